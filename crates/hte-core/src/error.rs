@@ -1,0 +1,126 @@
+//! The one error type.
+
+use std::fmt::Display;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something could not be done. Each message names the column, row, fold or setting at fault.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A name that is not among the known ones.
+    #[error("there is no {what} {name:?}; {hint}")]
+    Unknown {
+        /// The kind of name, such as "column".
+        what: String,
+        /// The name asked for.
+        name: String,
+        /// The nearest known name, or the known names.
+        hint: String,
+    },
+    /// A column that cannot be used.
+    #[error("column {name:?} {problem}")]
+    Column {
+        /// The column's name.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A single value that cannot be used.
+    #[error("column {column:?}, row {}: {problem}", row + 1)]
+    Cell {
+        /// The column's name.
+        column: String,
+        /// The row, counted from 0. The message counts from 1.
+        row: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A setting outside its range.
+    #[error("{name} {problem}")]
+    Setting {
+        /// The setting's name.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// Input that does not allow what was asked.
+    #[error("{0}")]
+    Data(String),
+    /// The work was cancelled through its [`Context`](crate::Context).
+    #[error("cancelled")]
+    Cancelled,
+    /// An error, and the file, line or fold where it arose.
+    #[error("{place}: {error}")]
+    Within {
+        /// Where it arose.
+        place: String,
+        /// What went wrong there.
+        error: Box<Error>,
+    },
+}
+
+impl Error {
+    /// `name` is not among the `known` names of a `what`; suggests the nearest.
+    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: &[S]) -> Self {
+        let likeness = |other: &str| {
+            strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
+        };
+        let scored = known.iter().map(|other| (likeness(other.as_ref()), other.as_ref()));
+        let hint = match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((likeness, nearest)) if likeness >= 0.6 => format!("did you mean {nearest:?}?"),
+            Some(_) => {
+                format!("there are {}", list(known.iter().map(|k| format!("{:?}", k.as_ref()))))
+            }
+            None => "there are none".into(),
+        };
+        Self::Unknown { what: what.into(), name: name.into(), hint }
+    }
+
+    /// Reads as `column "name" problem`.
+    pub fn column(name: &str, problem: impl Display) -> Self {
+        Self::Column { name: name.into(), problem: problem.to_string() }
+    }
+
+    /// Reads as `column "name", row 1: problem` for `row` 0.
+    pub fn cell(column: &str, row: usize, problem: impl Display) -> Self {
+        Self::Cell { column: column.into(), row, problem: problem.to_string() }
+    }
+
+    /// Reads as `name problem`.
+    pub fn setting(name: &str, problem: impl Display) -> Self {
+        Self::Setting { name: name.into(), problem: problem.to_string() }
+    }
+
+    /// Reads as `problem`.
+    pub fn data(problem: impl Display) -> Self {
+        Self::Data(problem.to_string())
+    }
+
+    /// Says where the error arose. Cancellation has no place, and stays as it is.
+    pub fn within(self, place: impl Display) -> Self {
+        match self {
+            Self::Cancelled => self,
+            error => Self::Within { place: place.to_string(), error: Box::new(error) },
+        }
+    }
+}
+
+/// Checks a setting: unless `holds`, the error reads `name must be requirement, not value`.
+pub fn require(holds: bool, name: &str, requirement: &str, value: impl Display) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    Err(Error::setting(name, format!("must be {requirement}, not {value}")))
+}
+
+/// Joins items for a message, and counts those past the twelfth.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(12).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,1 @@
+//! Reading tables and preparing covariates for hte.

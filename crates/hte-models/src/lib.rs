@@ -1,0 +1,1 @@
+//! Outcome, risk and effect models for hte.

@@ -1,0 +1,1 @@
+//! Folds, the bootstrap, cross-prediction and tuning for hte.

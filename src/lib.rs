@@ -1,0 +1,9 @@
+//! Who benefits from this treatment, and how sure are we?
+
+pub use hte_core::*;
+pub use hte_data as data;
+pub use hte_metrics as metrics;
+pub use hte_models as models;
+pub use hte_resample as resample;
+pub use hte_solve as solve;
+pub use ndarray;
