@@ -1,7 +1,29 @@
-//! The vocabulary of hte: frames, cohorts, learners, models and estimates.
+//! The vocabulary of `hte`.
+//!
+//! Data flows one way: a [`Frame`] of named columns becomes a [`Cohort`] of patients, a [`Learner`]
+//! fits a [`Model`] to it, the model predicts a [`Mean`] or a [`Benefit`], and metrics turn those
+//! into [`Estimate`]s. A [`Context`] travels along with the seed and the notes.
 
+mod chain;
+mod cohort;
+mod column;
 mod context;
 mod error;
+mod estimate;
+mod frame;
+mod learner;
+mod linear;
+mod prediction;
+mod saved;
 
+pub use chain::{Chain, Unchanged, fit_step};
+pub use cohort::{Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Outcome, Role};
+pub use column::{Categorical, Column, find_name, gather};
 pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
+pub use estimate::{Estimate, Undefined, Z_95, two_sided_p};
+pub use frame::{Frame, Names};
+pub use learner::{AnyLearner, AnyModel, Learner, Model};
+pub use linear::{Linear, Term, distinct_names};
+pub use prediction::{Benefit, Mean, Prediction, Scored, Scores};
+pub use saved::{Load, Loader, PatientRows, Saved};

@@ -1,0 +1,118 @@
+//! A step followed by a learner, as one learner.
+
+use crate::{
+    AnyModel, Cohort, Context, Frame, Learner, Linear, Load, Loader, Model, Names, PatientRows,
+    Result, Saved,
+};
+
+/// A step and what follows it: two learners from [`Learner::then`], or their two fitted models.
+#[derive(Debug, Clone)]
+pub struct Chain<Step, Next>(pub Step, pub Next);
+
+/// Fits `step`, and returns it with the cohort as it transforms it.
+pub fn fit_step<S: Learner<Output = Frame>>(
+    step: &S,
+    cohort: &Cohort,
+    cx: &Context,
+) -> Result<(S::Model, Cohort)> {
+    let model = step.fit(cohort, &cx.child("step"))?;
+    let covariates = model.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
+    Ok((model, cohort.with_covariates(covariates)?))
+}
+
+impl<Step: Learner<Output = Frame>, Next: Learner> Learner for Chain<Step, Next> {
+    type Output = Next::Output;
+    type Model = Chain<Step::Model, Next::Model>;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        let (step, prepared) = fit_step(&self.0, cohort, cx)?;
+        Ok(Chain(step, self.1.fit(&prepared, cx)?))
+    }
+}
+
+impl<Step: Model<Output = Frame>, Next: Model> Model for Chain<Step, Next> {
+    type Output = Next::Output;
+
+    fn predict(&self, covariates: &Frame) -> Result<Self::Output> {
+        self.1.predict(&self.0.predict_only(covariates, &self.1.columns())?)
+    }
+
+    fn columns(&self) -> Names {
+        self.0.columns_for(&self.1.columns())
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        Ok(Saved::new(KIND, &())?.with_parts(vec![self.0.save(rows)?, self.1.save(rows)?]))
+    }
+
+    fn linear(&self) -> Option<Linear> {
+        self.0.carry_back(self.1.linear()?)
+    }
+
+    fn carry_back(&self, linear: Linear) -> Option<Linear> {
+        self.0.carry_back(self.1.carry_back(linear)?)
+    }
+
+    fn columns_for(&self, wanted: &[String]) -> Names {
+        self.0.columns_for(&self.1.columns_for(wanted))
+    }
+
+    fn predict_only(&self, covariates: &Frame, wanted: &[String]) -> Result<Self::Output> {
+        self.1.predict_only(&self.0.predict_only(covariates, &self.1.columns_for(wanted))?, wanted)
+    }
+}
+
+const KIND: &str = "chain";
+
+impl<O: 'static> Load for Chain<AnyModel<Frame>, AnyModel<O>> {
+    const KIND: &'static str = KIND;
+
+    fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
+        Ok(Chain(loader.load(saved.part(0)?)?, loader.load(saved.part(1)?)?))
+    }
+}
+
+/// The step that leaves the covariates as they are. It is its own model.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Unchanged;
+
+impl Learner for Unchanged {
+    type Output = Frame;
+    type Model = Self;
+
+    fn fit(&self, _: &Cohort, _: &Context) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+impl Model for Unchanged {
+    type Output = Frame;
+
+    fn predict(&self, covariates: &Frame) -> Result<Frame> {
+        Ok(covariates.clone())
+    }
+
+    fn columns(&self) -> Names {
+        Names::new()
+    }
+
+    fn save(&self, _: PatientRows) -> Result<Saved> {
+        Saved::new(Self::KIND, &())
+    }
+
+    fn carry_back(&self, linear: Linear) -> Option<Linear> {
+        Some(linear)
+    }
+
+    fn columns_for(&self, wanted: &[String]) -> Names {
+        wanted.to_vec()
+    }
+}
+
+impl Load for Unchanged {
+    const KIND: &'static str = "unchanged";
+
+    fn load(_: &Saved, _: &Loader) -> Result<Self> {
+        Ok(Self)
+    }
+}

@@ -1,0 +1,304 @@
+//! Patients with everything that is known of them.
+
+mod allocation;
+mod builder;
+mod outcome;
+mod screen;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use allocation::Design;
+pub use builder::{CohortBuilder, ColumnUse, Role};
+pub use outcome::{Direction, Outcome};
+
+use crate::{Categorical, Column, Error, Frame, Result, gather};
+use allocation::Treatment;
+
+/// Covariates, outcome, treatment, weights, groups and patient identity, which travel together.
+///
+/// Build one from a table with [`Cohort::builder`], or from arrays as below. Clones share the data.
+///
+/// ```
+/// use hte_core::{Cohort, Frame};
+///
+/// let covariates = Frame::new([("age", vec![71., 64., 58., 80.])])?;
+/// let trial = Cohort::adverse(covariates, [1., 0., 0., 1.])?.randomised([false, true, true, true])?;
+/// assert_eq!(trial.propensity()?, [0.75; 4]);
+/// assert_eq!(trial.arm(true)?.y(), [0., 0., 1.]);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Cohort {
+    covariates: Frame,
+    outcome: Arc<Outcome>,
+    y: Arc<Vec<f64>>,
+    treatment: Option<Treatment>,
+    weights: Option<Arc<Vec<f64>>>,
+    groups: Option<Categorical>,
+    units: Arc<Vec<usize>>,
+    rows: Arc<Vec<usize>>,
+    dropped: Arc<Vec<Dropped>>,
+    column_uses: Arc<Vec<ColumnUse>>,
+}
+
+/// Rows that were left out of a cohort.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dropped {
+    /// Why.
+    pub reason: String,
+    /// Their positions in the source table, from 0.
+    pub rows: Vec<usize>,
+}
+
+impl Cohort {
+    /// Starts a cohort whose outcome, treatment and the rest are columns of `table`.
+    pub fn builder(table: Frame) -> CohortBuilder {
+        CohortBuilder::new(table)
+    }
+
+    /// A cohort in which less of the outcome `y` is better. It is binary if every value is 0 or 1.
+    pub fn adverse(covariates: Frame, y: impl IntoIterator<Item = f64>) -> Result<Self> {
+        Self::new(covariates, Direction::Adverse, y.into_iter().collect())
+    }
+
+    /// A cohort in which more of the outcome `y` is better. It is binary if every value is 0 or 1.
+    pub fn desirable(covariates: Frame, y: impl IntoIterator<Item = f64>) -> Result<Self> {
+        Self::new(covariates, Direction::Desirable, y.into_iter().collect())
+    }
+
+    fn new(covariates: Frame, direction: Direction, y: Vec<f64>) -> Result<Self> {
+        if covariates.is_empty() {
+            return Err(Error::data("there are no rows"));
+        }
+        let rows = Arc::new((0..covariates.len()).collect::<Vec<_>>());
+        let outcome = Outcome::of("outcome", direction, &y);
+        let bare = Self {
+            covariates,
+            outcome: Arc::new(outcome.clone()),
+            y: Arc::default(),
+            treatment: None,
+            weights: None,
+            groups: None,
+            units: rows.clone(),
+            rows,
+            dropped: Arc::default(),
+            column_uses: Arc::default(),
+        };
+        bare.with_outcome(outcome, y)
+    }
+
+    /// The same patients with other covariates.
+    pub fn with_covariates(&self, covariates: Frame) -> Result<Self> {
+        self.check_length("rows of covariates", covariates.len())?;
+        Ok(Self { covariates, ..self.clone() })
+    }
+
+    /// The same patients with another outcome, such as a residual.
+    pub fn with_outcome(&self, outcome: Outcome, y: Vec<f64>) -> Result<Self> {
+        self.check_length("outcomes", y.len())?;
+        self.check_values(&outcome.name, &y, "finite", f64::is_finite)?;
+        if outcome.binary {
+            self.check_values(&outcome.name, &y, "0 or 1", |value| value == 0. || value == 1.)?;
+        }
+        Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), ..self.clone() })
+    }
+
+    /// Replaces the sampling weights. Rows of weight zero are dropped, and the rest rescaled to mean 1.
+    pub fn with_weights(&self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
+        let weights: Vec<f64> = weights.into_iter().collect();
+        self.check_length("weights", weights.len())?;
+        self.check_values("weight", &weights, "finite and not negative", |w| {
+            w.is_finite() && w >= 0.
+        })?;
+        let weighted = Self { weights: Some(Arc::new(mean_one(weights.clone()))), ..self.clone() };
+        weighted.drop_where("the weight is zero", |row| weights[row] == 0.)
+    }
+
+    /// The same patients without sampling weights.
+    pub fn unweighted(&self) -> Self {
+        Self { weights: None, ..self.clone() }
+    }
+
+    /// Says which trial or site each row is from. In a randomised cohort the allocation is then
+    /// taken within groups, as [`randomised`](Self::randomised) describes.
+    pub fn with_groups(&self, groups: impl Into<Column>) -> Result<Self> {
+        let groups = groups.into().to_categorical();
+        self.check_length("group labels", groups.codes().len())?;
+        let grouped = Self { groups: Some(groups.clone()), ..self.clone() };
+        grouped.drop_where("the group is missing", |row| groups.code(row).is_none())?.allocated()
+    }
+
+    /// Says which patient each row is from. No split or resample ever parts a patient's rows.
+    pub fn with_patients(&self, patients: impl Into<Column>) -> Result<Self> {
+        let patients = patients.into().to_categorical();
+        self.check_length("patient identifiers", patients.codes().len())?;
+        let unit = |row| {
+            patients
+                .code(row)
+                .ok_or_else(|| Error::cell("patient", self.rows[row], "the identifier is missing"))
+        };
+        let units = (0..self.len()).map(unit).collect::<Result<Vec<_>>>()?;
+        Ok(Self { units: Arc::new(renumber(&units).0), ..self.clone() }.with_clusters_as_units())
+    }
+
+    /// The given rows, in the given order. A repeated row stays one patient.
+    ///
+    /// # Panics
+    /// Like a slice, if a row is out of range.
+    pub fn subset(&self, rows: &[usize]) -> Self {
+        Self {
+            covariates: self.covariates.subset(rows),
+            y: Arc::new(gather(&self.y, rows)),
+            treatment: self.treatment.as_ref().map(|treatment| treatment.subset(rows)),
+            weights: self.weights.as_ref().map(|weights| Arc::new(mean_one(gather(weights, rows)))),
+            groups: self.groups.as_ref().map(|groups| groups.subset(rows)),
+            units: Arc::new(gather(&self.units, rows)),
+            rows: Arc::new(gather(&self.rows, rows)),
+            ..self.clone()
+        }
+    }
+
+    /// Leaves out the rows that `unwanted` picks, and records them with the `reason`.
+    pub fn drop_where(&self, reason: &str, unwanted: impl Fn(usize) -> bool) -> Result<Self> {
+        let (gone, kept): (Vec<usize>, Vec<usize>) =
+            (0..self.len()).partition(|&row| unwanted(row));
+        if gone.is_empty() {
+            return Ok(self.clone());
+        }
+        if kept.is_empty() {
+            return Err(Error::data(format!("no rows are left: in all of them {reason}")));
+        }
+        let mut cohort = self.subset(&kept);
+        Arc::make_mut(&mut cohort.dropped)
+            .push(Dropped { reason: reason.into(), rows: gather(&self.rows, &gone) });
+        Ok(cohort)
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.covariates.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// What was known before treatment.
+    pub fn covariates(&self) -> &Frame {
+        &self.covariates
+    }
+
+    /// What kind of outcome [`y`](Self::y) is.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    /// Each row's outcome. For a binary one, 1 is the named event, be it adverse or desirable.
+    pub fn y(&self) -> &[f64] {
+        &self.y
+    }
+
+    /// The sampling weights, positive and with mean 1, if there are any.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref().map(Vec::as_slice)
+    }
+
+    /// The sampling weight of `row`: 1 if there are no weights.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1., |weights| weights[row])
+    }
+
+    /// The mean of one value per row, under the sampling weights.
+    pub fn mean(&self, values: &[f64]) -> f64 {
+        values.iter().enumerate().map(|(row, value)| self.weight(row) * value).sum::<f64>()
+            / self.len() as f64
+    }
+
+    /// Each row's trial or site, if there are groups.
+    pub fn groups(&self) -> Option<&Categorical> {
+        self.groups.as_ref()
+    }
+
+    /// Each row's independent unit, numbered from 0 in order of appearance, and the number of units.
+    ///
+    /// The unit is the patient or, in a cluster-randomised trial, the group. Splits, resamples and
+    /// standard errors keep the rows of a unit together.
+    pub fn units(&self) -> (Vec<usize>, usize) {
+        renumber(&self.units)
+    }
+
+    /// Each row's position in the source table, from 0.
+    pub fn rows(&self) -> &[usize] {
+        &self.rows
+    }
+
+    /// The rows of the source table that were left out.
+    pub fn dropped(&self) -> &[Dropped] {
+        &self.dropped
+    }
+
+    /// How the [builder](Self::builder) used each column of the source table.
+    pub fn column_uses(&self) -> &[ColumnUse] {
+        &self.column_uses
+    }
+
+    /// Makes an error about a cell of the covariates name its row in the source table.
+    pub fn locate(&self, error: Error) -> Error {
+        match error {
+            Error::Cell { column, row, problem } if row < self.len() => {
+                Error::data(Error::Cell { column, row: self.rows[row], problem })
+            }
+            other => other,
+        }
+    }
+
+    /// Fails unless there are as many of `what` as rows.
+    pub fn check_length(&self, what: &str, len: usize) -> Result<()> {
+        if len == self.len() {
+            return Ok(());
+        }
+        Err(Error::data(format!("there are {len} {what} for a cohort of {} rows", self.len())))
+    }
+
+    fn check_values(
+        &self,
+        name: &str,
+        values: &[f64],
+        rule: &str,
+        holds: impl Fn(f64) -> bool,
+    ) -> Result<()> {
+        match values.iter().position(|&value| !holds(value)) {
+            Some(row) => Err(Error::cell(
+                name,
+                self.rows[row],
+                format!("must be {rule}, not {}", values[row]),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn mean_one(mut weights: Vec<f64>) -> Vec<f64> {
+    let count = weights.len() as f64;
+    let mean: f64 = weights.iter().map(|weight| weight / count).sum();
+    weights.iter_mut().for_each(|weight| *weight /= mean);
+    weights
+}
+
+/// Numbers small identifiers from 0 in order of appearance, and counts them.
+fn renumber(ids: &[usize]) -> (Vec<usize>, usize) {
+    let mut numbers = vec![usize::MAX; ids.iter().max().map_or(0, |largest| largest + 1)];
+    let mut count = 0;
+    let number = |&id: &usize| {
+        if numbers[id] == usize::MAX {
+            (numbers[id], count) = (count, count + 1);
+        }
+        numbers[id]
+    };
+    (ids.iter().map(number).collect(), count)
+}

@@ -1,0 +1,145 @@
+//! The two traits: what learns, and what it has learnt.
+
+use std::sync::Arc;
+
+use crate::{Chain, Cohort, Context, Error, Frame, Linear, Names, PatientRows, Result, Saved};
+
+/// Settings that turn a cohort into a [`Model`].
+///
+/// Everything that learns from data is a learner, imputers and scalers included, and so is
+/// everything built from learners. That is what prevents leaks: cross-validation refits the whole
+/// chain, and [`Model::predict`] never sees an outcome.
+pub trait Learner: Send + Sync {
+    /// [`Frame`] for a preprocessing step, [`Mean`](crate::Mean) for an outcome model and
+    /// [`Benefit`](crate::Benefit) for an effect model.
+    type Output: 'static;
+    /// What fitting gives.
+    type Model: Model<Output = Self::Output>;
+
+    /// Fits on `cohort`, taking all randomness from `cx`.
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model>;
+
+    /// Feeds this step's output to `next`.
+    fn then<Next: Learner>(self, next: Next) -> Chain<Self, Next>
+    where
+        Self: Sized + Learner<Output = Frame>,
+    {
+        Chain(self, next)
+    }
+
+    /// Hides the type, so that different learners fit in one list.
+    fn boxed(self) -> AnyLearner<Self::Output>
+    where
+        Self: Sized + 'static,
+    {
+        Arc::new(Boxing(self))
+    }
+}
+
+/// A fitted [`Learner`]. Only `predict` and `columns` are required.
+pub trait Model: Send + Sync + 'static {
+    /// What it predicts.
+    type Output;
+
+    /// Predicts each row from its covariates alone. Columns are found by name.
+    fn predict(&self, covariates: &Frame) -> Result<Self::Output>;
+
+    /// The columns that `predict` reads.
+    fn columns(&self) -> Names;
+
+    /// The form in which the model is stored.
+    fn save(&self, _rows: PatientRows) -> Result<Saved> {
+        Err(Error::data(format!("{} cannot be saved", std::any::type_name::<Self>())))
+    }
+
+    /// The model's linear predictor over the columns it reads, if it has one.
+    ///
+    /// For an outcome model it is the log odds, or the mean if the outcome is continuous. For an
+    /// effect model it is the gain from treatment on that scale, so it has the benefit's sign.
+    fn linear(&self) -> Option<Linear> {
+        None
+    }
+
+    /// For a step: rewrites a linear predictor over its output as one over its input.
+    fn carry_back(&self, _linear: Linear) -> Option<Linear> {
+        None
+    }
+
+    /// For a step: the columns it must read to give the `wanted` ones.
+    fn columns_for(&self, _wanted: &[String]) -> Names {
+        self.columns()
+    }
+
+    /// For a step: gives at least the `wanted` columns, reading only those of
+    /// [`columns_for`](Self::columns_for). So a sparse model asks only for the columns it uses.
+    fn predict_only(&self, covariates: &Frame, _wanted: &[String]) -> Result<Self::Output> {
+        self.predict(covariates)
+    }
+}
+
+/// Any model that predicts `O`. Clones share it.
+pub type AnyModel<O> = Arc<dyn Model<Output = O>>;
+
+/// Any learner of `O`, from [`Learner::boxed`]. Clones share it.
+pub type AnyLearner<O> = Arc<dyn Learner<Output = O, Model = AnyModel<O>>>;
+
+struct Boxing<L>(L);
+
+impl<L: Learner> Learner for Boxing<L> {
+    type Output = L::Output;
+    type Model = AnyModel<L::Output>;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        Ok(Arc::new(self.0.fit(cohort, cx)?))
+    }
+}
+
+impl<L: Learner + ?Sized> Learner for Arc<L> {
+    type Output = L::Output;
+    type Model = L::Model;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        (**self).fit(cohort, cx)
+    }
+}
+
+impl<L: Learner + ?Sized> Learner for &L {
+    type Output = L::Output;
+    type Model = L::Model;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        (**self).fit(cohort, cx)
+    }
+}
+
+impl<M: Model + ?Sized> Model for Arc<M> {
+    type Output = M::Output;
+
+    fn predict(&self, covariates: &Frame) -> Result<Self::Output> {
+        (**self).predict(covariates)
+    }
+
+    fn columns(&self) -> Names {
+        (**self).columns()
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        (**self).save(rows)
+    }
+
+    fn linear(&self) -> Option<Linear> {
+        (**self).linear()
+    }
+
+    fn carry_back(&self, linear: Linear) -> Option<Linear> {
+        (**self).carry_back(linear)
+    }
+
+    fn columns_for(&self, wanted: &[String]) -> Names {
+        (**self).columns_for(wanted)
+    }
+
+    fn predict_only(&self, covariates: &Frame, wanted: &[String]) -> Result<Self::Output> {
+        (**self).predict_only(covariates, wanted)
+    }
+}
