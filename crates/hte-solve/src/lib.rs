@@ -1,1 +1,5 @@
 //! Numerics on plain arrays for hte.
+
+mod quantile;
+
+pub use quantile::{Quantiles, median, quantile, weighted_quantile};
