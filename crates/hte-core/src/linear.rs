@@ -19,6 +19,8 @@ pub enum Term {
     Above(String, f64),
     /// 1 where the column is below the threshold, else 0.
     Below(String, f64),
+    /// 1 where the column has a gap, else 0.
+    Missing(String),
     /// 1 minus an indicator.
     Not(Box<Term>),
     /// The product of other terms.
@@ -43,6 +45,10 @@ impl Term {
             }
             Self::Above(name, threshold) => indicate(name, &|value| value > *threshold),
             Self::Below(name, threshold) => indicate(name, &|value| value < *threshold),
+            Self::Missing(name) => {
+                let column = frame.column(name)?;
+                Ok((0..frame.len()).map(|row| column.is_gap(row).into()).collect())
+            }
             Self::Not(term) => Ok(term.evaluate(frame)?.iter().map(|value| 1. - value).collect()),
             Self::Product(terms) => {
                 terms.iter().try_fold(vec![1.; frame.len()], |product, term| {
@@ -58,7 +64,8 @@ impl Term {
             Self::Column(name)
             | Self::Level(name, _)
             | Self::Above(name, _)
-            | Self::Below(name, _) => vec![name],
+            | Self::Below(name, _)
+            | Self::Missing(name) => vec![name],
             Self::Not(term) => term.columns(),
             Self::Product(terms) => terms.iter().flat_map(Self::columns).collect(),
         }
@@ -72,6 +79,7 @@ impl fmt::Display for Term {
             Self::Level(name, level) => write!(f, "{name} = {level}"),
             Self::Above(name, threshold) => write!(f, "{name} > {threshold}"),
             Self::Below(name, threshold) => write!(f, "{name} < {threshold}"),
+            Self::Missing(name) => write!(f, "{name} is missing"),
             Self::Not(term) => match &**term {
                 Self::Level(name, level) => write!(f, "{name} != {level}"),
                 Self::Above(name, threshold) => write!(f, "{name} <= {threshold}"),

@@ -1,8 +1,46 @@
-//! Reading tables and preparing covariates for hte.
+//! Reading tables and preparing covariates for `hte`.
+//!
+//! [`read_table`] turns a file into a [`Frame`](hte_core::Frame). A *step* is a learner that
+//! predicts a frame: it learns from training rows alone, and is chained with `then`.
+//!
+//! | step | what it does |
+//! | --- | --- |
+//! | [`Select`] | keeps the named columns |
+//! | [`KeepAvailable`] | keeps the columns with few gaps |
+//! | [`KnnImputer`] | fills gaps from the nearest patients |
+//! | [`MeanImputer`] | fills gaps with the mean or mode |
+//! | [`Encode`] | turns categories into indicators |
+//! | [`MedianSplit`] | adds "above the median" for continuous columns |
+//! | [`Standardise`] | gives mean 0 and standard deviation 1 |
+//!
+//! ```
+//! use hte_core::{Categorical, Cohort, Context, Frame, Learner, Model};
+//! use hte_data::{Encode, KeepAvailable, KnnImputer, Standardise};
+//!
+//! let covariates = Frame::new([("age", vec![50., 70., 50., f64::NAN])])?
+//!     .with("sex", Categorical::new(["f", "m", "f", "m"]))?;
+//! let cohort = Cohort::adverse(covariates, [0., 1., 0., 1.])?;
+//! let prepare = KeepAvailable(2. / 3.).then(KnnImputer::new(1)).then(Encode).then(Standardise);
+//! let prepared = prepare.fit(&cohort, &Context::default())?.predict(cohort.covariates())?;
+//! assert_eq!(prepared.names(), ["age", "sex = m"]);
+//! assert!((prepared.numbers("age")?[3] - 1.).abs() < 1e-12);
+//! # Ok::<(), hte_core::Error>(())
+//! ```
+
+mod read;
+mod steps;
+mod write;
 
 use hte_core::Loader;
 
+pub use read::read_table;
+pub use steps::{
+    Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, Recipe, Select,
+    Standardise,
+};
+pub use write::write_table;
+
 /// A loader that knows the steps of this crate.
 pub fn loader() -> Loader {
-    Loader::default()
+    Loader::default().with::<Recipe>().with::<KnnImputation>()
 }

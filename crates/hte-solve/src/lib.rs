@@ -3,3 +3,5 @@
 mod quantile;
 
 pub use quantile::{Quantiles, median, quantile, weighted_quantile};
+
+pub mod neighbours;

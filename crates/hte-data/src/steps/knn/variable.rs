@@ -1,0 +1,69 @@
+//! A column as plain numbers, and back.
+
+use std::sync::Arc;
+
+use hte_core::{Column, Error, Frame, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::steps::summary::{Aligned, present_levels};
+
+/// A column as the training rows had it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Variable {
+    pub name: String,
+    /// The levels, if it is categorical.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub levels: Option<Vec<String>>,
+}
+
+impl Variable {
+    pub fn of(name: &str, column: &Column) -> Self {
+        let levels = match column {
+            Column::Numeric(_) => None,
+            Column::Categorical(labels) => Some(present_levels(labels)),
+        };
+        Self { name: name.into(), levels }
+    }
+
+    /// The values, or the positions of the levels. A level that training lacked counts as a gap.
+    pub fn to_numbers(&self, column: &Column) -> Result<Arc<Vec<f64>>> {
+        let Some(levels) = &self.levels else { return column.to_numbers(&self.name) };
+        let number =
+            |&code: &u32| if (code as usize) < levels.len() { code.into() } else { f64::NAN };
+        let aligned = Aligned::new(&column.to_categorical(), levels);
+        Ok(Arc::new(aligned.codes.iter().map(number).collect()))
+    }
+
+    /// The [numbers](Self::to_numbers) of outside donors, who may lack the column.
+    pub fn among_donors(&self, outside: &Frame) -> Result<Arc<Vec<f64>>> {
+        match outside.has(&self.name) {
+            true => self.to_numbers(&outside.column(&self.name)?),
+            false => Ok(Arc::new(vec![f64::NAN; outside.len()])),
+        }
+    }
+
+    /// `column` with the `fills`, each a row and its number, in its gaps. No gap may remain.
+    pub fn filled(&self, column: &Column, fills: &[(usize, f64)]) -> Result<Column> {
+        let fills = fills.iter().filter(|&&(row, _)| column.is_gap(row));
+        let filled = match &self.levels {
+            None => {
+                let mut values = column.to_numbers(&self.name)?;
+                fills.for_each(|&(row, fill)| Arc::make_mut(&mut values)[row] = fill);
+                Column::Numeric(values)
+            }
+            Some(levels) => {
+                let mut aligned = Aligned::new(&column.to_categorical(), levels);
+                fills.for_each(|&(row, fill)| aligned.codes[row] = fill as u32);
+                aligned.into_labels().into()
+            }
+        };
+        if filled.gaps() == 0 {
+            return Ok(filled);
+        }
+        let row = (0..filled.len()).take_while(|&row| !filled.is_gap(row)).count();
+        let problem = "the value is missing, and the model was saved without the patients' rows \
+                       from which it fills gaps";
+        Err(Error::cell(&self.name, row, problem))
+    }
+}

@@ -1,0 +1,116 @@
+//! What a fitted step does to one column.
+
+use hte_core::{Categorical, Column, Error, Frame, Linear, Result, Term};
+use serde::{Deserialize, Serialize};
+
+use super::summary::Aligned;
+
+/// Makes output columns from one input column.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Rule {
+    /// The column as it is.
+    Keep,
+    /// The column with this number in its gaps.
+    FillNumber(f64),
+    /// The column with this level in its gaps.
+    FillLevel(String),
+    /// The column less `mean`, over `sd`.
+    Scale { mean: f64, sd: f64 },
+    /// An indicator of each level but the first.
+    Encode(Vec<String>),
+    /// An indicator of values above this threshold.
+    Above(f64),
+    /// An indicator of gaps.
+    Missing,
+}
+
+impl Rule {
+    /// What each output measures in the column called `source`, but for its unit.
+    pub fn terms(&self, source: &str) -> Vec<Term> {
+        let name = || source.to_owned();
+        match self {
+            Self::Keep | Self::FillNumber(_) | Self::FillLevel(_) | Self::Scale { .. } => {
+                vec![Term::Column(name())]
+            }
+            Self::Encode(levels) => {
+                levels.iter().skip(1).map(|level| Term::Level(name(), level.clone())).collect()
+            }
+            Self::Above(threshold) => vec![Term::Above(name(), *threshold)],
+            Self::Missing => vec![Term::Missing(name())],
+        }
+    }
+
+    /// The outputs at the `wanted` positions among the [terms](Self::terms).
+    pub fn apply(&self, frame: &Frame, source: &str, wanted: &[usize]) -> Result<Vec<Column>> {
+        let map = |f: &dyn Fn(f64) -> f64| -> Result<Vec<Column>> {
+            Ok(vec![frame.numbers(source)?.iter().map(|&x| f(x)).collect::<Vec<_>>().into()])
+        };
+        match self {
+            Self::Keep => Ok(vec![frame.column(source)?]),
+            Self::FillNumber(fill) => map(&|value| if value.is_nan() { *fill } else { value }),
+            Self::FillLevel(level) => {
+                let mut aligned = Aligned::new(&frame.labels(source)?, std::slice::from_ref(level));
+                aligned.codes.iter_mut().filter(|c| **c == Categorical::GAP).for_each(|c| *c = 0);
+                Ok(vec![aligned.into_labels().into()])
+            }
+            Self::Scale { mean, sd } => map(&|value| (value - mean) / sd),
+            Self::Encode(levels) => indicators(&frame.labels(source)?, source, levels, wanted),
+            Self::Above(_) | Self::Missing => {
+                self.terms(source).iter().map(|term| Ok(term.evaluate(frame)?.into())).collect()
+            }
+        }
+    }
+
+    /// Rewrites `term`, which reads the output that measures `output`, over the input.
+    pub fn carry_back(&self, term: &Term, output: &Term) -> Option<Linear> {
+        let (mean, sd) = match *self {
+            Self::Scale { mean, sd } => (mean, sd),
+            _ => (0., 1.),
+        };
+        let (term, intercept, weight) = match (term, output) {
+            (Term::Column(_), _) => (output.clone(), -mean / sd, 1. / sd),
+            (Term::Above(_, z), Term::Column(name)) => {
+                (Term::Above(name.clone(), mean + sd * z), 0., 1.)
+            }
+            (Term::Below(_, z), Term::Column(name)) => {
+                (Term::Below(name.clone(), mean + sd * z), 0., 1.)
+            }
+            (Term::Missing(_), Term::Column(_)) => (term.clone(), 0., 1.),
+            (Term::Level(..), Term::Column(_)) if (mean, sd) == (0., 1.) => (term.clone(), 0., 1.),
+            _ => return None,
+        };
+        Some(Linear { intercept, terms: vec![(term, weight)] })
+    }
+
+    /// Whether a rule from a file can be applied.
+    pub fn is_sound(&self) -> bool {
+        match self {
+            Self::Scale { sd, .. } => *sd > 0.,
+            Self::FillLevel(level) => !level.is_empty(),
+            _ => true,
+        }
+    }
+}
+
+fn indicators(
+    labels: &Categorical,
+    name: &str,
+    known: &[String],
+    wanted: &[usize],
+) -> Result<Vec<Column>> {
+    let Aligned { codes, levels } = Aligned::new(labels, known);
+    let unseen = |&code: &u32| code != Categorical::GAP && code as usize >= known.len();
+    if let Some(row) = codes.iter().position(unseen) {
+        let unknown = Error::unknown("level", &levels[codes[row] as usize], known);
+        return Err(Error::cell(name, row, format!("in the training data {unknown}")));
+    }
+    let indicator = |&output: &usize| {
+        let indicate = |&code: &u32| match code {
+            Categorical::GAP => f64::NAN,
+            code => f64::from(code == output as u32 + 1),
+        };
+        codes.iter().map(indicate).collect::<Vec<_>>().into()
+    };
+    Ok(wanted.iter().map(indicator).collect())
+}
