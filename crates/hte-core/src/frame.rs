@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, ShapeBuilder};
 
-use crate::{Categorical, Column, Error, Result, find_name, gather};
+use crate::{Categorical, Column, Error, Result, find_name, gather, require};
 
 /// Column names, in order.
 pub type Names = Vec<String>;
@@ -162,6 +162,19 @@ impl Frame {
     /// Every column with its name.
     pub fn columns(&self) -> impl Iterator<Item = (&str, Column)> {
         self.names().iter().enumerate().map(|(position, name)| (name.as_str(), self.at(position)))
+    }
+
+    /// The names of the columns that at least `share` of the rows have a value in.
+    pub fn available(&self, share: f64) -> Result<Names> {
+        require((0. ..=1.).contains(&share), "the available share", "between 0 and 1", share)?;
+        // The margin keeps exactly two thirds from failing a share of 2/3 by rounding.
+        let enough =
+            |column: &Column| (self.len - column.gaps()) as f64 >= share * self.len as f64 - 1e-9;
+        Ok(self
+            .columns()
+            .filter(|(_, column)| enough(column))
+            .map(|(name, _)| name.into())
+            .collect())
     }
 
     /// The named columns as a column-major matrix. A gap is an error that names the cell.

@@ -1,1 +1,18 @@
-//! Folds, the bootstrap, cross-prediction and tuning for hte.
+//! Resampling for `hte`: folds, cross-prediction, tuning and the bootstrap.
+//!
+//! Work runs in parallel, and a seed fixes the result for any number of threads. The rows of one
+//! patient never land on both sides of a split, at any depth.
+
+mod criterion;
+mod cross_fit;
+mod parallel;
+mod split;
+mod tunable;
+mod tuned;
+
+pub use criterion::Criterion;
+pub use cross_fit::{Folds, HeldOut, cross_fit};
+pub use parallel::in_parallel;
+pub use split::{Fold, Split, Validation};
+pub use tunable::{At, Tunable};
+pub use tuned::{Search, Stage, Tuned, TunedModel};
