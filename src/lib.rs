@@ -6,4 +6,5 @@ pub use hte_metrics as metrics;
 pub use hte_models as models;
 pub use hte_resample as resample;
 pub use hte_solve as solve;
+pub use hte_studies as studies;
 pub use ndarray;

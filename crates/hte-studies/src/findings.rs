@@ -1,0 +1,75 @@
+//! What a study returns.
+
+use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Prediction, Result};
+use hte_resample::HeldOut;
+
+/// The three products of a study.
+#[derive(Clone)]
+pub struct Findings<R> {
+    /// Every figure and table. It holds no patient's row.
+    pub result: R,
+    /// Each patient's held-out prediction, or the score that was judged.
+    pub predictions: Predictions,
+    /// The model fitted on all rows, if the study fits one.
+    pub model: Option<FinalModel>,
+}
+
+/// A fitted model of either kind.
+#[derive(Clone)]
+pub enum FinalModel {
+    /// An effect model.
+    Benefit(AnyModel<Benefit>),
+    /// An outcome model.
+    Mean(AnyModel<Mean>),
+}
+
+impl FinalModel {
+    /// Predicts each row.
+    pub fn predict(&self, covariates: &Frame) -> Result<Vec<f64>> {
+        Ok(match self {
+            Self::Benefit(model) => model.predict(covariates)?.0,
+            Self::Mean(model) => model.predict(covariates)?.0,
+        })
+    }
+
+    /// The columns that it reads.
+    pub fn columns(&self) -> Vec<String> {
+        match self {
+            Self::Benefit(model) => model.columns(),
+            Self::Mean(model) => model.columns(),
+        }
+    }
+}
+
+/// Predictions, tied to the rows of the source table.
+#[derive(Debug, Clone)]
+pub struct Predictions {
+    /// Each prediction's row in the source table, from 0.
+    pub rows: Vec<usize>,
+    /// `benefit` or `risk`, then `group`, `fold` and the like where they apply.
+    pub columns: Frame,
+}
+
+impl Predictions {
+    /// One value, called `name`, for each row of `cohort`.
+    pub fn new(cohort: &Cohort, name: &str, values: Vec<f64>) -> Result<Self> {
+        let mut columns = Frame::empty(cohort.len()).with(name, values)?;
+        if let Some(groups) = cohort.groups() {
+            columns = columns.with("group", groups.clone())?;
+        }
+        Ok(Self { rows: cohort.rows().to_vec(), columns })
+    }
+
+    /// Held-out predictions, called `name`, with their folds.
+    pub fn held_out<O: Prediction, M>(
+        cohort: &Cohort,
+        name: &str,
+        held_out: &HeldOut<O, M>,
+    ) -> Result<Self> {
+        let Self { rows, columns } =
+            Self::new(&cohort.subset(&held_out.rows), name, held_out.predictions.to_vec())?;
+        let folds =
+            Categorical::new(held_out.fold_of.iter().map(|&fold| &held_out.folds[fold].label));
+        Ok(Self { rows, columns: columns.with("fold", folds)? })
+    }
+}

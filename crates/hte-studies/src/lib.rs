@@ -1,0 +1,19 @@
+//! Whole studies for `hte`, each a short composition of learners, resampling and metrics.
+//!
+//! A study is a struct of settings whose `run` gives [`Findings`]: a serialisable result without
+//! any patient's row, the held-out predictions, and the final model, which a [`ModelFile`] stores.
+
+mod findings;
+mod model_file;
+mod overview;
+
+pub use findings::{FinalModel, Findings, Predictions};
+pub use model_file::{ModelFile, Quantity};
+pub use overview::{DataSummary, Overview};
+
+use hte_core::Loader;
+
+/// A loader that knows every built-in model.
+pub fn loader() -> Loader {
+    hte_models::loader()
+}

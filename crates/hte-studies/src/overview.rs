@@ -1,0 +1,96 @@
+//! What every study's result opens with.
+
+use std::collections::BTreeMap;
+
+use hte_core::{Cohort, ColumnUse, Context, Design, Dropped, Estimate, Note, Outcome, Seed};
+use serde::Serialize;
+
+/// The version, seed, data, headline figures and notes of a study. Results flatten it into their JSON.
+#[derive(Debug, Clone, Serialize)]
+pub struct Overview {
+    /// The kind of study, such as `effect`.
+    pub study: &'static str,
+    /// The version of `hte` that ran it.
+    pub version: &'static str,
+    /// The seed that fixes the result.
+    pub seed: Seed,
+    /// Who was studied.
+    pub data: DataSummary,
+    /// The headline figures by name, such as `ate` or `c_statistic`.
+    pub metrics: BTreeMap<String, Estimate>,
+    /// What the reader should know.
+    pub notes: Vec<Note>,
+}
+
+impl Overview {
+    /// Call it last, since it takes the notes that `cx` holds by then.
+    pub fn new<'a>(
+        study: &'static str,
+        cohort: &Cohort,
+        metrics: impl IntoIterator<Item = (&'a str, Estimate)>,
+        cx: &Context,
+    ) -> Self {
+        Self {
+            study,
+            version: env!("CARGO_PKG_VERSION"),
+            seed: cx.seed(),
+            data: DataSummary::of(cohort),
+            metrics: metrics.into_iter().map(|(name, figure)| (name.into(), figure)).collect(),
+            notes: cx.notes(),
+        }
+    }
+}
+
+/// A cohort in counts.
+#[derive(Debug, Clone, Serialize)]
+pub struct DataSummary {
+    /// The rows analysed.
+    pub rows: usize,
+    /// The independent patients or clusters among them.
+    pub units: usize,
+    /// The outcome.
+    pub outcome: Outcome,
+    /// For a binary outcome, the rows with the event.
+    pub events: Option<usize>,
+    /// How treatment was assigned.
+    pub design: Option<Design>,
+    /// The treated rows.
+    pub treated: Option<usize>,
+    /// Whether the rows have sampling weights.
+    pub weighted: bool,
+    /// Each group's name and rows.
+    pub groups: Vec<(String, usize)>,
+    /// The covariates.
+    pub covariates: Vec<String>,
+    /// How each column of the source table was read.
+    pub columns: Vec<ColumnUse>,
+    /// The rows left out. Unlike [`Cohort::dropped`] it counts them from 1, as readers do.
+    pub dropped: Vec<Dropped>,
+}
+
+impl DataSummary {
+    /// Counts `cohort`.
+    pub fn of(cohort: &Cohort) -> Self {
+        let groups = cohort.groups().map(|groups| groups.partition()).unwrap_or_default();
+        let from_one = |dropped: &Dropped| Dropped {
+            reason: dropped.reason.clone(),
+            rows: dropped.rows.iter().map(|row| row + 1).collect(),
+        };
+        Self {
+            rows: cohort.len(),
+            units: cohort.units().1,
+            outcome: cohort.outcome().clone(),
+            events: cohort
+                .outcome()
+                .binary
+                .then(|| cohort.y().iter().filter(|&&y| y == 1.).count()),
+            design: cohort.design(),
+            treated: cohort.treated().ok().map(|treated| treated.iter().filter(|&&t| t).count()),
+            weighted: cohort.weights().is_some(),
+            groups: groups.into_iter().map(|(name, rows)| (name.into(), rows.len())).collect(),
+            covariates: cohort.covariates().names().to_vec(),
+            columns: cohort.column_uses().to_vec(),
+            dropped: cohort.dropped().iter().map(from_one).collect(),
+        }
+    }
+}
