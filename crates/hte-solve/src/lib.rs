@@ -1,7 +1,23 @@
 //! Numerics on plain arrays for hte.
+//!
+//! A [`Problem`] holds the data of a linear or logistic regression. [`ElasticNet`] fits it along a
+//! path of penalties, and [`regress`] fits it without one.
 
-mod quantile;
-
-pub use quantile::{Quantiles, median, quantile, weighted_quantile};
-
+mod family;
+mod kernel;
+pub mod linalg;
 pub mod neighbours;
+mod path;
+mod problem;
+mod quantile;
+mod regression;
+pub mod simd;
+mod standardised;
+#[cfg(test)]
+mod testing;
+
+pub use family::{Family, expit, logit};
+pub use path::ElasticNet;
+pub use problem::{Coefficients, Problem};
+pub use quantile::{Quantiles, median, quantile, weighted_quantile};
+pub use regression::{Firth, RegressError, Regression, regress};

@@ -1,0 +1,13 @@
+//! The SIMD loops over rows that the penalty path and Newton regression share.
+
+mod blocks;
+mod columns;
+mod gram;
+mod pass;
+mod real;
+
+pub(crate) use blocks::{BLOCK, Blocks};
+pub(crate) use columns::{correlate, moments};
+pub(crate) use gram::gram;
+pub(crate) use pass::Design;
+pub(crate) use real::Real;
