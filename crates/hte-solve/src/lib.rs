@@ -12,6 +12,7 @@ mod problem;
 mod quantile;
 mod regression;
 pub mod simd;
+pub mod spline;
 mod standardised;
 #[cfg(test)]
 mod testing;
