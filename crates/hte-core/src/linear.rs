@@ -109,6 +109,15 @@ impl Linear {
         Self { intercept, terms: used.map(|(name, &w)| (Term::Column(name.clone()), w)).collect() }
     }
 
+    /// The same sum times `factor`.
+    pub fn scaled(&self, factor: f64) -> Self {
+        let terms = self.terms.iter().map(|(term, weight)| (term.clone(), factor * weight));
+        Self {
+            intercept: factor * self.intercept,
+            terms: terms.filter(|term| term.1 != 0.).collect(),
+        }
+    }
+
     /// The sum in each row. A gap in a column that it uses is an error that names the cell.
     pub fn evaluate(&self, frame: &Frame) -> Result<Vec<f64>> {
         let mut sums = vec![self.intercept; frame.len()];

@@ -60,6 +60,11 @@ impl ElasticNet {
         Self::new(0.)
     }
 
+    /// The same settings with another share of the lasso.
+    pub fn alpha(self, alpha: f64) -> Self {
+        Self { alpha, ..self }
+    }
+
     /// Multiplies each column's penalty, as given; 0 leaves a column unpenalised. By default 1.
     pub fn penalty_factors(self, factors: impl Into<Vec<f64>>) -> Self {
         Self { penalty_factors: Some(factors.into()), ..self }

@@ -1,0 +1,66 @@
+//! Linear and logistic outcome models, with and without a penalty.
+
+pub(crate) mod grid;
+mod penalised;
+mod regression;
+#[cfg(test)]
+mod tests;
+
+use hte_core::{
+    Cohort, Frame, Linear, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
+};
+use hte_solve::{Family, Problem};
+use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
+
+pub use penalised::Penalised;
+pub use regression::{Regression, RegressionModel};
+
+/// A linear predictor and its link: logistic for a binary outcome, the identity for a continuous one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LinearModel {
+    /// The link.
+    pub family: Family,
+    /// The log odds, or the mean.
+    pub predictor: Linear,
+}
+
+impl Model for LinearModel {
+    type Output = Mean;
+
+    fn predict(&self, covariates: &Frame) -> Result<Mean> {
+        let predictor = self.predictor.evaluate(covariates)?;
+        Ok(Mean(predictor.into_iter().map(|eta| self.family.mean(eta)).collect()))
+    }
+
+    fn columns(&self) -> Names {
+        self.predictor.columns()
+    }
+
+    fn save(&self, _: PatientRows) -> Result<Saved> {
+        Saved::new(Self::KIND, self)
+    }
+
+    fn linear(&self) -> Option<Linear> {
+        Some(self.predictor.clone())
+    }
+}
+
+impl Load for LinearModel {
+    const KIND: &'static str = "linear";
+
+    fn load(saved: &Saved, _: &Loader) -> Result<Self> {
+        saved.state()
+    }
+}
+
+/// The loss that suits the cohort's outcome.
+pub fn family_of(cohort: &Cohort) -> Family {
+    if cohort.outcome().binary { Family::Logistic } else { Family::Gaussian }
+}
+
+/// The cohort's outcome on the columns of `x`, under its sampling weights.
+pub(crate) fn problem<'a>(x: ArrayView2<'a, f64>, cohort: &'a Cohort) -> Problem<'a> {
+    let problem = Problem::new(x, cohort.y(), family_of(cohort));
+    cohort.weights().map_or(problem, |weights| problem.weights(weights))
+}

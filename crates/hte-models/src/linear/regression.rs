@@ -1,0 +1,141 @@
+//! Unpenalised regression, with standard errors.
+
+use hte_core::{
+    Cohort, Context, Error, Estimate, Frame, Learner, Linear, Mean, Model, Names, PatientRows,
+    Result, Saved, gather, list,
+};
+use hte_solve::{Firth, RegressError, regress};
+
+use super::{LinearModel, family_of, problem};
+
+/// Logistic regression for a binary outcome and least squares for a continuous one, on every covariate.
+///
+/// By default it uses Firth's correction, with a note, where the outcome is separated. A column
+/// that the others determine is left out, with a note.
+///
+/// ```
+/// use hte_core::{Cohort, Context, Frame, Learner};
+/// use hte_models::Regression;
+///
+/// // 2 of 10 non-smokers and 4 of 10 smokers have the event.
+/// let smoker = Frame::new([("smoker", (0..20).map(|i| (i >= 10).into()).collect::<Vec<f64>>())])?;
+/// let cohort = Cohort::adverse(smoker, (0..20).map(|i| (!(2..16).contains(&i)).into()))?;
+/// let model = Regression::new().fit(&cohort, &Context::default())?;
+/// assert_eq!(format!("{:.2}", model.coefficient("smoker")?.map(f64::exp)), "2.67 (0.36 to 19.71), p = 0.337");
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Regression {
+    firth: Firth,
+}
+
+/// A fitted [`Regression`]. It is saved as its [`LinearModel`].
+#[derive(Debug, Clone)]
+pub struct RegressionModel {
+    model: LinearModel,
+    coefficients: Vec<(String, Estimate)>,
+}
+
+impl Regression {
+    /// With the default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// When to use Firth's correction.
+    pub fn firth(self, firth: Firth) -> Self {
+        Self { firth }
+    }
+}
+
+impl Learner for Regression {
+    type Output = Mean;
+    type Model = RegressionModel;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<RegressionModel> {
+        let names = cohort.covariates().names();
+        let x = cohort.covariates().matrix(names).map_err(|error| cohort.locate(error))?;
+        let problem = problem(x.view(), cohort);
+        let separation = |columns: &[usize]| match columns {
+            [] => "the outcome has one value".to_owned(),
+            _ => format!("the outcome is separated by {}", list(gather(names, columns))),
+        };
+        let fit = regress(&problem, self.firth).map_err(|error| match error {
+            RegressError::Separated(columns) => {
+                Error::data(format!("the logistic fit diverges: {}", separation(&columns)))
+            }
+            RegressError::Invalid(error) => error,
+        })?;
+        if fit.firth && self.firth == Firth::IfSeparated {
+            cx.note(format!("Firth's correction was used, because {}", separation(&fit.separated)));
+        }
+        if !fit.aliased.is_empty() {
+            cx.note(format!(
+                "left out, because other columns determine them: {}",
+                list(gather(names, &fit.aliased))
+            ));
+        }
+        let (units, count) = cohort.units();
+        let clusters = (count < cohort.len()).then_some(&units[..]);
+        let robust = clusters.is_some() || cohort.weights().is_some();
+        let covariance =
+            if robust { fit.sandwich(&problem, clusters).ok() } else { Some(fit.covariance) };
+        let hte_solve::Coefficients { intercept, weights } = fit.coefficients;
+        let estimate = |at: usize, value: f64| match &covariance {
+            _ if at > 0 && fit.aliased.contains(&(at - 1)) => {
+                Estimate::undefined("other columns determine this one")
+            }
+            Some(covariance) => Estimate::normal(value, covariance[[at, at]].sqrt()).tested(),
+            None => Estimate::point(value).without_interval("there are too few patients"),
+        };
+        let terms = std::iter::once(("intercept".to_owned(), intercept))
+            .chain(names.iter().cloned().zip(weights.clone()));
+        Ok(RegressionModel {
+            coefficients: terms
+                .enumerate()
+                .map(|(at, (name, value))| (name, estimate(at, value)))
+                .collect(),
+            model: LinearModel {
+                family: family_of(cohort),
+                predictor: Linear::over(names, intercept, &weights),
+            },
+        })
+    }
+}
+
+impl RegressionModel {
+    /// The `intercept` and each column's weight, with Wald intervals and tests. Under sampling
+    /// weights, or with several rows per patient, the standard errors are the sandwich's.
+    pub fn coefficients(&self) -> &[(String, Estimate)] {
+        &self.coefficients
+    }
+
+    /// One of the [`coefficients`](Self::coefficients).
+    pub fn coefficient(&self, name: &str) -> Result<Estimate> {
+        let names = || self.coefficients.iter().map(|(own, _)| own).collect::<Vec<_>>();
+        let found = self.coefficients.iter().rfind(|(own, _)| own == name);
+        found
+            .map(|(_, estimate)| estimate.clone())
+            .ok_or_else(|| Error::unknown("coefficient", name, &names()))
+    }
+}
+
+impl Model for RegressionModel {
+    type Output = Mean;
+
+    fn predict(&self, covariates: &Frame) -> Result<Mean> {
+        self.model.predict(covariates)
+    }
+
+    fn columns(&self) -> Names {
+        self.model.columns()
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        self.model.save(rows)
+    }
+
+    fn linear(&self) -> Option<Linear> {
+        self.model.linear()
+    }
+}
