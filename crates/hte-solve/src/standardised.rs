@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use hte_core::{Error, Result};
 use ndarray::{Array2, ShapeBuilder};
 
-use crate::kernel::{Blocks, Design, Real, moments};
+use crate::kernel::{Blocks, Design, Real, correlate, moments};
 use crate::{Coefficients, Family, Problem};
 
 /// A column whose spread is under this share of its mean is constant but for rounding.
@@ -103,6 +103,19 @@ impl<'a> Standardised<'a> {
             (terms[position].checked_sub(1).map(|column| self.column(column)), centre, factor)
         });
         Design::new(family, x, known)
+    }
+
+    /// Every term's gradient for each vector of weighted `residuals`, at one reading of the columns.
+    /// The intercept's is left at 0.
+    pub fn gradients<const N: usize>(&self, residuals: [&[f64]; N]) -> [Vec<f64>; N] {
+        let mut gradients = std::array::from_fn(|_| vec![0.; self.scales.len()]);
+        for (term, scale) in self.scales.iter().enumerate().skip(1) {
+            let sums = correlate(self.column(term - 1), scale.centre, residuals);
+            for (gradient, sum) in gradients.iter_mut().zip(sums) {
+                gradient[term] = sum * scale.factor;
+            }
+        }
+        gradients
     }
 
     /// Coefficients of `terms` to start from: all 0 but the intercept, which fits the mean outcome.

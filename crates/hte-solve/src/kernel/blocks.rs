@@ -41,15 +41,26 @@ impl<T: Real> Blocks<T> {
         blocks
     }
 
-    /// All strips, block after block. With one column, these are the rows in order.
+    /// All values. With one column, these are the rows in order.
+    #[inline(always)]
+    pub fn values(&self) -> &[T] {
+        &self.storage[self.start..][..self.count * self.width * BLOCK]
+    }
+
+    #[inline(always)]
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.start..][..self.count * self.width * BLOCK]
+    }
+
+    /// All strips, block after block.
     #[inline(always)]
     pub fn strips(&self) -> &[Strip<T>] {
-        &self.storage[self.start..].as_chunks().0[..self.count * self.width]
+        self.values().as_chunks().0
     }
 
     #[inline(always)]
     pub fn strips_mut(&mut self) -> &mut [Strip<T>] {
-        &mut self.storage[self.start..].as_chunks_mut().0[..self.count * self.width]
+        self.values_mut().as_chunks_mut().0
     }
 
     /// The columns of one block.

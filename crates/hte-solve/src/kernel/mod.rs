@@ -5,9 +5,11 @@ mod columns;
 mod gram;
 mod pass;
 mod real;
+mod strips;
 
 pub(crate) use blocks::{BLOCK, Blocks};
 pub(crate) use columns::{correlate, moments};
 pub(crate) use gram::gram;
 pub(crate) use pass::Design;
 pub(crate) use real::Real;
+pub(crate) use strips::{add_scaled, dot, sum_of_squares};

@@ -53,10 +53,16 @@ impl<T: Real> WithSimd for Pass<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let Design { family, x, known, residual, curvature } = self.design;
         let zero = T::splat(simd, 0.);
-        let coefficients: Vec<T> = self.coefficients.iter().map(|&value| T::of(value)).collect();
+        let mut coefficients = Vec::with_capacity(x.width);
+        coefficients.extend(
+            self.coefficients
+                .iter()
+                .map(|&value| T::of(value))
+                .enumerate()
+                .filter(|&(_, value)| value.into() != 0.),
+        );
         let mut storage = Blocks::<T>::zeros(x.width * size_of_val(&zero) / size_of::<T>(), 1);
-        let sums: &mut [Vector<T, S>] =
-            bytemuck::cast_slice_mut(storage.strips_mut().as_flattened_mut());
+        let sums: &mut [Vector<T, S>] = bytemuck::cast_slice_mut(storage.values_mut());
         let mut loss = 0.;
         self.gradient.fill(0.);
         for first in (0..x.count).step_by(RUN) {
@@ -80,13 +86,13 @@ impl<T: Real> WithSimd for Pass<'_, T> {
 fn predict<T: Real, S: Simd>(
     simd: S,
     columns: &[Strip<T>],
-    coefficients: &[T],
+    coefficients: &[(usize, T)],
     offset: &Strip<T>,
     predictor: &mut Strip<T>,
 ) {
     let mut total = *offset;
-    for (column, &coefficient) in columns.iter().zip(coefficients) {
-        let coefficient = T::splat(simd, coefficient.into());
+    for &(j, coefficient) in coefficients {
+        let (column, coefficient) = (&columns[j], T::splat(simd, coefficient.into()));
         for (sum, &x) in vectors_mut::<T, S>(&mut total).iter_mut().zip(vectors::<T, S>(column)) {
             *sum = T::mul_add(simd, x, coefficient, *sum);
         }

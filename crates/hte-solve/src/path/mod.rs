@@ -1,6 +1,8 @@
 //! Lasso, ridge and elastic net paths.
 
+mod curvature;
 mod descent;
+mod follow;
 mod newton;
 mod null;
 mod penalty;
@@ -9,12 +11,16 @@ mod tests;
 
 use hte_core::{Result, require};
 
-use self::newton::ProximalNewton;
+use self::follow::Follower;
 use self::null::NullFit;
 use self::penalty::Penalty;
-use crate::kernel::Real;
 use crate::standardised::Standardised;
 use crate::{Coefficients, Family, Problem};
+
+/// A gradient summed in `f32` is good to well under this.
+const SINGLE_PRECISION: f64 = 2e-7;
+/// On working sets, each λ is at least this share of the one before.
+const BRIDGE: f64 = 0.7;
 
 /// Settings of a penalised regression, which minimises
 /// weighted mean loss + λ Σⱼ factorⱼ (α |βⱼ| + (1 − α) βⱼ² / 2).
@@ -101,18 +107,39 @@ impl ElasticNet {
         let mut order: Vec<usize> =
             (0..lambdas.len()).filter(|&k| lambdas[k] < empty_from).collect();
         order.sort_by(|&a, &b| lambdas[b].total_cmp(&lambdas[a]));
-        let stops: Vec<Stop> =
-            order.iter().map(|&k| null.stop(lambdas[k], self.tolerance)).collect();
+        let falling: Vec<f64> = order.iter().map(|&k| lambdas[k]).collect();
+        let mut path = vec![None; lambdas.len()];
+        for (k, fit) in order.into_iter().zip(self.follow(&data, &penalty, &null, &falling)?) {
+            path[k] = Some(fit);
+        }
+        let empty = || data.restore(&null.terms, &null.coefficients);
+        Ok(path.into_iter().map(|fit| fit.unwrap_or_else(empty)).collect())
+    }
 
-        let mut path = vec![data.restore(&null.terms, &null.coefficients); lambdas.len()];
-        let Some(last) = stops.last() else { return Ok(path) };
-        let coarse = problem.family == Family::Logistic && last.tolerance > 2e-7;
-        let fits = match coarse.then(|| follow::<f32>(&data, &penalty, &null, &stops)) {
+    /// The fits at `falling` values of λ, in single precision if that is enough for the tolerance.
+    fn follow(
+        &self,
+        data: &Standardised,
+        penalty: &Penalty,
+        null: &NullFit,
+        falling: &[f64],
+    ) -> Result<Vec<Coefficients>> {
+        let follower = || Follower::new(data, penalty, null);
+        let route =
+            route(falling, if Follower::screens(data, penalty) { null.largest_lambda } else { 0. });
+        let stops: Vec<Stop> =
+            route.iter().map(|&(lambda, _)| null.stop(lambda, self.tolerance)).collect();
+        let single = data.problem.family == Family::Logistic
+            && stops.iter().all(|stop| stop.tolerance > SINGLE_PRECISION);
+        let fits = match single.then(|| follower().follow::<f32>(&stops)) {
             Some(Ok(fits)) => fits,
-            _ => follow::<f64>(&data, &penalty, &null, &stops)?,
+            _ => follower().follow::<f64>(&stops)?,
         };
-        order.into_iter().zip(fits).for_each(|(k, fit)| path[k] = fit);
-        Ok(path)
+        Ok(fits
+            .into_iter()
+            .zip(route)
+            .filter_map(|(fit, (_, asked))| asked.then_some(fit))
+            .collect())
     }
 
     fn penalty(&self, data: &Standardised) -> Result<Penalty> {
@@ -147,17 +174,16 @@ struct Stop {
     tolerance: f64,
 }
 
-fn follow<T: Real>(
-    data: &Standardised,
-    penalty: &Penalty,
-    null: &NullFit,
-    stops: &[Stop],
-) -> Result<Vec<Coefficients>> {
-    let terms: Vec<usize> = data.terms().collect();
-    let start = terms
-        .iter()
-        .map(|term| null.terms.binary_search(term).map_or(0., |k| null.coefficients[k]));
-    let mut solver =
-        ProximalNewton::<T>::new(data.design(&terms), penalty.of(&terms), start.collect());
-    stops.iter().map(|&stop| Ok(data.restore(&terms, &solver.solve(stop)?))).collect()
+/// The `falling` values of λ, marked true, with others that bridge any wide gap below `from`.
+fn route(falling: &[f64], from: f64) -> Vec<(f64, bool)> {
+    let (mut route, mut last) = (Vec::new(), from);
+    for &lambda in falling {
+        while BRIDGE * last > lambda.max(1e-6 * from) {
+            last *= BRIDGE;
+            route.push((last, false));
+        }
+        route.push((lambda, true));
+        last = last.min(lambda);
+    }
+    route
 }

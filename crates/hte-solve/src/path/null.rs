@@ -6,7 +6,7 @@ use super::Stop;
 use super::newton::ProximalNewton;
 use super::penalty::Penalty;
 use crate::Family;
-use crate::kernel::correlate;
+
 use crate::standardised::Standardised;
 
 /// Ridge starts this many times higher than the lasso.
@@ -16,6 +16,8 @@ pub(super) struct NullFit {
     /// The unpenalised terms.
     pub terms: Vec<usize>,
     pub coefficients: Vec<f64>,
+    /// The gradient of every term.
+    pub gradient: Vec<f64>,
     pub largest_lambda: f64,
     /// The largest λ that the lasso would have.
     lasso_lambda: f64,
@@ -29,16 +31,16 @@ impl NullFit {
     pub fn new(data: &Standardised, penalty: &Penalty) -> Result<Self> {
         let noise = noise(data);
         let terms: Vec<usize> = data.terms().filter(|&term| penalty.is_free(term)).collect();
+        let start = data.start(&terms);
         let mut solver =
-            ProximalNewton::<f64>::new(data.design(&terms), penalty.of(&terms), data.start(&terms));
-        let coefficients = solver.solve(Stop { lambda: 0., tolerance: noise })?;
-        let residual = solver.residual();
+            ProximalNewton::<f64>::new(data.design(&terms), penalty.of(&terms), start.clone());
+        let coefficients = solver.solve(Stop { lambda: 0., tolerance: noise }, start)?;
+        let [gradient] = data.gradients([solver.residual(&coefficients)]);
 
         let (mut steepest, mut spread, mut lasso_lambda) = (0f64, 1f64, 0f64);
         for term in data.terms().filter(|&term| !penalty.is_free(term)) {
             let (scale, charge) = (data.scales[term], penalty.charges[term]);
-            let [sum] = correlate(data.column(term - 1), scale.centre, [&residual]);
-            let slope = sum.abs() * scale.factor;
+            let slope = gradient[term].abs();
             if slope > 10. * noise {
                 steepest = steepest.max(slope);
                 lasso_lambda =
@@ -54,6 +56,7 @@ impl NullFit {
         Ok(Self {
             terms,
             coefficients,
+            gradient,
             largest_lambda,
             lasso_lambda,
             unit: steepest * spread,

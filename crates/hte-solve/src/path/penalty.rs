@@ -19,13 +19,19 @@ impl Charge {
         self.absolute * value.abs() + 0.5 * self.square * value * value
     }
 
+    /// The derivative, away from the kink at 0.
+    #[inline(always)]
+    pub fn slope(self, value: f64) -> f64 {
+        self.square * value + self.absolute.copysign(value)
+    }
+
     /// How far the loss's `gradient` is from making `value` optimal (Karush–Kuhn–Tucker).
     #[inline(always)]
     pub fn violation(self, value: f64, gradient: f64) -> f64 {
         if value == 0. {
             (gradient.abs() - self.absolute).max(0.)
         } else {
-            (gradient + self.square * value + self.absolute.copysign(value)).abs()
+            (gradient + self.slope(value)).abs()
         }
     }
 }

@@ -96,6 +96,41 @@ fn a_cold_start_in_any_order_reaches_the_unpenalised_fit() {
 }
 
 #[test]
+fn awkward_columns_are_solved() {
+    for family in FAMILIES {
+        let mut sample = Sample::new(300, 9, family, 3);
+        let x = sample.x.clone();
+        sample.x.column_mut(0).mapv_inplace(|x| 2000. + x);
+        sample.x.column_mut(1).mapv_inplace(|x| 1e4 * x);
+        sample.x.column_mut(2).mapv_inplace(|x| 1e-4 * x);
+        sample.x.column_mut(3).mapv_inplace(|x| if x > 0. { 0.1 + 0.2 } else { 0.3 });
+        sample.x.column_mut(4).fill(0.);
+        sample.x.column_mut(5).assign(&x.column(6));
+        sample.x.column_mut(7).assign(&(&x.column(6) + &x.column(7) * 1e-3));
+        sample.x.column_mut(8).mapv_inplace(|x| 500. + x);
+        for net in nets() {
+            let path = assert_optimal(&net, &sample.weighted(), &[1., 0.1, 1e-2, 1e-3, 1e-6]);
+            assert!(path.iter().all(|fit| fit.weights[3..5] == [0., 0.]));
+            assert_optimal(&net, &sample.weighted().intercept(false), &[1., 0.1, 1e-3, 1e-6]);
+        }
+    }
+}
+
+#[test]
+fn more_columns_than_rows_are_solved() {
+    for family in FAMILIES {
+        let sample = Sample::new(45, 700, family, 4);
+        let factors: Vec<f64> = (0..700).map(|j| (j % 350).min(2) as f64).collect();
+        for net in nets() {
+            assert_optimal(&net, &sample.plain(), &grid(&net, &sample.plain(), 1e-2, 30));
+            assert_optimal(&net, &sample.plain(), &[1e-4]);
+            let net = net.penalty_factors(&*factors).tolerance(1e-8);
+            assert_optimal(&net, &sample.weighted(), &grid(&net, &sample.weighted(), 1e-2, 7));
+        }
+    }
+}
+
+#[test]
 fn separable_data_give_finite_fits() {
     for (columns, seed) in [(1, 5), (5, 6), (90, 7)] {
         let mut sample = Sample::new(60, columns, Family::Logistic, seed);

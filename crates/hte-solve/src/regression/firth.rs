@@ -3,7 +3,7 @@
 use hte_core::{Error, Result};
 use ndarray::{Array2, aview1, aview2};
 
-use super::newton::{Newton, Optimum, Point, factorise, first_length, no_worse};
+use super::newton::{Newton, Optimum, Point, factorise, no_worse};
 use crate::kernel::{BLOCK, Blocks, gram};
 use crate::linalg::Cholesky;
 
@@ -22,7 +22,7 @@ impl Newton<'_> {
             let step = factorise(&curvature)?.solve(&gradient);
             let size = self.mean_square(&step);
             let objective = self.penalised(&point, &hessian);
-            let mut length = first_length(size);
+            let mut length = self.first_length(&point, size);
             (point, hessian) = loop {
                 if length * size.sqrt() <= CONVERGED {
                     return Ok(Optimum {

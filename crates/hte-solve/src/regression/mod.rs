@@ -141,7 +141,7 @@ impl Regression {
         let meat = match clusters {
             Some(clusters) => clustered_meat(&data, &design, clusters)?,
             None => {
-                design.residual.strips_mut().as_flattened_mut().iter_mut().for_each(|r| *r *= *r);
+                design.residual.values_mut().iter_mut().for_each(|r| *r *= *r);
                 crate::kernel::gram(&design.x, &design.residual)
             }
         };
@@ -166,7 +166,7 @@ fn clustered_meat(
         return Err(Error::data("a clustered covariance needs at least two clusters"));
     }
     let mut scores = Array2::zeros((labels.len(), design.x.width));
-    let residual = design.residual.strips().as_flattened();
+    let residual = design.residual.values();
     for (row, label) in counted() {
         let mut score = scores.row_mut(labels.partition_point(|&other| other < label));
         for (score, strip) in score.iter_mut().zip(design.x.block(row / BLOCK)) {

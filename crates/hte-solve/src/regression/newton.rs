@@ -69,6 +69,12 @@ impl<'a> Newton<'a> {
         self.products.rows().into_iter().zip(step).map(|(row, s)| s * row.dot(&step)).sum()
     }
 
+    /// The share of a step of mean square `size` to try first. Where the loss is flat, a whole
+    /// one can be absurdly long.
+    pub fn first_length(&self, from: &Point, size: f64) -> f64 {
+        ((100. + self.mean_square(&from.coefficients)) / size).sqrt().min(1.)
+    }
+
     /// Solves the normal equations. A second step removes the rounding error of the first.
     pub fn least_squares(&mut self) -> Result<Optimum> {
         let hessian = factorise(&self.products)?;
@@ -98,7 +104,7 @@ impl<'a> Newton<'a> {
             if gain < SEPARATED * size && gain < SEPARATED {
                 break;
             }
-            let mut length = first_length(size);
+            let mut length = self.first_length(&point, size);
             point = loop {
                 let next = self.evaluate(point.less(&step, length));
                 if no_worse(next.loss, point.loss) || length * size.sqrt() < CONVERGED {
@@ -122,11 +128,6 @@ impl Point {
     pub fn less(&self, step: &[f64], length: f64) -> Vec<f64> {
         self.coefficients.iter().zip(step).map(|(value, step)| value - length * step).collect()
     }
-}
-
-/// The share of a step to try first. Where the loss is flat, a whole one can be absurdly long.
-pub(super) fn first_length(mean_square: f64) -> f64 {
-    (10. / mean_square.sqrt()).min(1.)
 }
 
 /// Whether an objective has not risen by more than rounding could explain.
