@@ -11,6 +11,7 @@
 //! | [`MeanImputer`] | fills gaps with the mean or mode |
 //! | [`Encode`] | turns categories into indicators |
 //! | [`MedianSplit`] | adds "above the median" for continuous columns |
+//! | [`NaturalSplines`] | adds columns that let an effect bend |
 //! | [`Standardise`] | gives mean 0 and standard deviation 1 |
 //!
 //! ```
@@ -35,8 +36,8 @@ use hte_core::Loader;
 
 pub use read::read_table;
 pub use steps::{
-    Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, Recipe, Select,
-    Standardise,
+    Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,
+    Recipe, Select, Standardise, impute_by_group,
 };
 pub use write::write_table;
 

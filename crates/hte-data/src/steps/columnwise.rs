@@ -1,6 +1,8 @@
 //! The steps that treat each column by itself.
 
 use hte_core::{Cohort, Column, Context, Frame, Learner, Names, Result, distinct_names, require};
+use hte_solve::spline::NaturalSpline;
+use hte_solve::{median, weighted_quantile};
 
 use super::recipe::Recipe;
 use super::rule::Rule;
@@ -142,7 +144,7 @@ impl Learner for Standardise {
     }
 }
 
-/// Adds an indicator of values above the training median, such as `glucose > 7`, for each numeric
+/// Adds an indicator of values above the weighted training median, such as `glucose > 7`, for each numeric
 /// column with over two distinct values.
 ///
 /// Where the median is the largest value, the split falls just below that value.
@@ -156,14 +158,64 @@ impl Learner for MedianSplit {
     fn fit(&self, cohort: &Cohort, _: &Context) -> Result<Recipe> {
         Recipe::learn(cohort, |_, column| match column {
             Column::Numeric(values) if is_continuous(&values) => {
-                let mut sorted: Vec<f64> = values.iter().copied().filter(|v| !v.is_nan()).collect();
-                sorted.sort_unstable_by(f64::total_cmp);
-                let median = sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]);
-                let below = sorted[sorted.partition_point(|v| Some(v) < sorted.last()) - 1];
-                let splits = Some(&median) < sorted.last();
-                Ok(vec![Rule::Keep, Rule::Above(if splits { median } else { below })])
+                let median = match cohort.weights() {
+                    Some(weights) => weighted_quantile(&values, weights, 0.5),
+                    None => median(&values),
+                };
+                let largest = values.iter().copied().fold(f64::MIN, f64::max);
+                let next = values.iter().copied().filter(|&v| v < largest).fold(f64::MIN, f64::max);
+                Ok(vec![Rule::Keep, Rule::Above(median.filter(|&m| m < largest).unwrap_or(next))])
             }
             _ => Ok(vec![Rule::Keep]),
+        })
+    }
+}
+
+/// Lets the effect of each continuous column bend, by adding the other functions of its
+/// [natural spline](NaturalSpline) basis as `age'`, `age''` and so on.
+///
+/// Knots stand at [quantiles](NaturalSpline::at_quantiles) of the training rows. Gaps stay gaps.
+#[derive(Debug, Clone)]
+pub struct NaturalSplines {
+    knots: usize,
+    columns: Option<Names>,
+}
+
+impl NaturalSplines {
+    /// With this many knots, 3 or more. Each column gains two columns fewer than it has knots.
+    pub fn new(knots: usize) -> Self {
+        Self { knots, columns: None }
+    }
+
+    /// Expands these columns only, in place of every numeric one with over two distinct values.
+    pub fn columns<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Self {
+        Self { columns: Some(distinct_names(columns)), ..self }
+    }
+}
+
+/// Four knots.
+impl Default for NaturalSplines {
+    fn default() -> Self {
+        Self::new(4)
+    }
+}
+
+impl Learner for NaturalSplines {
+    type Output = Frame;
+    type Model = Recipe;
+
+    fn fit(&self, cohort: &Cohort, _: &Context) -> Result<Recipe> {
+        let named = self.columns.iter().flatten().map(|name| cohort.covariates().resolve(name));
+        let named = named.collect::<Result<Vec<_>>>()?;
+        Recipe::learn(cohort, |name, column| {
+            let values = match column {
+                _ if named.contains(&name) => column.to_numbers(name)?,
+                Column::Numeric(values) if self.columns.is_none() => values,
+                _ => return Ok(vec![Rule::Keep]),
+            };
+            let spline = NaturalSpline::at_quantiles(&values, self.knots)?;
+            let bends = is_continuous(&values).then_some(Rule::Bend(spline));
+            Ok([Rule::Keep].into_iter().chain(bends).collect())
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Learners that prepare covariates.
 
+mod by_group;
 mod columnwise;
 mod knn;
 mod recipe;
@@ -8,6 +9,9 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use columnwise::{Encode, KeepAvailable, MeanImputer, MedianSplit, Select, Standardise};
+pub use by_group::impute_by_group;
+pub use columnwise::{
+    Encode, KeepAvailable, MeanImputer, MedianSplit, NaturalSplines, Select, Standardise,
+};
 pub use knn::{KnnImputation, KnnImputer};
 pub use recipe::Recipe;

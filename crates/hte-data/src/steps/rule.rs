@@ -1,6 +1,7 @@
 //! What a fitted step does to one column.
 
 use hte_core::{Categorical, Column, Error, Frame, Linear, Result, Term};
+use hte_solve::spline::NaturalSpline;
 use serde::{Deserialize, Serialize};
 
 use super::summary::Aligned;
@@ -23,6 +24,8 @@ pub(super) enum Rule {
     Above(f64),
     /// An indicator of gaps.
     Missing,
+    /// The spline's basis functions but the straight one.
+    Bend(NaturalSpline),
 }
 
 impl Rule {
@@ -38,23 +41,28 @@ impl Rule {
             }
             Self::Above(threshold) => vec![Term::Above(name(), *threshold)],
             Self::Missing => vec![Term::Missing(name())],
+            Self::Bend(spline) => {
+                (1..spline.dimension()).map(|nth| Term::Column(name() + &"'".repeat(nth))).collect()
+            }
         }
     }
 
     /// The outputs at the `wanted` positions among the [terms](Self::terms).
     pub fn apply(&self, frame: &Frame, source: &str, wanted: &[usize]) -> Result<Vec<Column>> {
-        let map = |f: &dyn Fn(f64) -> f64| -> Result<Vec<Column>> {
-            Ok(vec![frame.numbers(source)?.iter().map(|&x| f(x)).collect::<Vec<_>>().into()])
-        };
         match self {
             Self::Keep => Ok(vec![frame.column(source)?]),
-            Self::FillNumber(fill) => map(&|value| if value.is_nan() { *fill } else { value }),
+            Self::FillNumber(fill) => {
+                Ok(vec![map(frame, source, |value| if value.is_nan() { *fill } else { value })?])
+            }
             Self::FillLevel(level) => {
                 let mut aligned = Aligned::new(&frame.labels(source)?, std::slice::from_ref(level));
                 aligned.codes.iter_mut().filter(|c| **c == Categorical::GAP).for_each(|c| *c = 0);
                 Ok(vec![aligned.into_labels().into()])
             }
-            Self::Scale { mean, sd } => map(&|value| (value - mean) / sd),
+            Self::Scale { mean, sd } => Ok(vec![map(frame, source, |value| (value - mean) / sd)?]),
+            Self::Bend(spline) => {
+                wanted.iter().map(|nth| map(frame, source, |x| spline.value(nth + 1, x))).collect()
+            }
             Self::Encode(levels) => indicators(&frame.labels(source)?, source, levels, wanted),
             Self::Above(_) | Self::Missing => {
                 self.terms(source).iter().map(|term| Ok(term.evaluate(frame)?.into())).collect()
@@ -66,6 +74,7 @@ impl Rule {
     pub fn carry_back(&self, term: &Term, output: &Term) -> Option<Linear> {
         let (mean, sd) = match *self {
             Self::Scale { mean, sd } => (mean, sd),
+            Self::Bend(_) => return None,
             _ => (0., 1.),
         };
         let (term, intercept, weight) = match (term, output) {
@@ -88,9 +97,14 @@ impl Rule {
         match self {
             Self::Scale { sd, .. } => *sd > 0.,
             Self::FillLevel(level) => !level.is_empty(),
+            Self::Bend(spline) => spline.knots().len() <= 100,
             _ => true,
         }
     }
+}
+
+fn map(frame: &Frame, name: &str, f: impl Fn(f64) -> f64) -> Result<Column> {
+    Ok(frame.numbers(name)?.iter().map(|&value| f(value)).collect::<Vec<_>>().into())
 }
 
 fn indicators(

@@ -2,14 +2,25 @@
 //!
 //! The squared distance of two rows is the sum over the axes that both have, times all axes over
 //! those shared. Rows that share no axis are never neighbours.
+//!
+//! A SIMD pass in `f32` rules out the rows that are certainly too far, and the few others are
+//! measured in `f64`. So the result is that of exact distances.
 
-use std::sync::Arc;
+mod screen;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, OnceLock};
 
 use hte_core::{Error, Result, require};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use screen::{Probe, Screen, Tile};
+
+/// The number of queries that share one pass over the rows.
+const BATCH: usize = 16;
 /// Squared distances within this share of each other are tied, so that rounding decides nothing.
 const TIE: f64 = 1e-10;
 
@@ -65,6 +76,8 @@ pub struct Neighbour {
 pub struct Neighbours {
     len: usize,
     axes: Vec<Axis>,
+    /// Built for the first query, since an imputer may never meet a gap.
+    screen: OnceLock<Screen>,
 }
 
 impl Neighbours {
@@ -79,14 +92,16 @@ impl Neighbours {
             require(centre.is_finite(), "the centre of an axis", "finite", centre)?;
             require(unit > 0. && unit.is_finite(), "the unit of an axis", "positive", unit)?;
         }
-        Ok(Self { len, axes })
+        Ok(Self { len, axes, screen: OnceLock::new() })
     }
 
     /// From a matrix whose columns are on one scale, as after standardising.
     pub fn euclidean(rows: ArrayView2<f64>) -> Result<Self> {
-        let metric = Metric::Scaled { centre: 0., scale: 1. };
-        let axes = rows.columns().into_iter().map(|c| Axis { values: c.to_vec().into(), metric });
-        Self::new(rows.nrows(), axes.collect())
+        let axis = |values: Vec<f64>| {
+            let metric = Metric::Scaled { centre: crate::median(&values).unwrap_or(0.), scale: 1. };
+            Axis { values: values.into(), metric }
+        };
+        Self::new(rows.nrows(), rows.columns().into_iter().map(|c| axis(c.to_vec())).collect())
     }
 
     /// Calls `visit`, in parallel, with the position and the surroundings of each row of `queries`.
@@ -101,11 +116,22 @@ impl Neighbours {
             let (own, given) = (self.axes.len(), queries.ncols());
             return Err(Error::data(format!("queries have {given} columns for {own} axes")));
         }
-        let one = |row: usize| {
-            let query = queries.row(row).to_vec();
-            visit(row, &mut Nearby { rows: self, query: &query, found: vec![] })
+        let screen = self.screen.get_or_init(|| Screen::new(self.len, &self.axes));
+        let batch = |work: &mut Work, first: usize| {
+            let batch = first..queries.nrows().min(first + BATCH);
+            let batch: Vec<Vec<f64>> = batch.map(|row| queries.row(row).to_vec()).collect();
+            let Work { probes, rough, exact } = work;
+            probes.iter_mut().zip(&batch).for_each(|(probe, query)| probe.aim(&self.axes, query));
+            screen.measure(&probes[..batch.len()], rough);
+            let one = |(i, query): (usize, &Vec<f64>)| {
+                exact.forget(self.len);
+                let rough = (&probes[i], &rough[i][..]);
+                visit(first + i, &mut Nearby { rows: self, screen, query, rough, exact })
+            };
+            batch.iter().enumerate().map(one).collect::<Vec<T>>()
         };
-        Ok((0..queries.nrows()).into_par_iter().map(one).collect())
+        let firsts = (0..queries.nrows()).into_par_iter().step_by(BATCH).with_min_len(4);
+        Ok(firsts.map_init(Work::default, batch).flatten_iter().collect())
     }
 
     fn squared_distance(&self, query: &[f64], row: usize) -> f64 {
@@ -123,12 +149,41 @@ impl Neighbours {
     }
 }
 
+/// The buffers of one thread.
+#[derive(Default)]
+struct Work {
+    probes: [Probe; BATCH],
+    rough: [Vec<Tile>; BATCH],
+    exact: Exact,
+}
+
+/// What is known exactly of the current query.
+#[derive(Debug, Default)]
+struct Exact {
+    /// Each row's squared distance, or [`Self::UNKNOWN`].
+    distances: Vec<f64>,
+    measured: Vec<usize>,
+    shortlist: Vec<usize>,
+    found: Vec<Neighbour>,
+}
+
+impl Exact {
+    const UNKNOWN: f64 = -1.;
+
+    fn forget(&mut self, len: usize) {
+        self.distances.resize(len, Self::UNKNOWN);
+        self.measured.drain(..).for_each(|row| self.distances[row] = Self::UNKNOWN);
+    }
+}
+
 /// The surroundings of one query. Its distances serve any number of questions.
 #[derive(Debug)]
 pub struct Nearby<'a> {
     rows: &'a Neighbours,
+    screen: &'a Screen,
     query: &'a [f64],
-    found: Vec<Neighbour>,
+    rough: (&'a Probe, &'a [Tile]),
+    exact: &'a mut Exact,
 }
 
 impl Nearby<'_> {
@@ -147,17 +202,25 @@ impl Nearby<'_> {
     }
 
     fn search(&mut self, k: usize, having: Option<usize>) -> &[Neighbour] {
-        self.found.clear();
-        for row in 0..self.rows.len {
-            if having.is_none_or(|axis| !self.rows.axes[axis].values[row].is_nan()) {
-                let squared_distance = self.rows.squared_distance(self.query, row);
-                if !squared_distance.is_nan() {
-                    self.found.push(Neighbour { row, squared_distance, share: 1. });
-                }
+        let Exact { distances, measured, shortlist, found } = &mut *self.exact;
+        shortlist.clear();
+        found.clear();
+        let few = (1..self.rows.len).contains(&k);
+        if !(few && self.screen.shortlist(self.rough, k, having, shortlist)) {
+            shortlist.extend(0..self.rows.len);
+        }
+        let needed = having.map(|axis| &self.rows.axes[axis].values);
+        for &row in shortlist.iter().filter(|&&row| needed.is_none_or(|own| !own[row].is_nan())) {
+            if distances[row] == Exact::UNKNOWN {
+                distances[row] = self.rows.squared_distance(self.query, row);
+                measured.push(row);
+            }
+            if !distances[row].is_nan() {
+                found.push(Neighbour { row, squared_distance: distances[row], share: 1. });
             }
         }
-        keep_nearest(&mut self.found, k);
-        &self.found
+        keep_nearest(found, k);
+        found
     }
 }
 
