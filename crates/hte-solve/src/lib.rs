@@ -6,6 +6,7 @@
 mod family;
 mod kernel;
 pub mod linalg;
+mod moments;
 pub mod neighbours;
 mod path;
 mod problem;
@@ -18,6 +19,7 @@ mod standardised;
 mod testing;
 
 pub use family::{Family, expit, logit};
+pub use moments::{Moments, is_continuous};
 pub use path::ElasticNet;
 pub use problem::{Coefficients, Problem};
 pub use quantile::{Quantiles, median, quantile, weighted_quantile};

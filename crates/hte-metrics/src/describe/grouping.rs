@@ -1,0 +1,107 @@
+//! The groups that a table compares.
+
+use hte_core::{Categorical, Cohort, Design, Error, Result, gather};
+use serde::Serialize;
+
+/// The fewest patients of whom a summary is shown.
+pub const FEWEST_SHOWN: usize = 5;
+
+/// What divides a cohort into the groups of a table.
+#[derive(Debug, Clone, Copy)]
+pub enum By<'a> {
+    /// `control`, then `treated`.
+    Arm,
+    /// `no event`, then `event`. The outcome must be binary.
+    Outcome,
+    /// Trial or site. A cohort without groups is the one group `all`.
+    Group,
+    /// One label per row, such as the predicted group. Rows with a gap are left out.
+    Labels(&'a Categorical),
+}
+
+/// A group of a table.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct GroupSize {
+    /// Its label.
+    pub name: String,
+    /// Its rows.
+    pub rows: usize,
+}
+
+/// The rows of each group.
+pub(super) struct Grouping<'a> {
+    pub cohort: &'a Cohort,
+    pub sizes: Vec<GroupSize>,
+    pub rows: Vec<Vec<usize>>,
+    /// Each row's independent unit. Within a group, the rows of a unit are adjacent.
+    pub units: Vec<usize>,
+}
+
+impl<'a> Grouping<'a> {
+    pub fn new(cohort: &'a Cohort, by: By) -> Result<Self> {
+        let everyone = 0..cohort.len();
+        let either = |names: [&str; 2], second: &dyn Fn(usize) -> bool| {
+            let (yes, no): (Vec<_>, Vec<_>) = everyone.clone().partition(|&row| second(row));
+            vec![(names[0].to_owned(), no), (names[1].to_owned(), yes)]
+        };
+        let mut parts = match (by, cohort.groups()) {
+            (By::Arm, _) => {
+                let treated = cohort.treated()?;
+                either(["control", "treated"], &|row| treated[row])
+            }
+            (By::Outcome, _) if !cohort.outcome().binary => {
+                return Err(Error::data("a table by outcome needs a binary outcome"));
+            }
+            (By::Outcome, _) => either(["no event", "event"], &|row| cohort.y()[row] == 1.),
+            (By::Group, None) => vec![("all".into(), everyone.collect())],
+            (By::Group, Some(labels)) | (By::Labels(labels), _) => {
+                cohort.check_length("labels", labels.codes().len())?;
+                labels.partition().into_iter().map(|(name, rows)| (name.into(), rows)).collect()
+            }
+        };
+        let units = cohort.units().0;
+        parts.iter_mut().for_each(|(_, rows)| rows.sort_by_key(|&row| units[row]));
+        let size =
+            |(name, rows): (String, Vec<usize>)| (GroupSize { name, rows: rows.len() }, rows);
+        let (sizes, rows) = parts.into_iter().map(size).unzip();
+        Ok(Self { cohort, sizes, rows, units })
+    }
+
+    /// Each group's rows that have a value; none where they are too few to show.
+    pub fn shown(&self, has_value: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let shown = |rows: &Vec<usize>| {
+            let rows: Vec<usize> = rows.iter().copied().filter(|&row| has_value(row)).collect();
+            if self.enough(&rows) { rows } else { vec![] }
+        };
+        self.rows.iter().map(shown).collect()
+    }
+
+    /// Whether `rows` are of enough patients to show.
+    pub fn enough(&self, rows: &[usize]) -> bool {
+        // The unit of a cluster-randomised trial is the cluster, which is many patients.
+        let clusters = self.cohort.design() == Some(Design::ClusterRandomised);
+        let mut patients = vec![];
+        rows.iter().any(|&row| {
+            let patient = if clusters { row } else { self.units[row] };
+            if !patients.contains(&patient) {
+                patients.push(patient);
+            }
+            patients.len() >= FEWEST_SHOWN
+        })
+    }
+
+    /// The sampling weights of `rows`, if the cohort has any.
+    pub fn weights(&self, rows: &[usize]) -> Option<Vec<f64>> {
+        self.cohort.weights().map(|weights| gather(weights, rows))
+    }
+
+    /// The sampling weight of all `rows`.
+    pub fn weight(&self, rows: &[usize]) -> f64 {
+        rows.iter().map(|&row| self.cohort.weight(row)).sum()
+    }
+
+    /// A group's rows, unit by unit.
+    pub fn by_unit<'r>(&self, rows: &'r [usize]) -> impl Iterator<Item = &'r [usize]> {
+        rows.chunk_by(|&a, &b| self.units[a] == self.units[b])
+    }
+}
