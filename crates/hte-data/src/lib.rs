@@ -34,7 +34,7 @@ mod write;
 
 use hte_core::Loader;
 
-pub use read::read_table;
+pub use read::{Decimal, Layout, Reader, limits, read_table};
 pub use steps::{
     Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,
     Recipe, Select, Standardise, impute_by_group,

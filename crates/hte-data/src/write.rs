@@ -40,7 +40,16 @@ fn as_text(text: &str) -> String {
     if is_formula(text) { format!("'{text}") } else { text.into() }
 }
 
-/// Whether a spreadsheet would evaluate `text`.
+/// Whether a spreadsheet would evaluate `text`, but for any apostrophes before it.
 pub(crate) fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
     text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse().is_ok_and(f64::is_finite)
+}
+
+/// What [`write_table`] writes, by which tests compare frames.
+#[cfg(test)]
+pub(crate) fn as_csv(frame: &Frame) -> String {
+    let mut bytes = vec![];
+    write_table(frame, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
 }

@@ -1,18 +1,171 @@
 //! From a file to a frame.
+//!
+//! The first lines give the [separator and header](header). The rest is [scanned](scan) in parallel
+//! into plain numbers or labels, and the [labels](labels) that spell numbers in some other way are
+//! then converted. A [workbook](workbook) becomes text first.
 
+mod cell;
+mod header;
+mod labels;
+mod layout;
+mod number;
+mod records;
+mod scan;
+mod table;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "xlsx")]
+mod workbook;
+
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use hte_core::{Categorical, Column, Error, Frame, Result};
+use hte_core::{Error, Frame, Result, require};
 
-/// Reads a CSV file whose first line names the columns. Blank cells are gaps.
+pub use layout::Layout;
+pub use number::Decimal;
+
+/// The most that a table may hold. Past any of these it is refused.
+pub mod limits {
+    /// Bytes of text.
+    pub const BYTES: usize = 1_500_000_000;
+    /// Lines.
+    pub const ROWS: usize = 10_000_000;
+    /// Columns.
+    pub const COLUMNS: usize = 20_000;
+    /// Lines times columns.
+    pub const CELLS: usize = 120_000_000;
+    /// Distinct labels in all columns together, identifiers included.
+    pub const LABELS: usize = 5_000_000;
+    /// Bytes in one row.
+    pub const ROW_BYTES: usize = 1 << 20;
+
+    pub(crate) fn check(count: usize, limit: usize, what: &str) -> hte_core::Result<()> {
+        if count <= limit {
+            return Ok(());
+        }
+        Err(hte_core::Error::data(format!("the table is over the limit of {limit} {what}")))
+    }
+
+    pub(crate) fn check_shape(rows: usize, columns: usize) -> hte_core::Result<()> {
+        check(rows, ROWS, "rows")?;
+        check(columns, COLUMNS, "columns")?;
+        check(rows.saturating_mul(columns), CELLS, "cells")
+    }
+}
+
+/// Reads a CSV, TSV or xlsx file, as [`Reader`] does by default.
 pub fn read_table(path: impl AsRef<Path>) -> Result<Frame> {
-    let path = path.as_ref();
-    let failed = |error| Error::data(error).within(path.display());
-    let mut reader = csv::Reader::from_path(path).map_err(failed)?;
-    let names = reader.headers().map_err(failed)?.clone();
-    let records = reader.records().collect::<Result<Vec<_>, _>>().map_err(failed)?;
-    Frame::new(names.iter().enumerate().map(|(position, name)| {
-        let labels = Column::from(Categorical::new(records.iter().map(|cells| &cells[position])));
-        (name, labels.to_numbers(name).map_or(labels, Column::Numeric))
-    }))
+    Ok(Reader::new().read_path(path)?.0)
+}
+
+/// Reads tables as people and spreadsheets save them, and says how it read them.
+///
+/// Separator, decimal mark and header are found unless they are given. A column of numbers is
+/// numeric. Any other column is categorical, and so are zero-padded or over-long whole numbers,
+/// which are identifiers. What could be read in two ways is an error that names the line.
+///
+/// ```
+/// use hte_data::{Decimal, Reader};
+///
+/// let file = "Ward 4, March\n\nage;sex\n71,5;Male\nn/a; male\n";
+/// let (frame, layout) = Reader::new().read_bytes(file.as_bytes())?;
+/// assert_eq!(frame.numbers("age")?[0], 71.5);
+/// assert_eq!(frame.labels("sex")?.levels(), ["Male"]);
+/// assert_eq!((layout.header_line, layout.decimal), (3, Decimal::Comma));
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Reader {
+    separator: Option<char>,
+    decimal: Option<Decimal>,
+    missing: Option<Vec<String>>,
+    sheet: Option<String>,
+}
+
+impl Reader {
+    /// A reader that finds everything out from the file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The character between the cells of a text file.
+    pub fn separator(self, separator: char) -> Self {
+        Self { separator: Some(separator), ..self }
+    }
+
+    /// The decimal mark. The other mark then groups thousands.
+    pub fn decimal(self, decimal: Decimal) -> Self {
+        Self { decimal: Some(decimal), ..self }
+    }
+
+    /// Takes blank cells and exactly these `spellings` for gaps, in place of the usual spellings.
+    /// Use it where `NA` is a real level, or `-99` is a gap.
+    pub fn missing<S: Into<String>>(self, spellings: impl IntoIterator<Item = S>) -> Self {
+        Self { missing: Some(spellings.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// The sheet of a workbook. By default it is the visible sheet with the most cells.
+    pub fn sheet(self, sheet: impl Into<String>) -> Self {
+        Self { sheet: Some(sheet.into()), ..self }
+    }
+
+    /// Reads a file. Its content tells the format, not its name.
+    pub fn read_path(&self, path: impl AsRef<Path>) -> Result<(Frame, Layout)> {
+        let read = || {
+            let file = File::open(&path).map_err(Error::data)?;
+            let size = file.metadata().map_err(Error::data)?.len();
+            self.read_sized(file, size.try_into().unwrap_or(usize::MAX))
+        };
+        read().map_err(|error| error.within(path.as_ref().display()))
+    }
+
+    /// Reads `input`, such as standard input, to its end.
+    pub fn read(&self, input: impl Read) -> Result<(Frame, Layout)> {
+        self.read_sized(input, 0)
+    }
+
+    fn read_sized(&self, input: impl Read, size: usize) -> Result<(Frame, Layout)> {
+        limits::check(size, limits::BYTES, "bytes")?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size).map_err(Error::data)?;
+        input.take(limits::BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::data)?;
+        self.read_bytes(&bytes)
+    }
+
+    /// Reads a file that is already in memory.
+    pub fn read_bytes(&self, bytes: &[u8]) -> Result<(Frame, Layout)> {
+        limits::check(bytes.len(), limits::BYTES, "bytes")?;
+        if let Some(separator) = self.separator {
+            let usable = separator.is_ascii() && !"\"\r\n\0".contains(separator);
+            require(
+                usable,
+                "the separator",
+                "an ASCII character but a quote or line end",
+                separator,
+            )?;
+        }
+        if bytes.starts_with(b"PK\x03\x04") {
+            #[cfg(feature = "xlsx")]
+            return workbook::read(self, bytes);
+            #[cfg(not(feature = "xlsx"))]
+            return Err(Error::data("reading a workbook needs the `xlsx` feature"));
+        }
+        if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+            return Err(Error::data("this is an old or locked workbook; save it as xlsx or CSV"));
+        }
+        let encoding = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+        match encoding.0.decode_without_bom_handling_and_without_replacement(&bytes[encoding.1..]) {
+            Some(text) => table::read(self, &text),
+            None => {
+                let line =
+                    records::line_ends(&bytes[..encoding_rs::Encoding::utf8_valid_up_to(bytes)])
+                        + 1;
+                Err(Error::data(format!(
+                    "line {line} is not UTF-8 text; save the file as CSV UTF-8 or xlsx"
+                )))
+            }
+        }
+    }
 }

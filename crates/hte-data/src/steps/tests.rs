@@ -6,6 +6,7 @@ use hte_core::{
 use rand::RngExt;
 
 use super::*;
+use crate::write::as_csv;
 
 const GAP: f64 = f64::NAN;
 
@@ -27,12 +28,6 @@ fn fit<L: Learner>(step: L, training: &Frame) -> L::Model {
 
 fn applied(step: impl Learner<Output = Frame>, training: &Frame) -> Frame {
     fit(step, training).predict(training).unwrap()
-}
-
-fn text(frame: &Frame) -> String {
-    let mut bytes = vec![];
-    crate::write_table(frame, &mut bytes).unwrap();
-    String::from_utf8(bytes).unwrap()
 }
 
 fn reloaded(model: &impl Model, rows: PatientRows) -> AnyModel<Frame> {
@@ -95,7 +90,7 @@ fn encoding_knows_only_the_levels_of_its_training_rows() {
     let frame = Frame::new([("s", labels("a,b,c,"))]).unwrap();
     let model = fit(Encode, &frame.subset(&[1, 2, 3]));
     let new = Frame::new([("S", labels(" C,,b"))]).unwrap();
-    assert_eq!(text(&model.predict(&new).unwrap()), "s = c\n1\n\"\"\n0\n");
+    assert_eq!(as_csv(&model.predict(&new).unwrap()), "s = c\n1\n\"\"\n0\n");
     let message = model.predict(&frame.subset(&[1, 0])).unwrap_err().to_string();
     assert!(message.contains("row 2") && message.contains("\"a\""), "{message}");
 }
@@ -126,8 +121,8 @@ fn binary_columns_round_up_from_a_half_and_two_levels_do_the_same() {
     let coded = patients(1, 200, 0.15);
     let labelled = coded.clone().with("copd", coded.labels("copd").unwrap()).unwrap();
     assert_eq!(
-        text(&applied(KnnImputer::new(4), &coded)),
-        text(&applied(KnnImputer::new(4), &labelled))
+        as_csv(&applied(KnnImputer::new(4), &coded)),
+        as_csv(&applied(KnnImputer::new(4), &labelled))
     );
 }
 
@@ -135,7 +130,7 @@ fn binary_columns_round_up_from_a_half_and_two_levels_do_the_same() {
 fn a_row_without_donors_gets_the_mean_and_constants_are_no_distance() {
     let frame =
         numbers([("x", &[1., 2., 6., GAP]), ("c", &[7., GAP, 7., 7.]), ("none", &[GAP; 4])]);
-    assert_eq!(text(&applied(KnnImputer::new(1), &frame)), "x,c\n1,7\n2,7\n6,7\n3,7\n");
+    assert_eq!(as_csv(&applied(KnnImputer::new(1), &frame)), "x,c\n1,7\n2,7\n6,7\n3,7\n");
 }
 
 #[test]
@@ -143,7 +138,7 @@ fn outside_donors_lend_values_but_no_new_levels() {
     let frame = numbers([("x", &[0., 10.]), ("y", &[5., GAP])]).with("s", labels("a,")).unwrap();
     let outside = numbers([("X", &[9.]), ("y", &[8.])]).with("s", labels("z")).unwrap();
     assert_eq!(
-        text(&applied(KnnImputer::new(1).donors(outside), &frame)),
+        as_csv(&applied(KnnImputer::new(1).donors(outside), &frame)),
         "x,y,s\n0,5,a\n10,8,a\n"
     );
 }
@@ -154,7 +149,10 @@ fn a_new_row_is_filled_the_same_alone_and_whatever_the_order_of_donors() {
     let model = fit(KnnImputer::new(5), &training);
     let batch = model.predict(&new).unwrap();
     for row in 0..new.len() {
-        assert_eq!(text(&model.predict(&new.subset(&[row])).unwrap()), text(&batch.subset(&[row])));
+        assert_eq!(
+            as_csv(&model.predict(&new.subset(&[row])).unwrap()),
+            as_csv(&batch.subset(&[row]))
+        );
     }
     let reversed = training.subset(&(0..300).rev().collect::<Vec<_>>());
     let other = fit(KnnImputer::new(5), &reversed).predict(&new).unwrap();
@@ -169,7 +167,7 @@ fn past_the_limit_donors_are_a_seeded_sample() {
         let cx = Context::new(Seed(seed));
         let model = KnnImputer::new(5).max_donors(30).fit(&cohort(&frame), &cx).unwrap();
         assert!(cx.notes()[0].text.contains("30 donors"));
-        text(&model.predict(&frame).unwrap())
+        as_csv(&model.predict(&frame).unwrap())
     };
     assert_eq!(run(1), run(1));
     assert_ne!(run(1), run(2));
@@ -184,8 +182,14 @@ fn donors_are_saved_only_on_request() {
     let (training, complete) = (patients(5, 100, 0.1), patients(6, 20, 0.));
     let model = fit(chain().then(NaturalSplines::default()), &training);
     let (kept, bare) = (reloaded(&model, PatientRows::Keep), reloaded(&model, PatientRows::Omit));
-    assert_eq!(text(&kept.predict(&training).unwrap()), text(&model.predict(&training).unwrap()));
-    assert_eq!(text(&bare.predict(&complete).unwrap()), text(&model.predict(&complete).unwrap()));
+    assert_eq!(
+        as_csv(&kept.predict(&training).unwrap()),
+        as_csv(&model.predict(&training).unwrap())
+    );
+    assert_eq!(
+        as_csv(&bare.predict(&complete).unwrap()),
+        as_csv(&model.predict(&complete).unwrap())
+    );
     assert!(bare.predict(&training).unwrap_err().to_string().contains("saved without"));
     assert!(serde_json::to_string(&model.save(PatientRows::Omit).unwrap()).unwrap().len() < 2_000);
     let wanted = ["site = 2".to_owned()];
@@ -251,7 +255,7 @@ fn each_group_is_imputed_from_its_own_rows() {
     let sites =
         cohort(&frame.with("s", labels("p,q,,")).unwrap()).with_groups(labels("a,b,a,b")).unwrap();
     let imputed = impute_by_group(&MeanImputer::new(), &sites, &Context::default()).unwrap();
-    assert_eq!(text(imputed.covariates()), "x,y,s\n1,2,p\n10,,q\n1,2,p\n10,,q\n");
+    assert_eq!(as_csv(imputed.covariates()), "x,y,s\n1,2,p\n10,,q\n1,2,p\n10,,q\n");
     assert!(
         impute_by_group(&Standardise, &cohort(&patients(1, 30, 0.2)), &Context::default()).is_err()
     );
