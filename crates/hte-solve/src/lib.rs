@@ -13,6 +13,7 @@ mod problem;
 mod quantile;
 mod regression;
 pub mod simd;
+pub mod sparse_sum;
 pub mod spline;
 mod standardised;
 #[cfg(test)]
