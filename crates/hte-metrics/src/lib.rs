@@ -1,7 +1,11 @@
 //! Metrics of risk and of benefit, with their intervals and tests, for hte.
 
+mod across;
 mod describe;
 
+pub use across::{
+    Centring, MixedInteraction, Pooled, Population, mixed_interaction, pool, pool_auc,
+};
 pub use describe::{
     Baseline, By, Characteristic, ColumnGaps, Distribution, FEWEST_SHOWN, GroupSize, GroupTest,
     LevelRow, Missingness, Profile, Profiles, Share, Spread, StandardisedDifference, Summary,
