@@ -7,7 +7,7 @@ use super::header::Shape;
 use super::labels::{Conventions, Texts};
 use super::number::{Decimal, Marks};
 use super::records::line_ends;
-use super::scan::{Cells, Scanner};
+use super::scan::{Cells, Scanned, Scanner};
 use super::{Layout, Reader, limits};
 
 pub(super) fn read(settings: &Reader, text: &str) -> Result<(Frame, Layout)> {
@@ -15,49 +15,44 @@ pub(super) fn read(settings: &Reader, text: &str) -> Result<(Frame, Layout)> {
     let body = text[shape.body.clone()].trim_matches(['\r', '\n']);
     let lines = line_ends(body.as_bytes()) + 1;
     limits::check_shape(lines, shape.names.len())?;
+    let (scanned, table) = scan(settings, &shape, lines)?;
+    if scanned.rows == 0 {
+        let line = shape.header_line;
+        return Err(Error::data(format!("there are no rows below the header on line {line}")));
+    }
+    let (columns, mut notes) = convert(scanned.columns, &shape.names, table)?;
+    let frame = named(&shape.names, columns, scanned.rows, &mut notes)?;
+    notes.extend(shape.totals_line.map(|line| format!("the totals on line {line} were skipped")));
+    let layout = Layout {
+        separator: Some(shape.source.separator.into()),
+        sheet: None,
+        decimal: table.decimal,
+        header_line: shape.header_line,
+        empty_rows: scanned.empty_rows,
+        notes,
+    };
+    Ok((frame, layout))
+}
+
+/// Scans the rows, and again if a column turns out to hold more than plain numbers.
+fn scan<'a>(
+    settings: &'a Reader,
+    shape: &Shape<'a>,
+    lines: usize,
+) -> Result<(Scanned, Conventions<'a>)> {
     let missing = settings.missing.as_deref();
-    let mut scanner = Scanner { shape: &shape, missing, is_text: vec![false; shape.names.len()] };
+    let mut scanner = Scanner { shape, missing, is_text: vec![false; shape.names.len()] };
     let first = scanner.first_rows()?;
     scanner.is_text = first.columns.iter().map(|cells| matches!(cells, Cells::Spoilt)).collect();
-    // A column that turns out to hold more than plain numbers is read again, as text.
     loop {
         let scanned = scanner.all_rows(lines)?;
-        let as_texts = |cells| match cells {
-            &Cells::Labels(ref dictionary) => Some(Texts::new(dictionary, missing)),
-            _ => None,
-        };
-        let texts: Vec<Option<Texts>> = scanned.columns.par_iter().map(as_texts).collect();
-        let table = conventions(settings, &shape, &scanned.columns, &texts);
-        let unsettled = |at: &usize| !is_settled(&scanned.columns[*at], table);
-        let unsettled: Vec<usize> = (0..texts.len()).filter(unsettled).collect();
-        if !unsettled.is_empty() {
-            unsettled.into_iter().for_each(|at| scanner.is_text[at] = true);
-            continue;
+        let table = conventions(settings, shape, &scanned.columns);
+        if scanned.columns.iter().all(|cells| is_settled(cells, table)) {
+            return Ok((scanned, table));
         }
-        let (converted, mut notes) = convert(texts, &shape.names, table)?;
-        let columns = scanned.columns.into_iter().zip(converted).filter_map(|pair| match pair {
-            (Cells::Numbers(values, _), _) => Some(values.into()),
-            (_, converted) => converted,
-        });
-        if scanned.rows == 0 {
-            return Err(Error::data(format!(
-                "there are no rows below the header on line {}",
-                shape.header_line
-            )));
+        for (is_text, cells) in scanner.is_text.iter_mut().zip(&scanned.columns) {
+            *is_text |= !is_settled(cells, table);
         }
-        let frame = named(&shape.names, columns.collect(), scanned.rows, &mut notes)?;
-        notes.extend(
-            shape.totals_line.map(|line| format!("the totals on line {line} were skipped")),
-        );
-        let layout = Layout {
-            separator: Some(shape.source.separator.into()),
-            sheet: None,
-            decimal: table.decimal,
-            header_line: shape.header_line,
-            empty_rows: scanned.empty_rows,
-            notes,
-        };
-        return Ok((frame, layout));
     }
 }
 
@@ -68,23 +63,20 @@ fn only_mark(marks: &Marks) -> Option<(Decimal, bool)> {
 }
 
 /// The decimal mark is the one that most columns show beyond doubt.
-fn conventions<'a>(
-    settings: &'a Reader,
-    shape: &Shape<'a>,
-    columns: &[Cells],
-    texts: &[Option<Texts>],
-) -> Conventions<'a> {
-    let vote = |(cells, texts): (&Cells, &Option<Texts>)| match cells {
+fn conventions<'a>(settings: &'a Reader, shape: &Shape<'a>, columns: &[Cells]) -> Conventions<'a> {
+    let missing = settings.missing.as_deref();
+    let vote = |cells: &Cells| match cells {
         Cells::Numbers(_, marks) => only_mark(marks).filter(|&(_, sure)| sure).map(|(own, _)| own),
-        _ => texts.as_ref()?.decimal(),
+        Cells::Labels(dictionary) => Texts::new(dictionary, missing).decimal(),
+        Cells::Spoilt => None,
     };
-    let votes: Vec<Decimal> = columns.iter().zip(texts).filter_map(vote).collect();
+    let votes: Vec<Decimal> = columns.par_iter().filter_map(vote).collect();
     let [points, commas] = Decimal::BOTH.map(|mark| votes.iter().filter(|&&v| v == mark).count());
     let comma =
         commas > points || (commas == points && commas > 0 && shape.source.separator == b';');
     Conventions {
         source: shape.source,
-        missing: settings.missing.as_deref(),
+        missing,
         decimal: settings.decimal.unwrap_or(if comma { Decimal::Comma } else { Decimal::Point }),
         given: settings.decimal.is_some(),
         shown: (points > 0) != (commas > 0),
@@ -102,17 +94,24 @@ fn is_settled(cells: &Cells, table: Conventions) -> bool {
     }
 }
 
-/// Each column of text as numbers or levels, and the notes on them.
+/// Each column as numbers or levels, and the notes on them.
 fn convert(
-    texts: Vec<Option<Texts>>,
+    columns: Vec<Cells>,
     names: &[String],
     table: Conventions,
-) -> Result<(Vec<Option<Column>>, Vec<String>)> {
-    let one = |(texts, name): (Option<Texts>, &String)| {
+) -> Result<(Vec<Column>, Vec<String>)> {
+    let one = |(cells, name): (Cells, &String)| {
         let mut notes = vec![];
-        (texts.map(|texts| texts.into_column(name, table, &mut notes)).transpose(), notes)
+        let column = match cells {
+            Cells::Numbers(values, _) => Ok(values.into()),
+            Cells::Labels(dictionary) => {
+                Texts::new(&dictionary, table.missing).into_column(name, table, &mut notes)
+            }
+            Cells::Spoilt => Err(Error::column(name, "could not be read")),
+        };
+        (column, notes)
     };
-    let (columns, notes): (Vec<_>, Vec<_>) = texts.into_par_iter().zip(names).map(one).unzip();
+    let (columns, notes): (Vec<_>, Vec<_>) = columns.into_par_iter().zip(names).map(one).unzip();
     Ok((columns.into_iter().collect::<Result<_>>()?, notes.concat()))
 }
 
