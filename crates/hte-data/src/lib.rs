@@ -1,6 +1,9 @@
 //! Reading tables and preparing covariates for `hte`.
 //!
-//! [`read_table`] turns a file into a [`Frame`](hte_core::Frame). A *step* is a learner that
+//! [`read_table`] turns a file into a [`Frame`](hte_core::Frame), and [`Reader`] also says how.
+//! [`Edit`] changes a frame, and [`Stack`] joins the frames of several studies.
+//!
+//! A *step* is a learner that
 //! predicts a frame: it learns from training rows alone, and is chained with `then`.
 //!
 //! | step | what it does |
@@ -28,12 +31,14 @@
 //! # Ok::<(), hte_core::Error>(())
 //! ```
 
+mod combine;
 mod read;
 mod steps;
 mod write;
 
 use hte_core::Loader;
 
+pub use combine::{Edit, Mapping, Stack, StackBuilder};
 pub use read::{Decimal, Layout, Reader, limits, read_table};
 pub use steps::{
     Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,

@@ -23,6 +23,7 @@ use std::path::Path;
 
 use hte_core::{Error, Frame, Result, require};
 
+pub(crate) use cell::folded;
 pub use layout::Layout;
 pub use number::Decimal;
 
