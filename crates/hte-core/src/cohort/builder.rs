@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cohort, Design, Direction, Outcome, screen};
+use super::{Cohort, Design, Direction, Outcome, giveaway, screen};
 use crate::{Column, Error, Frame, Names, Result, find_name, list};
 
 /// What a column of the source table is in the cohort.
@@ -181,7 +181,7 @@ impl CohortBuilder {
             )));
         }
         if self.covariates.is_none() {
-            screen::refuse_giveaways(&cohort)?;
+            giveaway::refuse_giveaways(&cohort)?;
         }
         Ok(Cohort { column_uses: Arc::new(uses), ..cohort })
     }

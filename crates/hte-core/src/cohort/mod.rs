@@ -2,6 +2,7 @@
 
 mod allocation;
 mod builder;
+mod giveaway;
 mod outcome;
 mod screen;
 #[cfg(test)]

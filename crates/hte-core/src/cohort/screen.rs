@@ -1,6 +1,6 @@
 //! Catches columns that should not be covariates, though nobody said so.
 
-use super::{Cohort, Role};
+use super::Role;
 use crate::column::number;
 use crate::{Categorical, Column, Error, Result, gather};
 
@@ -8,27 +8,30 @@ use crate::{Categorical, Column, Error, Result, gather};
 const MAX_LEVELS: usize = 1_000;
 /// The most rows that a check looks at. More would not change its answer.
 const SAMPLE: usize = 2_000;
+/// Up to this many distinct values pass for categories.
+const FEW: usize = 10;
 
 /// The role of a column that the user gave none, and what to tell them. A `listed` one is kept.
 pub(super) fn judge(name: &str, column: &Column, listed: bool) -> Result<(Role, Option<String>)> {
+    let words = Words::of(name);
     let (role, unfit, doubt) = match column {
         Column::Numeric(values) => {
-            let present: Vec<f64> =
-                values.iter().copied().filter(|value| !value.is_nan()).collect();
-            let whole = !present.is_empty() && present.iter().all(|value| value.fract() == 0.);
-            let unfit = (whole && numbers_identify(name, &present)).then_some("identifiers");
-            let unfit = unfit.or((whole && numbers_date(&present)).then_some("dates"));
-            let codes = whole
-                && (3..=9).contains(&count_distinct(&gather(&present, &spread(present.len()))));
-            (
-                Role::Numeric,
-                unfit,
-                codes.then_some("few whole numbers; if they are codes, declare it categorical"),
-            )
+            let numbers = Numbers::of(values);
+            let unfit = numbers.are_dates(&words).then_some("dates");
+            let unfit = unfit.or(numbers.identify(&words).then_some("identifiers"));
+            let doubt = "whole numbers that may be codes; if they are, declare it categorical";
+            (Role::Numeric, unfit, numbers.may_be_codes(&words).then_some(doubt))
         }
         Column::Categorical(labels) => {
-            refuse_stray_text(name, labels)?;
-            (Role::Categorical, unfit_labels(labels), None)
+            let levels = labels.present();
+            let unfit = unfit_labels(&words, labels);
+            if unfit != Some("dates") && !words.name_identifiers() {
+                refuse_stray_text(name, labels)?;
+            }
+            let numeric = levels.len() > FEW && levels.iter().all(|level| number(level).is_some());
+            let doubt =
+                "numbers written as text, such as with leading zeros, are read as categories";
+            (Role::Categorical, unfit, numeric.then_some(doubt))
         }
     };
     Ok(match unfit {
@@ -49,165 +52,222 @@ pub(super) fn within_level_limit(name: &str, labels: Categorical) -> Result<Cate
 }
 
 /// Evenly spaced positions below `len`, [`SAMPLE`] at most.
-fn spread(len: usize) -> Vec<usize> {
+pub(super) fn spread(len: usize) -> Vec<usize> {
     (0..len).step_by(len.div_ceil(SAMPLE).max(1)).collect()
 }
 
-fn count_distinct(values: &[f64]) -> usize {
-    Column::from(values.to_vec()).to_categorical().levels().len()
-}
+/// The words of a column's name, in lower case.
+struct Words(Vec<String>);
 
-/// Whether whole numbers count the rows, or are named like identifiers and mostly differ.
-fn numbers_identify(name: &str, values: &[f64]) -> bool {
-    let lower = name.to_lowercase();
-    let words = ["id", "no", "nr", "number", "index", "row", "patient", "subject", "record", "mrn"];
-    let named = lower.split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
-        || ["Id", "ID"].iter().any(|ending| name.ends_with(ending))
-        || ["pid", "patid", "patientid", "subjid", "usubjid", "idnum", "seqn"]
-            .iter()
-            .any(|w| lower.starts_with(w));
-    let sample = gather(values, &spread(values.len()));
-    let distinct = count_distinct(&sample);
-    let (low, high) =
-        values.iter().fold((f64::MAX, f64::MIN), |(low, high), &v| (low.min(v), high.max(v)));
-    let serial = high - low < 2. * values.len() as f64 || values.is_sorted();
-    values.len() >= 20
-        && ((named && 5 * distinct >= sample.len()) || (serial && distinct == sample.len()))
-}
+impl Words {
+    fn of(name: &str) -> Self {
+        let (mut spaced, mut after_lower) = (String::new(), false);
+        for c in name.chars() {
+            if after_lower && c.is_uppercase() {
+                spaced.push(' ');
+            }
+            spaced.extend(if c.is_alphabetic() { c } else { ' ' }.to_lowercase());
+            after_lower = c.is_lowercase();
+        }
+        Self(spaced.split_whitespace().map(String::from).collect())
+    }
 
-/// Whether whole numbers all read as a year, month and day.
-fn numbers_date(values: &[f64]) -> bool {
-    values.iter().all(|&value| {
-        let date = value as i64;
-        (1900..2200).contains(&(date / 10_000))
-            && (1..=12).contains(&(date / 100 % 100))
-            && (1..=31).contains(&(date % 100))
-    })
-}
+    fn include(&self, list: &str) -> bool {
+        list.split(' ').any(|word| self.0.iter().any(|own| own == word))
+    }
 
-fn unfit_labels(labels: &Categorical) -> Option<&'static str> {
-    let (levels, rows) = (labels.present(), labels.counts().iter().sum::<usize>());
-    let most =
-        |is: fn(&str) -> bool| 2 * levels.iter().filter(|level| is(level)).count() > levels.len();
-    if most(is_date) {
-        Some("dates")
-    } else if levels.len() > 10 && (4 * levels.len() > rows || levels.len() > MAX_LEVELS) {
-        Some("identifiers or free text")
-    } else {
-        (levels.len() > 10 && most(|level| level.split_whitespace().count() > 5))
-            .then_some("free text")
+    /// True for `patient_no` and `SUBJID`, and false for `patient_age` and `body mass index`.
+    fn name_identifiers(&self) -> bool {
+        const WHO: &str =
+            " patient pat pt p subject subj usubj participant record case study row seq serial";
+        const WHAT: &str = " id idnum no nr num number index code key n";
+        let whole = self.0.concat();
+        let is_what = |rest: &str| WHAT.split(' ').any(|what| what == rest);
+        self.include("id mrn uuid identifier")
+            || (whole.len() > 2
+                && whole != "code"
+                && WHO.split(' ').filter_map(|who| whole.strip_prefix(who)).any(is_what))
     }
 }
 
-/// Whether `text` starts with three numbers joined as in a date, or has a month's name and a number.
+/// What the rules need to know of a numeric column.
+struct Numbers {
+    present: Vec<f64>,
+    whole: bool,
+    /// The distinct values in a [`spread`] of the rows, and whether that is all of them.
+    distinct: usize,
+    all_differ: bool,
+    low: f64,
+    high: f64,
+}
+
+impl Numbers {
+    fn of(values: &[f64]) -> Self {
+        let present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+        let mut sample = gather(&present, &spread(present.len()));
+        let sampled = sample.len();
+        sample.sort_unstable_by(f64::total_cmp);
+        sample.dedup();
+        Self {
+            whole: sampled > 0 && present.iter().all(|&value| value == value as i64 as f64),
+            distinct: sample.len(),
+            all_differ: sample.len() == sampled,
+            low: sample.first().copied().unwrap_or_default(),
+            high: sample.last().copied().unwrap_or_default(),
+            present,
+        }
+    }
+
+    /// Whether they are named like identifiers, count the rows, or are long and all differ.
+    fn identify(&self, words: &Words) -> bool {
+        let (rows, values) = (self.present.len(), &self.present);
+        let named =
+            words.name_identifiers() && (self.distinct > FEW || (self.all_differ && rows > 2));
+        let serial = || self.high - self.low < 2. * rows as f64 || values.is_sorted();
+        // Measurements of this size are rounded, or differ in their number of digits.
+        let long = || {
+            self.low >= 1e6 && self.high < 10. * self.low && values.iter().any(|v| v % 10. != 0.)
+        };
+        self.whole && (named || (rows >= 20 && self.all_differ && (serial() || long())))
+    }
+
+    /// Whether they read as year, month and day, or are named like dates and count from long ago.
+    fn are_dates(&self, words: &Words) -> bool {
+        let is_date = |&value: &f64| {
+            let date = value as i64;
+            (1900..2200).contains(&(date / 10_000))
+                && (1..=12).contains(&(date / 100 % 100))
+                && (1..=31).contains(&(date % 100))
+        };
+        (self.whole && self.present.iter().all(is_date))
+            || (self.high > 10_000. && words.include("date dt dob datetime timestamp birthdate"))
+    }
+
+    fn may_be_codes(&self, words: &Words) -> bool {
+        let named =
+            words.include("code site centre center hospital clinic region country zip postcode");
+        self.whole && self.distinct > 2 && (self.distinct < FEW || named)
+    }
+}
+
+fn unfit_labels(words: &Words, labels: &Categorical) -> Option<&'static str> {
+    let (levels, rows) = (labels.present(), labels.counts().iter().sum::<usize>());
+    let sample = gather(&levels, &spread(levels.len()));
+    let most =
+        |is: fn(&str) -> bool| 2 * sample.iter().filter(|level| is(level)).count() > sample.len();
+    let many = levels.len() > FEW;
+    if most(is_date) || (many && most(is_time)) {
+        Some("dates")
+    } else if words.name_identifiers() && (many || (levels.len() == rows && rows > 2)) {
+        Some("identifiers")
+    } else if many && (4 * levels.len() > rows || levels.len() > MAX_LEVELS) {
+        Some("identifiers or free text")
+    } else {
+        (many && most(|level| level.split_whitespace().count() > 5)).then_some("free text")
+    }
+}
+
+fn is_digits(part: &str) -> bool {
+    (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `text` starts with three numbers joined by one mark, or has a month's name and a number.
 fn is_date(text: &str) -> bool {
     const MONTHS: &str =
         "january february march april may june july august september october november december";
-    let parts: Vec<&str> =
-        text.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty()).collect();
-    let numeric = |part: &&str| part.len() <= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
-    let month = |part: &&str| {
+    let day = text.split([' ', 'T']).next().unwrap_or(text);
+    let joined_by = |mark: char| day.split(mark).count() == 3 && day.split(mark).all(is_digits);
+    let is_month = |part: &str| {
         part.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&part.to_lowercase()))
     };
-    (parts.len() >= 3 && parts[..3].iter().all(numeric))
-        || (parts.iter().any(month) && parts.iter().any(numeric))
+    ['-', '/', '.'].into_iter().any(joined_by)
+        || (text.split(|c: char| !c.is_alphabetic()).any(is_month)
+            && text.split(|c: char| !c.is_ascii_digit()).any(is_digits))
 }
 
-/// A column of numbers with a few cells such as `<5` must not pass for categories.
+fn is_time(text: &str) -> bool {
+    text.contains(':') && text.split(':').all(is_digits)
+}
+
+/// A column of numbers with cells such as `<5` or `12 mg` must not pass for categories.
 fn refuse_stray_text(name: &str, labels: &Categorical) -> Result<()> {
     let counted = labels.levels().iter().zip(labels.counts());
     let (numbers, text): (Vec<_>, Vec<_>) =
         counted.filter(|&(_, n)| n > 0).partition(|(level, _)| number(level).is_some());
     let rows = |levels: &[(&String, usize)]| levels.iter().map(|&(_, count)| count).sum::<usize>();
-    let mostly_numbers =
-        rows(&numbers) >= 9 * rows(&text) || (numbers.len() > 5 && rows(&numbers) > rows(&text));
+    let measured = numbers.iter().any(|(level, _)| level.contains('.'));
+    let mostly_numbers = rows(&numbers) >= 9 * rows(&text)
+        || (numbers.len() > 5 && (rows(&numbers) > rows(&text) || numbers.len() > 2 * text.len()))
+        || (measured && numbers.len() > 2 * text.len());
+    let with_unit = text.len() > FEW
+        && unit(text[0].0)
+            .is_some_and(|first| text.iter().all(|(own, _)| unit(own) == Some(first)));
+    let advice = match (mostly_numbers, with_unit) {
+        (_, true) => "because of its unit; move that to the column's name",
+        (true, _) => "unlike the numbers in its column; correct it, leave it blank",
+        _ => return Ok(()),
+    };
     match Column::from(labels.clone()).to_numbers(name) {
-        Err(Error::Cell { column, row, problem }) if mostly_numbers => {
-            let advice = "unlike most of its column; correct it, leave it blank or declare the column categorical";
-            Err(Error::cell(&column, row, format!("{problem}, {advice}")))
-        }
+        Err(Error::Cell { column, row, problem }) => Err(Error::cell(
+            &column,
+            row,
+            format!("{problem}, {advice} or declare the column categorical"),
+        )),
         _ => Ok(()),
     }
 }
 
-/// Refuses a covariate whose values or gaps all but determine the arm or the outcome. It was
-/// most likely recorded afterwards.
-pub(super) fn refuse_giveaways(cohort: &Cohort) -> Result<()> {
-    let events: Vec<bool> = cohort.y().iter().map(|&y| y == 1.).collect();
-    let arms = cohort.treated().ok().map(|treated| (treated, balanced_sample(treated)));
-    let events = cohort.outcome().binary.then(|| (&events[..], balanced_sample(&events)));
-    let reveals = |name: &str, classes: &Option<(&[bool], Vec<usize>)>| -> Result<bool> {
-        let Some((classes, rows)) = classes else { return Ok(false) };
-        Ok(separates(
-            &cohort.covariates().select(&[name])?.subset(rows).column(name)?,
-            &gather(classes, rows),
-        ))
-    };
-    for name in cohort.covariates().names() {
-        let what = if reveals(name, &arms)? {
-            "the arm, so the arms have no overlap in it"
-        } else if reveals(name, &events)? || (events.is_none() && copies_outcome(cohort, name)?) {
-            "the outcome"
-        } else {
-            continue;
-        };
-        let advice =
-            "ignore it or, if it really was known beforehand, list it among the covariates";
-        return Err(Error::column(name, format!("all but determines {what}; {advice}")));
-    }
-    Ok(())
+/// What follows the number that `text` starts with, if that has no digit.
+fn unit(text: &str) -> Option<&str> {
+    let (amount, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !"-.,".contains(c))?);
+    let is_unit = unit.starts_with(' ') || !unit.contains(|c: char| c.is_ascii_digit());
+    (is_unit && amount.contains(|c: char| c.is_ascii_digit())).then_some(unit.trim())
 }
 
-/// Up to [`SAMPLE`] rows of each class.
-fn balanced_sample(classes: &[bool]) -> Vec<usize> {
-    let sample = |class: bool| {
-        let rows: Vec<usize> = (0..classes.len()).filter(|&row| classes[row] == class).collect();
-        gather(&rows, &spread(rows.len()))
-    };
-    [sample(false), sample(true)].concat()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Whether a threshold, or a grouping of a few levels, with gaps on their better side, puts 98% of
-/// each class on its own side, on average.
-fn separates(column: &Column, classes: &[bool]) -> bool {
-    let positives = classes.iter().filter(|&&class| class).count();
-    let smaller = positives.min(classes.len() - positives);
-    if smaller < 10 {
-        return false;
+    fn role(name: &str, column: impl Into<Column>) -> Result<Role> {
+        judge(name, &column.into(), false).map(|(role, _)| role)
     }
-    // Per level, its share of the positives minus its share of the negatives.
-    let labels = column.to_categorical();
-    let (mut leans, mut gap_lean) = (vec![0.; labels.levels().len()], 0.);
-    for (row, &class) in classes.iter().enumerate() {
-        let lean = labels.code(row).map_or(&mut gap_lean, |code| &mut leans[code]);
-        *lean +=
-            if class { 1. / positives as f64 } else { -1. / (classes.len() - positives) as f64 };
-    }
-    let distance = if labels.present().len() <= smaller / 2 {
-        leans.iter().map(|lean: &f64| lean.abs()).sum()
-    } else {
-        let below = leans.iter().scan(0., |sum, lean| {
-            *sum += lean;
-            Some(*sum)
-        });
-        below.map(|below| below.abs() + (below + gap_lean).abs()).fold(0., f64::max)
-    };
-    (distance + gap_lean.abs()) / 2. >= 0.96
-}
 
-/// Whether a numeric covariate correlates with a continuous outcome beyond 0.995.
-fn copies_outcome(cohort: &Cohort, name: &str) -> Result<bool> {
-    let rows = spread(cohort.len());
-    let Column::Numeric(x) = cohort.covariates().select(&[name])?.subset(&rows).column(name)?
-    else {
-        return Ok(false);
-    };
-    let pairs: Vec<(f64, f64)> =
-        x.iter().copied().zip(gather(cohort.y(), &rows)).filter(|(x, _)| !x.is_nan()).collect();
-    let mean = |f: &dyn Fn(f64, f64) -> f64| {
-        pairs.iter().map(|&(x, y)| f(x, y)).sum::<f64>() / pairs.len() as f64
-    };
-    let (mx, my) = (mean(&|x, _| x), mean(&|_, y| y));
-    let spreads = mean(&|x, _| (x - mx).powi(2)) * mean(&|_, y| (y - my).powi(2));
-    Ok(pairs.len() >= 20 && mean(&|x, y| (x - mx) * (y - my)).abs() > 0.995 * spreads.sqrt())
+    fn labels(label: impl Fn(usize) -> String) -> Categorical {
+        Categorical::new((0..200).map(label))
+    }
+
+    #[test]
+    fn a_name_marks_identifiers_only_if_it_says_nothing_else() {
+        let repeating: Vec<f64> = (0..200).map(|row| f64::from(30 + row * 7 % 50)).collect();
+        for name in ["patient_age", "Body mass index", "LIPID", "number of pack years", "pn", "NO"]
+        {
+            assert_eq!(role(name, repeating.clone()), Ok(Role::Numeric), "{name}");
+        }
+        for name in ["patient", "Patient No.", "USUBJID", "siteId", "pidnum", "index", "SEQN"] {
+            assert_eq!(role(name, repeating.clone()), Ok(Role::Unused), "{name}");
+        }
+        assert_eq!(role("subject", labels(|row| format!("S{}", row / 8))), Ok(Role::Unused));
+    }
+
+    #[test]
+    fn dates_are_told_from_ranges() {
+        let bands = labels(|row| ["18.5-24.9", "25.0-29.9"][row % 2].into());
+        assert_eq!(role("bmi", bands), Ok(Role::Categorical));
+        assert_eq!(
+            role("seen", labels(|row| format!("0{}MAR2021", 1 + row % 5))),
+            Ok(Role::Unused)
+        );
+        assert_eq!(role("visit_date", vec![44_259., 44_300., 44_259.]), Ok(Role::Unused));
+    }
+
+    #[test]
+    fn censored_values_and_units_are_no_categories() {
+        let censored = labels(|row| if row < 150 { "<5".into() } else { (row % 20).to_string() });
+        assert!(role("crp", censored).unwrap_err().to_string().contains("row 1: \"<5\""));
+        let doses = labels(|row| format!("{} mg", row % 20));
+        assert!(role("dose", doses).unwrap_err().to_string().contains("unit"));
+        let stages = labels(|row| ["1", "2", "3a", "3b"][row % 4].into());
+        assert_eq!(role("stage", stages), Ok(Role::Categorical));
+    }
 }
