@@ -3,6 +3,7 @@
 //! Work runs in parallel, and a seed fixes the result for any number of threads. The rows of one
 //! patient never land on both sides of a split, at any depth.
 
+mod bootstrap;
 mod criterion;
 mod cross_fit;
 mod parallel;
@@ -10,6 +11,7 @@ mod split;
 mod tunable;
 mod tuned;
 
+pub use bootstrap::{Bootstrap, Resamples, drawn_rows, percentile_interval};
 pub use criterion::Criterion;
 pub use cross_fit::{Folds, HeldOut, cross_fit};
 pub use parallel::in_parallel;

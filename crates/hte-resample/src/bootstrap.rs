@@ -1,0 +1,303 @@
+//! The bootstrap, which draws patients with all their rows.
+
+use std::collections::BTreeMap;
+
+use hte_core::{Cohort, Context, Error, Estimate, Result, Undefined, require};
+use hte_solve::Quantiles;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// The most resamples that a bootstrap takes.
+const MOST_RESAMPLES: usize = 1_000_000;
+
+/// Above this share of undefined resamples, the rest no longer stand for the whole.
+const MOST_UNDEFINED: f64 = 0.2;
+
+/// Settings of the bootstrap: by default 1,000 resamples of the cohort's [units](Cohort::units).
+///
+/// ```
+/// use hte_core::{Cohort, Context, Frame, Seed};
+/// use hte_resample::Bootstrap;
+///
+/// let cohort = Cohort::adverse(Frame::empty(100), (0..100).map(f64::from))?;
+/// let mean = |rows: &[usize]| Ok(rows.iter().map(|&row| cohort.y()[row]).sum::<f64>() / 100.);
+/// let estimate = Bootstrap::default().estimate(&cohort, &Context::new(Seed(1)), mean)?;
+/// assert_eq!(estimate.value()?, 49.5);
+/// assert!(estimate.covers(45.)? && !estimate.covers(40.)?);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bootstrap {
+    resamples: usize,
+    by_arm: bool,
+    by_outcome: bool,
+    by_group: bool,
+    clustered: bool,
+}
+
+impl Default for Bootstrap {
+    fn default() -> Self {
+        Self::new(1000)
+    }
+}
+
+impl Bootstrap {
+    /// A bootstrap of 1 to 1,000,000 resamples.
+    pub const fn new(resamples: usize) -> Self {
+        Self { resamples, by_arm: false, by_outcome: false, by_group: false, clustered: false }
+    }
+
+    /// Draws within each arm. Strata can be combined, and a unit is in that of its first row.
+    pub fn by_arm(self) -> Self {
+        Self { by_arm: true, ..self }
+    }
+
+    /// Draws events and non-events apart.
+    pub fn by_outcome(self) -> Self {
+        Self { by_outcome: true, ..self }
+    }
+
+    /// Draws within each trial or site.
+    pub fn by_group(self) -> Self {
+        Self { by_group: true, ..self }
+    }
+
+    /// Draws whole trials or sites, so that intervals speak of new ones.
+    pub fn clustered(self) -> Self {
+        Self { clustered: true, ..self }
+    }
+
+    /// A `statistic` of the cohort's rows, with its [percentile interval](percentile_interval).
+    ///
+    /// The statistic gets each row as often as it was drawn. If it fails on the cohort itself that
+    /// is an error; a resample on which it fails, or is not finite, counts as undefined.
+    pub fn estimate(
+        &self,
+        cohort: &Cohort,
+        cx: &Context,
+        statistic: impl Fn(&[usize]) -> Result<f64> + Sync,
+    ) -> Result<Estimate> {
+        let resamples = self.resamples(cohort, cx)?;
+        let value = statistic(&(0..cohort.len()).collect::<Vec<_>>())?;
+        let replicates = resamples.map(|counts| statistic(&drawn_rows(counts)).ok())?;
+        Ok(percentile_interval(Ok(value), replicates))
+    }
+
+    /// The resamples of `cohort`, which the seed of `cx` fixes.
+    pub fn resamples(&self, cohort: &Cohort, cx: &Context) -> Result<Resamples> {
+        let count = self.resamples;
+        require((1..=MOST_RESAMPLES).contains(&count), "resamples", "1 to 1,000,000", count)?;
+        let groups = (self.clustered || self.by_group).then(|| {
+            cohort.groups().ok_or_else(|| Error::data("this bootstrap needs a cohort with groups"))
+        });
+        let groups = groups.transpose()?.map(|groups| groups.codes());
+        let arms = self.by_arm.then(|| cohort.treated()).transpose()?;
+        if self.by_outcome && !cohort.outcome().binary {
+            return Err(Error::data("only a binary outcome can stratify a bootstrap"));
+        }
+        let units = match groups {
+            Some(codes) if self.clustered => codes.iter().map(|&code| code as usize).collect(),
+            _ => cohort.units().0,
+        };
+        let mut seen = vec![false; units.iter().max().map_or(0, |last| last + 1)];
+        let mut strata = BTreeMap::<_, Vec<u32>>::new();
+        for (row, &unit) in units.iter().enumerate() {
+            if !std::mem::replace(&mut seen[unit], true) {
+                let group = groups.filter(|_| self.by_group).map(|codes| codes[row]);
+                let event = self.by_outcome && cohort.y()[row] == 1.;
+                let stratum = (group, arms.map(|arms| arms[row]), event);
+                strata.entry(stratum).or_default().push(unit as u32);
+            }
+        }
+        if strata.values().all(|stratum| stratum.len() < 2) {
+            return Err(Error::data("a bootstrap needs two or more patients or clusters to draw"));
+        }
+        let strata = strata.into_values().collect();
+        Ok(Resamples { count, units, unit_count: seen.len(), strata, cx: cx.child("bootstrap") })
+    }
+}
+
+/// The resamples of one cohort. None is stored: each is drawn afresh from its own seed.
+#[derive(Clone)]
+pub struct Resamples {
+    count: usize,
+    units: Vec<usize>,
+    unit_count: usize,
+    strata: Vec<Vec<u32>>,
+    cx: Context,
+}
+
+impl Resamples {
+    /// The number of resamples.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The unit that each row is drawn with, and a bound on the units' numbers.
+    pub fn units(&self) -> (&[usize], usize) {
+        (&self.units, self.unit_count)
+    }
+
+    /// Calls `drawn` with each unit of resample `index`, as often as it is drawn.
+    #[inline]
+    pub fn draw(&self, index: usize, mut drawn: impl FnMut(usize)) {
+        // Drawing is much of a fast metric's cost, hence a light generator and two draws per word.
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.cx.seed().nth(index).0);
+        for stratum in &self.strata {
+            let size = stratum.len();
+            let pick = |bits: u32| stratum[((u64::from(bits) * size as u64) >> 32) as usize];
+            for _ in 0..size / 2 {
+                let bits = rng.next_u64();
+                drawn(pick(bits as u32) as usize);
+                drawn(pick((bits >> 32) as u32) as usize);
+            }
+            if size % 2 == 1 {
+                drawn(pick(rng.next_u32()) as usize);
+            }
+        }
+    }
+
+    /// How often resample `index` holds each row of the cohort.
+    pub fn counts(&self, index: usize) -> Vec<u32> {
+        // Bytes keep a million tallies in cache. A unit is drawn once on average, and never 256 times.
+        let mut tallies = vec![0_u8; self.unit_count];
+        self.draw(index, |unit| tallies[unit] = tallies[unit].wrapping_add(1));
+        self.units.iter().map(|&unit| tallies[unit].into()).collect()
+    }
+
+    /// The rows of resample `index` in rising order, each as often as it was drawn.
+    pub fn rows(&self, index: usize) -> Vec<usize> {
+        drawn_rows(&self.counts(index))
+    }
+
+    /// The rows that resample `index` lacks.
+    pub fn left_out(&self, index: usize) -> Vec<usize> {
+        let counts = self.counts(index);
+        (0..counts.len()).filter(|&row| counts[row] == 0).collect()
+    }
+
+    /// Applies `work` to the [counts](Self::counts) of every resample, in parallel. Results keep
+    /// their order.
+    pub fn map<T: Send>(&self, work: impl Fn(&[u32]) -> T + Sync) -> Result<Vec<T>> {
+        let one = |index| self.cx.check().map(|()| work(&self.counts(index)));
+        (0..self.count).into_par_iter().map(one).collect()
+    }
+}
+
+/// Each row as often as `counts` says, in rising order.
+pub fn drawn_rows(counts: &[u32]) -> Vec<usize> {
+    let copies = |(row, &count): (usize, &u32)| std::iter::repeat_n(row, count as usize);
+    counts.iter().enumerate().flat_map(copies).collect()
+}
+
+/// A `value` with the 2.5th and 97.5th percentiles of its `replicates`, and their standard deviation.
+///
+/// Replicates that are absent or not finite are counted as undefined. The interval comes from the
+/// rest, unless over a fifth are undefined.
+pub fn percentile_interval(
+    value: Result<f64, Undefined>,
+    replicates: impl IntoIterator<Item = Option<f64>>,
+) -> Estimate {
+    let value = match value {
+        Ok(value) => value,
+        Err(undefined) => return undefined.into(),
+    };
+    let replicates: Vec<_> = replicates.into_iter().collect();
+    let defined: Vec<f64> = replicates.iter().filter_map(|r| r.filter(|r| r.is_finite())).collect();
+    let (total, undefined) = (replicates.len(), replicates.len() - defined.len());
+    let estimate = match Quantiles::of(&defined) {
+        _ if undefined as f64 > MOST_UNDEFINED * total as f64 => Estimate::point(value)
+            .without_interval(format!("{undefined} of {total} resamples are undefined")),
+        Some(sorted) if defined.len() > 1 => {
+            let mean = defined.iter().sum::<f64>() / defined.len() as f64;
+            let squares: f64 = defined.iter().map(|replicate| (replicate - mean).powi(2)).sum();
+            Estimate::between(value, sorted.at(0.025), sorted.at(0.975))
+                .with_se((squares / (defined.len() - 1) as f64).sqrt())
+        }
+        _ => Estimate::point(value).without_interval("there are too few resamples"),
+    };
+    estimate.with_undefined_resamples(undefined)
+}
+
+#[cfg(test)]
+mod tests {
+    use hte_core::{Frame, Seed};
+
+    use super::*;
+
+    /// 60 patients with two rows each, in three groups.
+    fn cohort() -> Cohort {
+        let per_patient = |f: fn(u32) -> u32| (0..120).map(move |row| f64::from(f(row / 2)));
+        Cohort::adverse(Frame::empty(120), per_patient(|patient| (patient % 5 == 0).into()))
+            .and_then(|c| c.with_patients(per_patient(|patient| patient).collect::<Vec<_>>()))
+            .and_then(|c| c.with_groups(per_patient(|patient| patient % 3).collect::<Vec<_>>()))
+            .and_then(|c| c.randomised(per_patient(|patient| patient % 2).map(|arm| arm == 1.)))
+            .unwrap()
+    }
+
+    fn resamples(bootstrap: Bootstrap) -> Resamples {
+        bootstrap.resamples(&cohort(), &Context::new(Seed(3))).unwrap()
+    }
+
+    #[test]
+    fn patients_come_whole_and_each_about_once() {
+        let resamples = resamples(Bootstrap::default());
+        let all = resamples.map(<[u32]>::to_vec).unwrap();
+        assert!(all.iter().all(|counts| counts.chunks(2).all(|rows| rows[0] == rows[1])));
+        assert!(all.iter().all(|counts| counts.iter().sum::<u32>() == 120));
+        let draws = |row: usize| all.iter().map(|counts| counts[row]).sum::<u32>();
+        assert!((0..120).all(|row| (880..1120).contains(&draws(row))));
+        assert_eq!(all[7], resamples.counts(7));
+        assert!(resamples.left_out(7).iter().all(|row| !resamples.rows(7).contains(row)));
+    }
+
+    #[test]
+    fn strata_keep_their_sizes_and_clusters_come_whole() {
+        let cohort = cohort();
+        let stratum = |&row: &usize| (row / 2 % 3, row / 2 % 2, cohort.y()[row] == 1.);
+        let strata = |rows: Vec<usize>| {
+            let mut strata: Vec<_> = rows.iter().map(stratum).collect();
+            strata.sort_unstable();
+            strata
+        };
+        let stratified = resamples(Bootstrap::new(5).by_arm().by_group().by_outcome());
+        assert_eq!(strata(stratified.rows(4)), strata((0..120).collect()));
+        let counts = resamples(Bootstrap::new(5).clustered()).counts(0);
+        assert!((6..120).all(|row| counts[row] == counts[row - 6]));
+    }
+
+    #[test]
+    fn the_standard_error_of_a_rate_counts_patients_for_any_number_of_threads() {
+        let cohort = cohort();
+        let rate = |rows: &[usize]| Ok(rows.iter().map(|&row| cohort.y()[row]).sum::<f64>() / 120.);
+        let run = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| Bootstrap::new(4000).estimate(&cohort, &Context::default(), rate))
+        };
+        assert_eq!(run(1), run(3));
+        let exact = (0.2 * 0.8 / 60_f64).sqrt();
+        assert!((run(1).unwrap().se().unwrap() / exact - 1.).abs() < 0.04);
+    }
+
+    #[test]
+    fn undefined_resamples_are_counted_and_many_leave_no_interval() {
+        let with = |missing| (0..100).map(move |i| (i >= missing).then_some(f64::from(i)));
+        let few = percentile_interval(Ok(50.), with(19));
+        assert_eq!((few.interval(), few.undefined_resamples()), (Ok((21., 97.)), 19));
+        let many = percentile_interval(Ok(50.), with(21));
+        assert!(many.value() == Ok(50.) && many.interval().is_err());
+    }
+
+    #[test]
+    fn bad_settings_and_cancellation_are_errors() {
+        let (cx, plain) = (Context::default(), Cohort::adverse(Frame::empty(2), [0., 2.]).unwrap());
+        let some = Bootstrap::new(9);
+        for bad in [Bootstrap::new(0), some.clustered(), some.by_arm(), some.by_outcome()] {
+            assert!(bad.resamples(&plain, &cx).is_err());
+        }
+        cx.cancel();
+        assert_eq!(some.estimate(&plain, &cx, |_| Ok(1.)), Err(Error::Cancelled));
+    }
+}
