@@ -4,10 +4,12 @@
 //! any patient's row, the held-out predictions, and the final model, which a [`ModelFile`] stores.
 
 mod findings;
+mod frozen;
 mod model_file;
 mod overview;
 
 pub use findings::{FinalModel, Findings, Predictions};
+pub use frozen::FrozenModel;
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
 

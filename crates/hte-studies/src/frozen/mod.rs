@@ -1,0 +1,121 @@
+//! Models that are judged as they stand: written from a paper, or fitted earlier.
+
+mod terms;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::io::Read;
+use std::path::Path;
+
+use hte_core::{Direction, Error, Estimate, Loader, Names, Result};
+
+use crate::{FinalModel, ModelFile, Quantity};
+
+/// The largest model file that is read, in bytes.
+const LARGEST_FILE: u64 = 1 << 30;
+
+/// A risk or benefit model with what a validation must know of it.
+///
+/// The text form has settings (`key: value`) and terms (`weight * factor * ...`), one to a line:
+///
+/// ```
+/// use hte_core::{Categorical, Frame};
+/// use hte_studies::FrozenModel;
+///
+/// let frozen = FrozenModel::from_text(
+///     "name: Fever and crackles
+///      developed in: Utrecht
+///      intercept: -3
+///      1.0 * (temp > 37.8)
+///      2.0 * (crackles = yes)",
+/// )?;
+/// let patient = Frame::new([("temp", vec![38.4])])?.with("crackles", Categorical::new(["yes"]))?;
+/// assert_eq!(frozen.model.predict(&patient)?, [0.5]);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+///
+/// | setting | meaning |
+/// | --- | --- |
+/// | `name` | What results call it |
+/// | `predicts` | `risk` (the default), whose sum is the log odds of the event, or `benefit` |
+/// | `form` | For a benefit, the sum is: the benefit (`direct`); s in logit P = ±s (`tian`); or the log odds, with the factor `treated` (`logistic`) |
+/// | `outcome` | `adverse` or `desirable`. The forms `tian` and `logistic` of a benefit need it. |
+/// | `intercept` | Needed for a risk |
+/// | `developed in` | A dataset that is left out of the validation. It may be repeated. |
+/// | `development auc` | As published: `0.70` or `0.70 (0.65 to 0.75)` |
+///
+/// A text has at most 1 MB, 10,000 terms and 8 factors in a term.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct FrozenModel {
+    /// What results call it.
+    pub name: String,
+    /// The model, which can be saved and loaded like any other.
+    pub model: FinalModel,
+    /// The datasets that it was developed in.
+    pub developed_in: Names,
+    /// The c-statistic that its authors reported.
+    pub development_auc: Option<Estimate>,
+    /// Which way its outcome is good, if that is known.
+    pub direction: Option<Direction>,
+}
+
+impl FrozenModel {
+    /// Any model, under this name.
+    pub fn new(name: &str, model: FinalModel) -> Self {
+        Self {
+            name: name.into(),
+            model,
+            developed_in: vec![],
+            development_auc: None,
+            direction: None,
+        }
+    }
+
+    /// Adds a dataset that it was developed in.
+    pub fn developed_in(mut self, dataset: &str) -> Self {
+        self.developed_in.push(dataset.into());
+        self
+    }
+
+    /// Reads the text form. A mistake is reported with its line.
+    pub fn from_text(text: &str) -> Result<Self> {
+        text::parse(text, "model")
+    }
+
+    /// Reads a file in the text form, or a `model.json`. Without a name of its own, the model is
+    /// called after the file; a `model.json` after its folder.
+    pub fn read(path: impl AsRef<Path>, loader: &Loader) -> Result<Self> {
+        let path = path.as_ref();
+        let folder =
+            path.parent().and_then(Path::file_name).filter(|_| path.ends_with("model.json"));
+        let name = folder.or(path.file_stem()).unwrap_or_default().to_string_lossy();
+        let read = || {
+            let text = read_text(path)?;
+            if !text.trim_start().starts_with('{') {
+                return text::parse(&text, &name);
+            }
+            let file = ModelFile::from_json(&text)?;
+            let direction = Some(file.outcome().direction);
+            Ok(Self { direction, ..Self::new(&name, file.load(loader)?) })
+        };
+        read().map_err(|error: Error| error.within(path.display()))
+    }
+
+    /// What it predicts.
+    pub fn predicts(&self) -> Quantity {
+        match self.model {
+            FinalModel::Benefit(_) => Quantity::Benefit,
+            FinalModel::Mean(_) => Quantity::Risk,
+        }
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let file = std::fs::File::open(path).map_err(Error::data)?;
+    if file.metadata().map_err(Error::data)?.len() > LARGEST_FILE {
+        return Err(Error::data("a model file may have at most 1 GB"));
+    }
+    std::io::read_to_string(file.take(LARGEST_FILE)).map_err(Error::data)
+}

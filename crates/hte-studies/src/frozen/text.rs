@@ -1,0 +1,223 @@
+//! The text in which a person writes a model down from a paper.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hte_core::{Direction, Error, Estimate, Linear, Names, Outcome, Result, Term};
+use hte_models::{Coding, Contrast, LinearModel};
+use hte_solve::Family;
+
+use super::FrozenModel;
+use super::terms::{self, number};
+use crate::{FinalModel, Quantity};
+
+const LARGEST_TEXT: usize = 1 << 20;
+const MOST_TERMS: usize = 10_000;
+const SETTINGS: [&str; 7] =
+    ["name", "predicts", "form", "outcome", "intercept", "developed in", "development auc"];
+
+/// What the sum of the terms is.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Direct,
+    Tian,
+    Logistic,
+}
+
+/// What has been read so far.
+#[derive(Default)]
+struct Draft {
+    name: Option<String>,
+    predicts: Option<Quantity>,
+    form: Option<Form>,
+    direction: Option<Direction>,
+    intercept: Option<f64>,
+    developed_in: Names,
+    development_auc: Option<Estimate>,
+    terms: Vec<(f64, Vec<Term>)>,
+    /// The line of each setting and term, to tell when one comes twice.
+    lines: HashMap<String, usize>,
+}
+
+pub(super) fn parse(text: &str, default_name: &str) -> Result<FrozenModel> {
+    if text.len() > LARGEST_TEXT {
+        return Err(Error::data("a model's text may have at most 1 MB"));
+    }
+    let mut draft = Draft::default();
+    for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let content = without_comment(content).trim();
+        if !content.is_empty() {
+            draft.read(content, line).map_err(|error| at(line, error))?;
+        }
+    }
+    Ok(FrozenModel {
+        model: draft.model()?,
+        name: draft.name.unwrap_or_else(|| default_name.into()),
+        developed_in: draft.developed_in,
+        development_auc: draft.development_auc,
+        direction: draft.direction,
+    })
+}
+
+fn at(line: usize, error: Error) -> Error {
+    error.within(format!("line {line}"))
+}
+
+fn without_comment(line: &str) -> &str {
+    let mut quoted = false;
+    let starts_comment = |character: char| {
+        quoted ^= character == '"';
+        character == '#' && !quoted
+    };
+    &line[..line.find(starts_comment).unwrap_or(line.len())]
+}
+
+impl Draft {
+    fn read(&mut self, content: &str, line: usize) -> Result<()> {
+        if let Some((key, value)) =
+            content.split_once(':').filter(|_| content.starts_with(char::is_alphabetic))
+        {
+            let key = key.trim().to_lowercase();
+            self.set(&key, value.trim().trim_matches('"'))?;
+            return if key == "developed in" { Ok(()) } else { self.once(key, line) };
+        }
+        if self.terms.len() == MOST_TERMS {
+            return Err(Error::data(format!("a model may have at most {MOST_TERMS} terms")));
+        }
+        let (weight, factors) = terms::parse(content)?;
+        let mut spelled: Vec<String> = factors.iter().map(Term::to_string).collect();
+        spelled.sort();
+        self.terms.push((weight, factors));
+        self.once(format!("the term {}", spelled.join(" * ")), line)
+    }
+
+    fn once(&mut self, what: String, line: usize) -> Result<()> {
+        match self.lines.insert(what.clone(), line) {
+            Some(first) => Err(Error::data(format!("{what} is already given in line {first}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        use {Direction::*, Form::*, Quantity::*};
+        match key {
+            _ if !SETTINGS.contains(&key) => return Err(Error::unknown("setting", key, &SETTINGS)),
+            _ if value.is_empty() => return Err(Error::setting(key, "has no value")),
+            "name" => self.name = Some(value.into()),
+            "predicts" => {
+                self.predicts = one_of(key, value, [("risk", Risk), ("benefit", Benefit)])?
+            }
+            "form" => {
+                let forms = [("direct", Direct), ("tian", Tian), ("logistic", Logistic)];
+                self.form = one_of(key, value, forms)?;
+            }
+            "outcome" => {
+                self.direction =
+                    one_of(key, value, [("adverse", Adverse), ("desirable", Desirable)])?;
+            }
+            "intercept" => self.intercept = Some(number(value)?),
+            "developed in" => self.developed_in.push(value.into()),
+            _ => self.development_auc = Some(auc(value)?),
+        }
+        Ok(())
+    }
+
+    fn model(&self) -> Result<FinalModel> {
+        let fault = |key: &str, problem: &str| at(self.lines[key], Error::data(problem));
+        if self.terms.is_empty() && self.intercept.is_none() {
+            return Err(Error::data("the model has no intercept and no terms"));
+        }
+        let sum = linear(self.intercept.unwrap_or(0.), &self.terms);
+        let (family, main, modifier, coding) = match (self.predicts, self.form) {
+            (Some(Quantity::Benefit), None) => {
+                return Err(fault(
+                    "predicts",
+                    "a benefit needs a `form:`, direct, tian or logistic",
+                ));
+            }
+            (Some(Quantity::Benefit), Some(Form::Direct)) => {
+                (Family::Gaussian, Linear::default(), sum, Coding::ZeroOne)
+            }
+            (Some(Quantity::Benefit), Some(Form::Tian)) => {
+                (Family::Logistic, Linear::default(), sum, Coding::PlusMinus)
+            }
+            (Some(Quantity::Benefit), Some(Form::Logistic)) => {
+                let (main, modifier) = self.by_treatment().ok_or_else(|| {
+                    fault(
+                        "form",
+                        "a logistic model of benefit needs a term with the factor `treated`",
+                    )
+                })?;
+                (Family::Logistic, main, modifier, Coding::ZeroOne)
+            }
+            (_, Some(Form::Direct | Form::Tian)) => {
+                return Err(fault("form", "this form is for `predicts: benefit`"));
+            }
+            _ if self.intercept.is_none() => return Err(no_intercept()),
+            _ => {
+                let model = LinearModel { family: Family::Logistic, predictor: sum };
+                return Ok(FinalModel::Mean(Arc::new(model)));
+            }
+        };
+        let sign = match (self.form, self.direction) {
+            (Some(Form::Direct), _) => 1.,
+            (Some(Form::Logistic), _) if self.intercept.is_none() => return Err(no_intercept()),
+            (_, Some(direction)) => Outcome::of("", direction, &[]).sign(),
+            (_, None) => {
+                return Err(fault("form", "this form needs an `outcome:`, adverse or desirable"));
+            }
+        };
+        Ok(FinalModel::Benefit(Arc::new(Contrast { family, main, modifier, coding, sign })))
+    }
+
+    /// The terms without the factor `treated`, and those with it, less that factor.
+    fn by_treatment(&self) -> Option<(Linear, Linear)> {
+        let is_treatment = |factor: &Term| matches!(factor, Term::Column(name) if name.eq_ignore_ascii_case("treated"));
+        let (mut modifying, main): (Vec<_>, Vec<_>) =
+            self.terms.iter().cloned().partition(|(_, factors)| factors.iter().any(is_treatment));
+        modifying
+            .iter_mut()
+            .for_each(|(_, factors)| factors.retain(|factor| !is_treatment(factor)));
+        let main = linear(self.intercept.unwrap_or(0.), &main);
+        (!modifying.is_empty()).then(|| (main, linear(0., &modifying)))
+    }
+}
+
+fn no_intercept() -> Error {
+    Error::data("the model has no `intercept:`, without which its risks mean nothing")
+}
+
+fn linear(intercept: f64, terms: &[(f64, Vec<Term>)]) -> Linear {
+    let mut linear = Linear { intercept, terms: vec![] };
+    for (weight, factors) in terms {
+        match &factors[..] {
+            [] => linear.intercept += weight,
+            [only] => linear.terms.push((only.clone(), *weight)),
+            _ => linear.terms.push((Term::Product(factors.clone()), *weight)),
+        }
+    }
+    linear
+}
+
+fn one_of<T: Copy, const N: usize>(
+    key: &str,
+    value: &str,
+    known: [(&str, T); N],
+) -> Result<Option<T>> {
+    let found = known.iter().find(|(name, _)| name.eq_ignore_ascii_case(value));
+    let unknown = || Error::unknown(&format!("`{key}:`"), value, &known.map(|(name, _)| name));
+    Ok(Some(found.ok_or_else(unknown)?.1))
+}
+
+/// Reads `0.70` or `0.70 (0.65 to 0.75)`.
+fn auc(text: &str) -> Result<Estimate> {
+    let plain = text.replace("to", " ");
+    let words = plain.split([' ', '(', ')', ',', '-', '–']).filter(|word| !word.is_empty());
+    match words.take(4).map(number).collect::<Result<Vec<_>>>()?[..] {
+        [auc] if auc <= 1. && !text.starts_with(['-', '−', '–']) => Ok(Estimate::point(auc)),
+        [auc, low, high] if [0., low, auc, high, 1.].is_sorted() => {
+            Ok(Estimate::between(auc, low, high))
+        }
+        _ => Err(Error::data("write an AUC between 0 and 1, as `0.70` or `0.70 (0.65 to 0.75)`")),
+    }
+}
