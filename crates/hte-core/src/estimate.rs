@@ -198,3 +198,8 @@ impl fmt::Display for Estimate {
         }
     }
 }
+
+/// `value` rounded to so many significant `digits`, for showing it.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value)
+}

@@ -21,7 +21,7 @@ pub use cohort::{Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, O
 pub use column::{Categorical, Column, find_name, gather};
 pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
-pub use estimate::{Estimate, Undefined, Z_95, two_sided_p};
+pub use estimate::{Estimate, Undefined, Z_95, significant, two_sided_p};
 pub use frame::{Frame, Names};
 pub use learner::{AnyLearner, AnyModel, Learner, Model};
 pub use linear::{Linear, Term, distinct_names};

@@ -2,6 +2,7 @@
 
 mod across;
 mod describe;
+mod heterogeneity;
 
 pub use across::{
     Centring, MixedInteraction, Pooled, Population, mixed_interaction, pool, pool_auc,
@@ -11,3 +12,4 @@ pub use describe::{
     LevelRow, Missingness, Profile, Profiles, Share, Spread, StandardisedDifference, Summary,
     TestKind, baseline, effective_size, missingness, z_profiles,
 };
+pub use heterogeneity::{Heterogeneity, Modifier, Scale, heterogeneity};

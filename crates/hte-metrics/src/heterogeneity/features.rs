@@ -1,0 +1,211 @@
+//! The terms that are tried as modifiers.
+
+use hte_core::{Cohort, Column, Result, Term};
+use hte_solve::Quantiles;
+
+use super::null::log_odds;
+
+/// Products are formed among this many columns, those most related to the outcome.
+const MOST_PAIRED: usize = 25;
+/// Values are pulled in to this many standard deviations, so that no outlier carries a term.
+const REACH: f64 = 4.;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Line,
+    Risk,
+    Curve,
+    Pair,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Line, Self::Risk, Self::Curve, Self::Pair];
+
+    /// The prior weight that all terms of the kind share.
+    pub fn prior(self) -> f64 {
+        [0.58, 0.1, 0.16, 0.08][self as usize]
+    }
+}
+
+/// A term, by its positions among the variables.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Feature {
+    Risk,
+    Line(usize),
+    Square(usize),
+    Step(usize, f64),
+    Product(usize, usize),
+}
+
+impl Feature {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Risk => Kind::Risk,
+            Self::Line(_) => Kind::Line,
+            Self::Square(_) | Self::Step(..) => Kind::Curve,
+            Self::Product(..) => Kind::Pair,
+        }
+    }
+}
+
+/// A numeric column, or one level of a categorical one.
+struct Variable {
+    term: Term,
+    values: std::sync::Arc<Vec<f64>>,
+    mean: f64,
+    /// The standard deviation, or for two values their distance.
+    unit: f64,
+    two_valued: bool,
+}
+
+impl Variable {
+    fn new(term: Term, values: std::sync::Arc<Vec<f64>>) -> Option<Self> {
+        let present = || values.iter().copied().filter(|value| !value.is_nan());
+        let (low, high) = (present().reduce(f64::min)?, present().reduce(f64::max)?);
+        let count = present().count() as f64;
+        let mean = present().sum::<f64>() / count;
+        let sd = (present().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+        let two_valued = present().all(|value| value == low || value == high);
+        let unit = if two_valued { high - low } else { sd };
+        (sd > 1e-12 * mean.abs() && sd.is_finite()).then(|| Self {
+            term,
+            values: values.clone(),
+            mean,
+            unit,
+            two_valued,
+        })
+    }
+
+    fn standard(&self) -> impl Iterator<Item = f64> {
+        self.values.iter().map(|value| ((value - self.mean) / self.unit).clamp(-REACH, REACH))
+    }
+
+    /// The absolute correlation with `y`, which is centred, up to a factor that all variables share.
+    fn relation(&self, y: &[f64]) -> f64 {
+        let pairs = self.standard().zip(y).filter(|(z, _)| !z.is_nan());
+        let (product, square) =
+            pairs.fold((0., 0.), |(product, square), (z, y)| (product + z * y, square + z * z));
+        product.abs() / f64::sqrt(square)
+    }
+}
+
+pub(super) struct Features {
+    variables: Vec<Variable>,
+    risk: Option<Variable>,
+    pub list: Vec<Feature>,
+}
+
+impl Features {
+    /// Nothing here looks at the treatment.
+    pub fn new(cohort: &Cohort, means: &[f64]) -> Result<Self> {
+        let variables = variables(cohort)?;
+        let binary = cohort.outcome().binary;
+        let risk = means
+            .iter()
+            .map(|&mean| if binary { log_odds(mean) } else { mean })
+            .collect::<Vec<_>>();
+        let name = if binary { "predicted risk" } else { "predicted outcome" };
+        let risk = Variable::new(Term::Column(name.into()), risk.into());
+        let mut list: Vec<Feature> = risk.iter().map(|_| Feature::Risk).collect();
+        for (at, variable) in variables.iter().enumerate() {
+            list.push(Feature::Line(at));
+            if let Some(sorted) =
+                (!variable.two_valued).then(|| Quantiles::of(&variable.values)).flatten()
+            {
+                let mut cuts = [0.25, 0.5, 0.75].map(|p| sorted.at(p)).to_vec();
+                cuts.dedup();
+                list.extend(
+                    cuts.into_iter().map(|cut| Feature::Step(at, cut)).chain([Feature::Square(at)]),
+                );
+            }
+        }
+        let mean = cohort.mean(cohort.y());
+        let y: Vec<f64> = cohort.y().iter().map(|y| y - mean).collect();
+        let mut paired: Vec<(f64, usize)> =
+            variables.iter().map(|variable| variable.relation(&y)).zip(0..).collect();
+        paired.sort_by(|a, b| b.0.total_cmp(&a.0));
+        paired.truncate(MOST_PAIRED);
+        for (rank, &(_, a)) in paired.iter().enumerate() {
+            let others = paired[..rank]
+                .iter()
+                .filter(|&&(_, b)| variables[a].term.columns() != variables[b].term.columns());
+            list.extend(others.map(|&(_, b)| Feature::Product(a.min(b), a.max(b))));
+        }
+        Ok(Self { variables, risk, list })
+    }
+
+    /// The term in each row, NaN for a gap.
+    pub fn values(&self, feature: &Feature) -> Vec<f64> {
+        let standard = |at: usize| self.variables[at].standard();
+        match *feature {
+            Feature::Risk => self.risk.iter().flat_map(Variable::standard).collect(),
+            Feature::Line(at) => standard(at).collect(),
+            Feature::Square(at) => standard(at).map(|z| z * z).collect(),
+            Feature::Step(at, cut) => self.variables[at]
+                .values
+                .iter()
+                .map(|&x| if x.is_nan() { x } else { (x > cut).into() })
+                .collect(),
+            Feature::Product(a, b) => standard(a).zip(standard(b)).map(|(a, b)| a * b).collect(),
+        }
+    }
+
+    pub fn columns(&self, feature: &Feature) -> Vec<String> {
+        self.parts(feature)
+            .iter()
+            .flat_map(|variable| variable.term.columns())
+            .map(String::from)
+            .collect()
+    }
+
+    /// The term in words, and whether it is in standard deviations.
+    pub fn describe(&self, feature: &Feature) -> (String, bool) {
+        let parts = self.parts(feature);
+        let product = Term::Product(parts.iter().map(|variable| variable.term.clone()).collect());
+        match feature {
+            Feature::Risk => (self.risk.iter().map(|risk| risk.term.to_string()).collect(), true),
+            Feature::Square(_) => (format!("{product} squared"), true),
+            Feature::Step(_, cut) => {
+                (format!("{product} > {}", hte_core::significant(*cut, 4)), false)
+            }
+            _ => (product.to_string(), parts.iter().any(|variable| !variable.two_valued)),
+        }
+    }
+
+    fn parts(&self, feature: &Feature) -> Vec<&Variable> {
+        match *feature {
+            Feature::Risk => vec![],
+            Feature::Line(at) | Feature::Square(at) | Feature::Step(at, _) => {
+                vec![&self.variables[at]]
+            }
+            Feature::Product(a, b) => vec![&self.variables[a], &self.variables[b]],
+        }
+    }
+}
+
+fn variables(cohort: &Cohort) -> Result<Vec<Variable>> {
+    let mut variables = vec![];
+    for (name, column) in cohort.covariates().columns() {
+        match column {
+            Column::Numeric(values) => {
+                variables.extend(Variable::new(Term::Column(name.into()), values))
+            }
+            Column::Categorical(labels) => {
+                let (counts, two) = (labels.counts(), labels.present().len() == 2);
+                // Of two levels, one says it all. A level of a few patients could not be tested.
+                let levels = labels
+                    .levels()
+                    .iter()
+                    .zip(counts)
+                    .filter(|&(_, count)| count > 0)
+                    .skip(two.into());
+                for (level, _) in levels.filter(|&(_, count)| count >= 10) {
+                    let term = Term::Level(name.into(), level.clone());
+                    let values = term.evaluate(cohort.covariates())?;
+                    variables.extend(Variable::new(term, values.into()));
+                }
+            }
+        }
+    }
+    Ok(variables)
+}
