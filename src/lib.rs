@@ -1,5 +1,6 @@
 //! Who benefits from this treatment, and how sure are we?
 
+pub use hte_causal as causal;
 pub use hte_core::*;
 pub use hte_data as data;
 pub use hte_metrics as metrics;

@@ -3,11 +3,13 @@
 //! A study is a struct of settings whose `run` gives [`Findings`]: a serialisable result without
 //! any patient's row, the held-out predictions, and the final model, which a [`ModelFile`] stores.
 
+mod adjust;
 mod findings;
 mod frozen;
 mod model_file;
 mod overview;
 
+pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, SteadyRegression, adjust};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
 pub use model_file::{ModelFile, Quantity};

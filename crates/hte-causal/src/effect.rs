@@ -1,0 +1,95 @@
+//! An average effect, from the two arms' adjusted means.
+
+use hte_core::{Cohort, Estimate, Undefined};
+use hte_solve::Moments;
+use serde::Serialize;
+
+/// The effect of treatment in a target population. Intervals count patients, not rows.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct AverageEffect {
+    /// The gain from treatment in the outcome's unit, with the test that it is 0. Positive means "treat".
+    pub benefit: Estimate,
+    /// The mean outcome if nobody were treated.
+    pub control: Estimate,
+    /// The mean outcome if everybody were treated.
+    pub treated: Estimate,
+    /// For a binary outcome, the event's risk if treated over that if not.
+    pub risk_ratio: Option<Estimate>,
+    /// How much unmeasured confounding would explain the effect away.
+    pub e_value: EValue,
+}
+
+/// The risk ratio that an unmeasured confounder would need with both the treatment and the outcome
+/// to explain an effect away (VanderWeele and Ding): r + √(r(r − 1)) for a risk ratio r above 1.
+///
+/// For a continuous outcome r is taken as exp(0.91 d), with d the effect in standard deviations.
+///
+/// ```
+/// use hte_causal::EValue;
+/// use hte_core::Estimate;
+///
+/// let e_value = EValue::of(&Estimate::between(0.25, 0.1, 1.2));
+/// assert_eq!(format!("{:.2} and {:.2}", e_value.estimate, e_value.interval), "7.46 and 1.00");
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct EValue {
+    /// To move the estimate to no effect.
+    pub estimate: Estimate,
+    /// To make the interval reach no effect. It is 1 if the interval already does.
+    pub interval: Estimate,
+}
+
+impl EValue {
+    /// For a risk ratio and its interval.
+    pub fn of(risk_ratio: &Estimate) -> Self {
+        let needed = |ratio: Result<f64, Undefined>| match ratio.map(|r| r.max(1. / r)) {
+            Ok(r) => Estimate::point(r + (r * (r - 1.)).sqrt()),
+            Err(undefined) => undefined.into(),
+        };
+        let nearest = risk_ratio.interval().map(|(low, high)| low.max(high.min(1.)));
+        Self { estimate: needed(risk_ratio.value()), interval: needed(nearest) }
+    }
+}
+
+/// An arm's adjusted mean, whose error is about the sum of the rows' influences.
+pub(crate) struct ArmMean {
+    pub value: f64,
+    pub influence: Vec<f64>,
+}
+
+impl AverageEffect {
+    pub(crate) fn new(cohort: &Cohort, [control, treated]: &[ArmMean; 2]) -> Self {
+        let combined = |value: f64, of_control: f64, of_treated: f64| {
+            let both = control.influence.iter().zip(&treated.influence);
+            normal(cohort, value, both.map(|(c, t)| of_control * c + of_treated * t))
+        };
+        let (sign, c, t) = (cohort.outcome().sign(), control.value, treated.value);
+        let benefit = combined(sign * (t - c) + 0., -sign, sign).tested();
+        let risk_ratio = cohort.outcome().binary.then(|| match c > 0. && t > 0. {
+            true => combined((t / c).ln(), -1. / c, 1. / t).map(f64::exp),
+            false => Estimate::undefined("an arm's estimated risk is not above 0"),
+        });
+        let approximate = || {
+            let sd = Moments::of(cohort.y(), cohort.weights()).map_or(0., |moments| moments.sd);
+            benefit.clone().map(|benefit| (0.91 * benefit / sd).exp())
+        };
+        let e_value = EValue::of(&risk_ratio.clone().unwrap_or_else(approximate));
+        Self {
+            control: combined(c, 1., 0.),
+            treated: combined(t, 0., 1.),
+            benefit,
+            risk_ratio,
+            e_value,
+        }
+    }
+}
+
+fn normal(cohort: &Cohort, value: f64, influence: impl Iterator<Item = f64>) -> Estimate {
+    let (units, count) = cohort.units();
+    let mut totals = vec![0.; count];
+    influence.zip(units).for_each(|(influence, unit)| totals[unit] += influence);
+    match totals.iter().map(|total| total * total).sum::<f64>().sqrt() {
+        0. => Estimate::point(value).without_interval("the outcome does not vary"),
+        se => Estimate::normal(value, se),
+    }
+}

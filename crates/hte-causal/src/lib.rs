@@ -1,0 +1,33 @@
+//! Comparing arms that were not randomised, for `hte`.
+//!
+//! | question | answer |
+//! | --- | --- |
+//! | What must be adjusted for? | [`Graph::back_door_sets`] |
+//! | How likely was each patient's treatment? | [`Propensity`], over any outcome learner |
+//! | Can the arms be compared at all? | [`Overlap`] |
+//! | How much does each patient count? | [`Weighting`], [`pseudo_population`] |
+//! | Did weighting make the arms alike? | [`balance`] |
+//! | What is the average effect? | [`Propensities::iptw`], [`ArmMeans::doubly_robust`] |
+//! | How much hidden confounding would undo it? | [`EValue`] |
+//!
+//! All of it assumes that the covariates hold every common cause of treatment and outcome. No data
+//! can check that.
+
+mod balance;
+mod doubly_robust;
+mod effect;
+mod graph;
+mod iptw;
+mod overlap;
+mod positivity;
+mod propensity;
+mod weights;
+
+pub use balance::{Balance, balance};
+pub use doubly_robust::ArmMeans;
+pub use effect::{AverageEffect, EValue};
+pub use graph::{Edge, Graph, Node, NodeRole};
+pub use iptw::iptw;
+pub use overlap::{ArmOverlap, Overlap};
+pub use propensity::{Propensities, Propensity};
+pub use weights::{Target, Weighting, pseudo_population};

@@ -1,0 +1,235 @@
+//! Finding the patients who have nobody like them in the other arm.
+
+use hte_core::{Categorical, Cohort, Column, Context, Error, Result, list};
+use hte_metrics::{Spread, StandardisedDifference};
+use hte_solve::{expit, is_continuous, logit};
+use rayon::prelude::*;
+
+use crate::balance::features;
+use crate::weights::treated_share;
+
+/// Odds of treatment this many times above or below the cohort's are extreme.
+const EXTREME_ODDS: f64 = 100.;
+/// The share of patients whose odds may be extreme.
+const MOST_EXTREME: f64 = 0.1;
+/// The share of patients from which a one-armed region stops a study. A smaller one is noted.
+const LARGE_REGION: f64 = 0.05;
+/// A region lacks an arm if it has under this part of its share of that arm.
+const SCARCE: f64 = 0.02;
+/// Where ten patients are expected, chance gives none once in 20,000 times.
+const FEWEST_EXPECTED: f64 = 10.;
+
+/// The propensities beyond which the odds are extreme. They follow the cohort's own odds, so that
+/// a rare treatment is not taken for a lack of overlap.
+pub(crate) struct Bounds {
+    low: f64,
+    high: f64,
+}
+
+impl Bounds {
+    pub fn of(cohort: &Cohort) -> Result<Self> {
+        Ok(Self::around(treated_share(cohort)?, EXTREME_ODDS))
+    }
+
+    fn around(share: f64, odds: f64) -> Self {
+        Self { low: expit(logit(share) - odds.ln()), high: expit(logit(share) + odds.ln()) }
+    }
+
+    fn exclude(&self, e: f64) -> bool {
+        e < self.low || e > self.high
+    }
+
+    pub fn apply(&self, e: Vec<f64>, cx: &Context) -> Vec<f64> {
+        let (Self { low, high }, moved) = (self, e.iter().filter(|&&e| self.exclude(e)).count());
+        if moved > 0 {
+            cx.note(format!(
+                "overlap is thin: {moved} of {} propensities lay outside {low:.4} to {high:.4}, \
+                 and were moved to those bounds",
+                e.len()
+            ));
+        }
+        e.into_iter().map(|e| e.max(*low).min(*high)).collect()
+    }
+}
+
+/// Patients without overlap.
+pub(crate) struct Lack {
+    pub rows: Vec<bool>,
+    pub who: String,
+}
+
+impl Lack {
+    pub fn error(&self, cohort: &Cohort, can_restrict: bool) -> Error {
+        let rows =
+            (0..cohort.len()).filter(|&row| self.rows[row]).map(|row| cohort.rows()[row] + 1);
+        let advice = match can_restrict {
+            true => "Restrict the study to the patients with overlap",
+            false => "Find patients who could have had either treatment",
+        };
+        Error::data(format!(
+            "no overlap: {} (rows {}). The other arm has nobody like them, so no adjustment can \
+             tell their benefit. {advice}; or, if a covariate is a result of the treatment or has \
+             no bearing on the outcome, do not adjust for it",
+            self.who,
+            list(rows)
+        ))
+    }
+}
+
+/// Looks among the covariates of `cohort` first, since a smooth model can miss a sharp rule such as
+/// "nobody over 80 is treated", and then among the propensities `e`.
+pub(crate) fn find(cohort: &Cohort, e: &[f64], cx: &Context) -> Result<Option<Lack>> {
+    let (treated, covariates) = (cohort.treated()?, cohort.covariates());
+    let share = treated.iter().filter(|&&arm| arm).count() as f64 / cohort.len() as f64;
+    let search = Search { treated, e, share };
+    let largest = |name: &String| Ok(search.largest(name, &covariates.column(name)?));
+    let regions: Vec<_> = covariates.names().par_iter().map(largest).collect::<Result<_>>()?;
+    if let Some(region) = regions.into_iter().flatten().max_by_key(|region| region.rows.len()) {
+        let (size, all) = (region.rows.len(), cohort.len());
+        let count = region.rows.iter().filter(|&&row| treated[row]).count();
+        let who =
+            format!("of the {size} patients (among {all}) {}, {count} were treated", region.label);
+        if size as f64 >= LARGE_REGION * all as f64 {
+            let mut rows = vec![false; all];
+            region.rows.iter().for_each(|&row| rows[row] = true);
+            return Ok(Some(Lack { rows, who }));
+        }
+        cx.note(format!("overlap is thin: {who}, so their benefit is extrapolated"));
+    }
+    let bounds = Bounds::of(cohort)?;
+    let extreme = e.iter().filter(|&&e| bounds.exclude(e)).count();
+    if extreme as f64 <= MOST_EXTREME * cohort.len() as f64 {
+        return Ok(None);
+    }
+    // With only the extreme ones gone, the rest would stand at the very edge of the rule.
+    let bounds = Bounds::around(treated_share(cohort)?, EXTREME_ODDS / 5.);
+    let sides = [
+        describe(cohort, e.iter().map(|&e| e > bounds.high).collect(), "treated")?,
+        describe(cohort, e.iter().map(|&e| e < bounds.low).collect(), "controls")?,
+    ];
+    let who = sides.into_iter().flatten().collect::<Vec<_>>().join(", and ");
+    Ok(Some(Lack { rows: e.iter().map(|&e| bounds.exclude(e)).collect(), who }))
+}
+
+/// Says how the patients `picked` differ most from the rest.
+fn describe(cohort: &Cohort, picked: Vec<bool>, arm: &str) -> Result<Option<String>> {
+    let count = picked.iter().filter(|&&picked| picked).count();
+    let who = format!("{count} of {} patients were all but certain to be {arm}", cohort.len());
+    let Ok(contrast) = cohort.observational(picked) else {
+        return Ok((count > 0).then_some(who));
+    };
+    let mut marks = vec![];
+    for (name, column) in cohort.covariates().columns() {
+        for (label, values) in features(name, &column) {
+            let difference = StandardisedDifference::new(&contrast, &values, Spread::Pooled)?;
+            marks.extend(difference.before().value().map(|difference| (difference, label)));
+        }
+    }
+    marks.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+    let strongest = marks.first().map_or(0., |mark| mark.0.abs());
+    let marks = marks.iter().take(3).filter(|mark| mark.0.abs() >= strongest / 3.);
+    let side = |difference: f64| if difference > 0. { "high" } else { "low" };
+    let marks = list(marks.map(|(difference, label)| format!("{} {label:?}", side(*difference))));
+    Ok(Some(if marks.is_empty() { who } else { format!("{who}, marked by {marks}") }))
+}
+
+/// Rows that one covariate picks out.
+struct Region {
+    label: String,
+    rows: Vec<usize>,
+}
+
+struct Search<'a> {
+    treated: &'a [bool],
+    e: &'a [f64],
+    share: f64,
+}
+
+impl Search<'_> {
+    /// The largest region of one covariate that lacks an arm.
+    fn largest(&self, name: &str, column: &Column) -> Option<Region> {
+        let mut regions = match column {
+            Column::Numeric(values) if is_continuous(values) => self.ends(name, values),
+            _ => self.levels(name, &column.to_categorical()),
+        };
+        let rows: Vec<usize> = (0..column.len()).filter(|&row| column.is_gap(row)).collect();
+        if self.lacks_an_arm(&rows) {
+            regions.push(Region { label: format!("with no value of {name:?}"), rows });
+        }
+        regions.into_iter().max_by_key(|region| region.rows.len())
+    }
+
+    /// All levels that lack an arm, as one region.
+    fn levels(&self, name: &str, labels: &Categorical) -> Vec<Region> {
+        let lacking = labels.partition().into_iter().filter(|(_, rows)| self.lacks_an_arm(rows));
+        let (treated, controls): (Vec<_>, Vec<_>) = lacking.partition(|(_, rows)| {
+            let count = rows.iter().filter(|&&row| self.treated[row]).count();
+            count as f64 > self.share * rows.len() as f64
+        });
+        let join = |levels: Vec<(&str, Vec<usize>)>| Region {
+            label: format!("whose {name:?} is {}", list(levels.iter().map(|level| level.0))),
+            rows: levels.into_iter().flat_map(|level| level.1).collect(),
+        };
+        [treated, controls].into_iter().filter(|levels| !levels.is_empty()).map(join).collect()
+    }
+
+    fn lacks_an_arm(&self, rows: &[usize]) -> bool {
+        [false, true].into_iter().any(|arm| {
+            let found = rows.iter().filter(|&&row| self.treated[row] == arm).count();
+            let due = chance(arm, self.share) * rows.len() as f64;
+            is_scarce(found, due, due)
+        })
+    }
+
+    /// The longest run from each end of `values` that lacks an arm.
+    fn ends(&self, name: &str, values: &[f64]) -> Vec<Region> {
+        let mut order: Vec<usize> = (0..values.len()).filter(|&r| !values[r].is_nan()).collect();
+        order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
+        let mut regions = vec![];
+        for side in ["at most", "at least"] {
+            for length in [false, true].map(|arm| self.run(&order, values, arm)) {
+                if length > 0 {
+                    let label =
+                        format!("whose {name:?} is {side} {}", short(values[order[length - 1]]));
+                    regions.push(Region { label, rows: order[..length].to_vec() });
+                }
+            }
+            order.reverse();
+        }
+        regions
+    }
+
+    /// The length of the longest start of `order` that lacks `arm`, and ends on the other arm.
+    fn run(&self, order: &[usize], values: &[f64], arm: bool) -> usize {
+        let (mut size, mut found, mut modelled) = (0, 0, 0.);
+        let (mut longest, mut clearest) = (0, 0.);
+        for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
+            size += tied.len();
+            found += tied.iter().filter(|&&row| self.treated[row] == arm).count();
+            modelled += tied.iter().map(|&row| chance(arm, self.e[row])).sum::<f64>();
+            let due = chance(arm, self.share) * size as f64;
+            // Any confounder has thin ends, so a short run counts only if the model finds it odd.
+            let scarce = is_scarce(found, due, modelled.max(due / 10.));
+            // This peaks where the arm stops being scarce, which is the cut-off to report.
+            let clarity = due - 10. * found as f64;
+            if scarce && clarity > clearest {
+                (longest, clearest) = (size, clarity);
+            }
+        }
+        longest
+    }
+}
+
+fn chance(arm: bool, e: f64) -> f64 {
+    if arm { e } else { 1. - e }
+}
+
+/// Whether `found` patients are far fewer than `due` by the cohort's share, and than `expected`.
+fn is_scarce(found: usize, due: f64, expected: f64) -> bool {
+    found as f64 <= SCARCE * due && expected >= FEWEST_EXPECTED + 3. * found as f64
+}
+
+/// Four significant digits.
+fn short(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
+}
