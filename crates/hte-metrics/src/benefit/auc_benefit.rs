@@ -1,0 +1,171 @@
+//! The area under the Δ-benefit curve.
+
+use hte_core::{Benefit, Cohort, Context, Estimate, Result, Scores};
+use hte_resample::{Bootstrap, Criterion};
+use serde::{Deserialize, Serialize};
+
+use super::sweep::{Drawn, Sweep};
+use super::{Adjustment, Arms, lanes};
+use crate::evaluation::Figure;
+use crate::{Evaluation, Metric, Patients, Statistic, metric};
+
+/// The percentiles of the score at which patients are parted.
+pub(super) const PERCENTILES: [u64; 11] = [25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75];
+
+/// The [`AucBenefit`] of `scores`, with its bootstrap interval.
+pub fn auc_benefit(
+    cohort: &(impl Patients + ?Sized),
+    scores: &(impl Scores<Benefit> + ?Sized),
+) -> Result<Estimate> {
+    Evaluation::benefit(cohort, scores)?.estimate(&AucBenefit::default())
+}
+
+/// The area under the Δ-benefit curve (Smit et al.). Higher is better, and chance gives 0.
+///
+/// Δ is the observed benefit above a percentile of the score less that at or below it: in percentage
+/// points for a binary outcome, and otherwise in the outcome's unit. The area is the trapezoid from
+/// the 25th percentile to the 75th in steps of 5, so a constant Δ of 1 gives 50. Tied scores that
+/// straddle a percentile are shared between the sides pro rata. It is undefined if a side lacks an arm.
+///
+/// As a [`Criterion`] it is the median over resamples that all candidates share.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AucBenefit {
+    published: bool,
+    tuning: Bootstrap,
+}
+
+impl AucBenefit {
+    /// The [published](Evaluation::published) form, whatever the evaluation's settings.
+    pub fn published() -> Self {
+        Self { published: true, ..Self::default() }
+    }
+
+    /// The resamples over which tuning takes the median: by default 1,000.
+    pub fn median_of(self, tuning: Bootstrap) -> Self {
+        Self { tuning, ..self }
+    }
+}
+
+impl Metric<Benefit> for AucBenefit {
+    fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Benefit>) -> Result<Statistic<'a>> {
+        let published = self.published.then(|| evaluation.clone().published());
+        let evaluation = published.as_ref().unwrap_or(evaluation);
+        let (sweep, form) = (Sweep::new(evaluation)?, Form::of(evaluation));
+        Ok(Box::new(move |counts| area(&form.deltas(&sweep.draw(counts)))))
+    }
+}
+
+impl Criterion<Benefit> for AucBenefit {
+    fn score(
+        &self,
+        cohort: &Cohort,
+        candidates: &[Benefit],
+        folds: &[usize],
+        cx: &Context,
+    ) -> metric::Scores {
+        cohort.check_length("folds", folds.len())?;
+        candidates.iter().try_for_each(|scores| cohort.check_length("scores", scores.len()))?;
+        let arms = if self.published { Arms::published(cohort) } else { Arms::new(cohort) }?;
+        let form = Form { whole_ties: self.published, unit: unit(cohort) };
+        let folds = (!self.published).then_some(folds);
+        lanes::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
+    }
+}
+
+/// The Δ-benefit curve and the area under it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BenefitCurve {
+    /// The [`AucBenefit`].
+    pub area: Estimate,
+    /// Δ at each percentile of the score, from 25 to 75.
+    pub curve: Vec<CurvePoint>,
+}
+
+/// A point of a curve, with its pointwise 95% interval.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CurvePoint {
+    /// Where on the horizontal axis it is.
+    pub at: f64,
+    /// The curve's height there.
+    pub value: Estimate,
+}
+
+impl CurvePoint {
+    /// Takes one of `values` for each of `places`.
+    pub(crate) fn along(
+        places: impl IntoIterator<Item = f64>,
+        values: impl Iterator<Item = Estimate>,
+    ) -> Vec<Self> {
+        places.into_iter().zip(values).map(|(at, value)| Self { at, value }).collect()
+    }
+}
+
+impl Evaluation<Benefit> {
+    /// The Δ-benefit curve with its [`AucBenefit`].
+    pub fn benefit_curve(&self) -> Result<BenefitCurve> {
+        let (sweep, form) = (Sweep::new(self)?, Form::of(self));
+        let estimates = self.estimates(|counts| form.figures(&sweep.draw(counts)))?;
+        Ok(BenefitCurve::read(&mut estimates.into_iter()))
+    }
+}
+
+impl BenefitCurve {
+    /// Takes the estimates of [`Form::figures`].
+    pub(super) fn read(estimates: &mut impl Iterator<Item = Estimate>) -> Self {
+        let curve = CurvePoint::along(PERCENTILES.map(|p| p as f64), &mut *estimates);
+        Self { curve, area: super::next(estimates) }
+    }
+}
+
+/// How Δ is taken.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Form {
+    /// Whether a tied block that straddles a percentile is wholly below it.
+    pub whole_ties: bool,
+    /// Δ's unit, in that of the outcome.
+    pub unit: f64,
+}
+
+impl Form {
+    pub fn of(evaluation: &Evaluation<Benefit>) -> Self {
+        let whole_ties = matches!(evaluation.adjustment, Adjustment::Published);
+        Self { whole_ties, unit: unit(evaluation.cohort()) }
+    }
+
+    /// Each Δ, and then the area.
+    pub fn figures(self, drawn: &Drawn) -> Vec<Figure> {
+        let deltas = self.deltas(drawn);
+        let area = area(&deltas);
+        deltas.into_iter().chain([area]).collect()
+    }
+
+    fn deltas(self, drawn: &Drawn) -> [Figure; 11] {
+        PERCENTILES.map(|percentile| {
+            let patients = patients_above(percentile, drawn.total.patients as u64);
+            let cut = drawn.cut(|sums| sums.patients, patients as f64);
+            let above = if self.whole_ties { cut.before } else { cut.above() };
+            let delta = above.benefit()? - (drawn.total - above).benefit()?;
+            let all_tied = cut.after.patients - cut.before.patients == drawn.total.patients;
+            Ok(if all_tied { 0. } else { delta / self.unit })
+        })
+    }
+}
+
+fn unit(cohort: &Cohort) -> f64 {
+    if cohort.outcome().binary { 0.01 } else { 1. }
+}
+
+/// How many of so many untied `patients` are above their interpolated `percentile`.
+pub(super) fn patients_above(percentile: u64, patients: u64) -> u64 {
+    let last = patients.saturating_sub(1);
+    last - percentile * last / 100
+}
+
+/// The width that the trapezoid rule gives to `percentile`.
+pub(super) fn width(percentile: u64) -> f32 {
+    if percentile == 25 || percentile == 75 { 2.5 } else { 5. }
+}
+
+fn area(deltas: &[Figure; 11]) -> Figure {
+    deltas.iter().zip(PERCENTILES).map(|(delta, p)| Ok(delta.clone()? * f64::from(width(p)))).sum()
+}

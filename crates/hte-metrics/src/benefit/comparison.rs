@@ -1,0 +1,124 @@
+//! The table that compares two arms: rates, odds ratio, benefit and the number needed to treat.
+
+use hte_core::{Estimate, Undefined};
+use serde::{Deserialize, Serialize};
+
+use super::arms::{Arms, Contrast};
+use crate::influence::{Average, Influence};
+use crate::proportion::Proportion;
+
+/// One arm within a set of patients.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Arm {
+    /// Its rows.
+    pub patients: usize,
+    /// How many of them have the event, if the outcome is binary.
+    pub events: Option<usize>,
+    /// The weighted mean outcome: for an event its rate, with the Clopper–Pearson interval.
+    pub mean: Estimate,
+}
+
+/// The two arms within a set of patients.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ArmComparison {
+    /// The rows of both arms.
+    pub patients: usize,
+    /// The control arm.
+    pub control: Arm,
+    /// The treated arm.
+    pub treated: Arm,
+    /// The difference in means or risks, positive where treatment helps.
+    pub benefit: Estimate,
+    /// For a binary outcome, the odds of the event if treated over those if not.
+    pub odds_ratio: Option<Estimate>,
+    /// For a binary outcome, the number needed to treat: 1 / benefit, so negative for harm. It has no
+    /// interval where the benefit's holds 0.
+    pub nnt: Option<Estimate>,
+    /// Whether the odds ratio has Firth's correction, because an arm has one outcome only.
+    pub firth: bool,
+}
+
+impl Arms {
+    /// Compares the arms among the rows that `keep` accepts.
+    pub fn compare(&self, keep: impl Fn(usize) -> bool) -> ArmComparison {
+        let rows = self.rows_where(keep);
+        self.tabulate(&rows, &self.contrast(&rows))
+    }
+
+    pub(super) fn tabulate(&self, rows: &[usize], contrast: &Contrast) -> ArmComparison {
+        let benefit = self.benefit_estimate(contrast);
+        let firth = self.binary() && contrast.needs_firth();
+        let odds_ratio = || match contrast.log_odds_ratio(firth) {
+            Ok(log) => log.tested().map(f64::exp),
+            Err(undefined) => undefined.into(),
+        };
+        ArmComparison {
+            patients: rows.len(),
+            control: self.arm(rows, false, contrast.control.as_ref()),
+            treated: self.arm(rows, true, contrast.treated.as_ref()),
+            odds_ratio: self.binary().then(odds_ratio),
+            nnt: self.binary().then(|| number_needed(&benefit)),
+            benefit,
+            firth,
+        }
+    }
+
+    fn arm(&self, rows: &[usize], treated: bool, mean: Option<&Average>) -> Arm {
+        let rows = rows.iter().filter(|&&row| self.treated[row] == treated);
+        let events = rows.clone().filter(|&&row| self.cohort.y()[row] == 1.);
+        let mean = match mean {
+            None => Estimate::undefined("the arm has no patients"),
+            Some(rate) if self.binary() => Proportion::of(rate).exact(),
+            Some(mean) => mean.influence.estimate(),
+        };
+        Arm { patients: rows.count(), events: self.binary().then(|| events.count()), mean }
+    }
+}
+
+impl Contrast {
+    /// Both arms' rates, if they say something about the odds ratio.
+    fn rates(&self) -> Result<[&Average; 2], Undefined> {
+        match (&self.control, &self.treated) {
+            (Some(a), Some(b))
+                if Proportion::of(a).is_extreme() && a.influence.value == b.influence.value =>
+            {
+                Err(Undefined("every patient has the same outcome".into()))
+            }
+            (Some(control), Some(treated)) => Ok([control, treated]),
+            _ => Err(Undefined("an arm has no patients".into())),
+        }
+    }
+
+    /// Whether the maximum-likelihood odds ratio is 0 or infinite.
+    pub(super) fn needs_firth(&self) -> bool {
+        self.rates().is_ok_and(|rates| rates.iter().any(|rate| Proportion::of(rate).is_extreme()))
+    }
+
+    /// In a model with one parameter per cell, Firth's correction adds a half to each count.
+    pub(super) fn log_odds_ratio(&self, firth: bool) -> Result<Influence, Undefined> {
+        let [control, treated] = self.rates()?.map(|rate| {
+            if firth {
+                let (with, without) = Proportion::of(rate).counts();
+                let (with, without) = (with + 0.5, without + 0.5);
+                return Influence::independent(
+                    (with / without).ln(),
+                    with.recip() + without.recip(),
+                );
+            }
+            let p = rate.influence.value;
+            Influence::combine(hte_solve::logit(p), [(1. / (p * (1. - p)), &rate.influence)])
+        });
+        Ok(treated.minus(&control))
+    }
+}
+
+fn number_needed(benefit: &Estimate) -> Estimate {
+    match (benefit.value(), benefit.interval()) {
+        (Err(undefined), _) => undefined.into(),
+        (Ok(value), _) if value.abs() < 1e-12 => Estimate::undefined("the benefit is 0"),
+        (Ok(value), Ok((low, high))) if low * high > 0. => {
+            Estimate::between(value.recip(), high.recip(), low.recip())
+        }
+        (Ok(value), _) => Estimate::point(value.recip()).without_interval("the benefit may be 0"),
+    }
+}

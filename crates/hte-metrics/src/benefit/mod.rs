@@ -1,0 +1,27 @@
+//! Metrics of benefit: does a score find the patients whom treatment helps?
+
+mod arms;
+mod auc_benefit;
+mod comparison;
+mod groups;
+mod interaction;
+mod lanes;
+mod qini;
+mod subgroups;
+mod sweep;
+
+use hte_core::Estimate;
+
+pub(crate) use arms::Adjustment;
+pub use arms::{Arms, average_benefit};
+pub use auc_benefit::{AucBenefit, BenefitCurve, CurvePoint, auc_benefit};
+pub use comparison::{Arm, ArmComparison};
+pub use groups::BenefitGroup;
+pub use interaction::{Interaction, WaldTest};
+pub use qini::{Auqc, Autoc, Qini, QiniAboveRandom, Toc, auqc, autoc};
+pub use subgroups::{Advice, HarmAndBenefit, Subgroup, SubgroupBy, Subgroups};
+
+/// The next of the estimates that one bootstrap gave.
+fn next(estimates: &mut impl Iterator<Item = Estimate>) -> Estimate {
+    estimates.next().unwrap_or_else(|| Estimate::undefined("it was not computed"))
+}

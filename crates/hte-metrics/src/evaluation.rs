@@ -1,0 +1,212 @@
+//! Scores, the patients they are for, and the settings under which they are judged.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
+
+use hte_core::{Benefit, Cohort, Context, Estimate, Mean, Result, Scored, Scores, Undefined};
+use hte_resample::{Bootstrap, Resamples, percentile_interval};
+
+use crate::benefit::Adjustment;
+use crate::influence::Units;
+use crate::ranking::{Ranking, renumbered};
+use crate::{Metric, Patients, Statistic};
+
+/// Predictions of `O` on a cohort, ready for any metric, curve or table.
+///
+/// Functions such as [`auc_benefit`](crate::auc_benefit) are short for [`estimate`](Self::estimate)
+/// with the default settings. Intervals hold the scores fixed: they cover the performance of these
+/// predictions in new patients, not that of a model fitted anew.
+///
+/// ```
+/// use hte_core::{Cohort, Context, Frame, Seed};
+/// use hte_metrics::{AucBenefit, Evaluation};
+/// use hte_resample::Bootstrap;
+///
+/// // Treatment prevents the event, which only the upper half of the patients would have.
+/// let treated = (0..200).map(|row| row % 2 == 0);
+/// let died = (0..200).map(|row| f64::from(row >= 100 && row % 2 == 1));
+/// let trial = Cohort::adverse(Frame::empty(200), died)?.randomised(treated)?;
+/// let scores: Vec<f64> = (0..200).map(f64::from).collect();
+///
+/// let evaluation = Evaluation::benefit(&trial, &scores)?
+///     .bootstrap(Bootstrap::new(500).by_arm())
+///     .context(&Context::new(Seed(7)));
+/// assert!(evaluation.value(&AucBenefit::default())? > 4000.);
+/// assert!(evaluation.compare(&AucBenefit::default(), &[0.; 200])?.p() < Some(0.01));
+/// assert_eq!(evaluation.harm_and_benefit(99.)?.overall.predicted_benefit.benefit.value()?, 1.);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Evaluation<O> {
+    scored: Arc<Scored>,
+    bootstrap: Option<Bootstrap>,
+    pub(crate) cx: Context,
+    pub(crate) adjustment: Adjustment,
+    pooled: bool,
+    ranking: OnceLock<Arc<Ranking>>,
+    units: OnceLock<Arc<Units>>,
+    kind: PhantomData<fn() -> O>,
+}
+
+impl Evaluation<Mean> {
+    /// Judges predicted risks, or predicted means of a continuous outcome.
+    pub fn risk(
+        cohort: &(impl Patients + ?Sized),
+        scores: &(impl Scores<Mean> + ?Sized),
+    ) -> Result<Self> {
+        Ok(Self::of(scores.against(&cohort.to_cohort()?)?))
+    }
+}
+
+impl Evaluation<Benefit> {
+    /// Judges predicted benefits, or any score that is higher where treatment should help more.
+    pub fn benefit(
+        cohort: &(impl Patients + ?Sized),
+        scores: &(impl Scores<Benefit> + ?Sized),
+    ) -> Result<Self> {
+        Ok(Self::of(scores.against(&cohort.to_cohort()?)?))
+    }
+}
+
+impl<O> Evaluation<O> {
+    pub(crate) fn of(mut scored: Scored) -> Self {
+        scored.folds = scored.folds.as_deref().map(renumbered);
+        Self {
+            scored: Arc::new(scored),
+            bootstrap: None,
+            cx: Context::default(),
+            adjustment: Adjustment::Allocation,
+            pooled: false,
+            ranking: OnceLock::new(),
+            units: OnceLock::new(),
+            kind: PhantomData,
+        }
+    }
+
+    /// Takes the interval of every [`Metric`], and of the curves of benefit, from this bootstrap.
+    ///
+    /// By default a metric with a sound formula for its error uses that. The others take 1,000
+    /// resamples, or from 100,000 rows on fewer, down to 250.
+    pub fn bootstrap(self, bootstrap: Bootstrap) -> Self {
+        Self { bootstrap: Some(bootstrap), ..self }
+    }
+
+    /// Takes the seed, by default 0, and cancellation from `cx`.
+    pub fn context(self, cx: &Context) -> Self {
+        Self { cx: cx.clone(), ..self }
+    }
+
+    /// Ranks held-out scores across folds, not within them. That is biased against the model,
+    /// because a fold's model has a level that moves against the fold left out.
+    pub fn pooled(mut self) -> Self {
+        if self.scored.folds.is_some() {
+            (Arc::make_mut(&mut self.scored).folds, self.ranking) = (None, OnceLock::new());
+        }
+        Self { pooled: true, ..self }
+    }
+
+    /// The patients and their scores.
+    pub fn scored(&self) -> &Scored {
+        &self.scored
+    }
+
+    /// The metric's value alone, without resampling. It is an error if that is undefined.
+    pub fn value(&self, metric: &impl Metric<O>) -> Result<f64> {
+        Ok(self.point(metric)?.value()?)
+    }
+
+    /// The metric with its 95% interval.
+    pub fn estimate(&self, metric: &impl Metric<O>) -> Result<Estimate> {
+        if self.bootstrap.is_none()
+            && let Some(influence) = metric.influence(self)?
+        {
+            return Ok(influence.estimate());
+        }
+        let (value, replicates) = self.replicate(&metric.prepare(self)?)?;
+        Ok(percentile_interval(value, replicates))
+    }
+
+    /// The metric of these scores less that of the `other` scores for the same patients, with the
+    /// paired interval and two-sided test. For the c-statistic this is DeLong's test.
+    pub fn compare(
+        &self,
+        metric: &impl Metric<O>,
+        other: &(impl Scores<O> + ?Sized),
+    ) -> Result<Estimate> {
+        let other = Self::of(other.against(self.cohort())?);
+        let other = if self.pooled { other.pooled() } else { other };
+        let other = Self { adjustment: self.adjustment.clone(), ..other };
+        if self.bootstrap.is_none()
+            && let Some((ours, theirs)) = metric.influence(self)?.zip(metric.influence(&other)?)
+        {
+            return Ok(ours.minus(&theirs).tested());
+        }
+        let (ours, theirs) = (metric.prepare(self)?, metric.prepare(&other)?);
+        let difference: Statistic = Box::new(|counts| Ok(ours(counts)? - theirs(counts)?));
+        let (value, replicates) = self.replicate(&difference)?;
+        let p = percentile_p(&replicates);
+        let estimate = percentile_interval(value, replicates);
+        Ok(if estimate.interval().is_ok() { estimate.with_p(p) } else { estimate })
+    }
+
+    pub(crate) fn point(&self, metric: &impl Metric<O>) -> Result<Estimate> {
+        Ok(metric.prepare(self)?(&self.everyone()).map_or_else(Estimate::from, Estimate::point))
+    }
+
+    /// The statistic on the cohort and, if it is defined there, on each resample.
+    fn replicate(&self, statistic: &Statistic) -> Result<(Figure, Vec<Option<f64>>)> {
+        let value = statistic(&self.everyone());
+        if value.is_err() {
+            return Ok((value, vec![]));
+        }
+        Ok((value, self.resamples()?.map(|counts| statistic(counts).ok())?))
+    }
+
+    /// Many figures with their intervals, from one pass over the resamples.
+    pub(crate) fn estimates(
+        &self,
+        figures: impl Fn(&[u32]) -> Vec<Figure> + Sync,
+    ) -> Result<Vec<Estimate>> {
+        let numbers = |counts: &[u32]| figures(counts).into_iter().map(Result::ok).collect();
+        let replicates: Vec<Vec<_>> = self.resamples()?.map(numbers)?;
+        let interval = |(at, value)| percentile_interval(value, replicates.iter().map(|r| r[at]));
+        Ok(figures(&self.everyone()).into_iter().enumerate().map(interval).collect())
+    }
+
+    fn resamples(&self) -> Result<Resamples> {
+        let by_size = Bootstrap::new((100_000_000 / self.cohort().len().max(1)).clamp(250, 1000));
+        self.bootstrap.unwrap_or(by_size).resamples(self.cohort(), &self.cx)
+    }
+
+    /// The counts of the cohort itself: each row once.
+    pub(crate) fn everyone(&self) -> Vec<u32> {
+        vec![1; self.cohort().len()]
+    }
+
+    pub(crate) fn cohort(&self) -> &Cohort {
+        &self.scored.cohort
+    }
+
+    pub(crate) fn scores(&self) -> &[f64] {
+        &self.scored.scores
+    }
+
+    pub(crate) fn ranking(&self) -> &Arc<Ranking> {
+        let folds = self.scored.folds.as_deref();
+        self.ranking.get_or_init(|| Arc::new(Ranking::new(self.scores(), folds)))
+    }
+
+    pub(crate) fn units(&self) -> &Arc<Units> {
+        self.units.get_or_init(|| Arc::new(Units::of(self.cohort())))
+    }
+}
+
+/// A number, or the reason why there is none.
+pub(crate) type Figure = Result<f64, Undefined>;
+
+/// Twice the share of replicates on the rarer side of 0, so that the test agrees with the interval.
+fn percentile_p(replicates: &[Option<f64>]) -> f64 {
+    let count = |side: fn(&&f64) -> bool| replicates.iter().flatten().filter(side).count() as f64;
+    let rarer = count(|&&r| r <= 0.).min(count(|&&r| r >= 0.));
+    (2. * (rarer + 1.) / (count(|r| r.is_finite()) + 1.)).min(1.)
+}

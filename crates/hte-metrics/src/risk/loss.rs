@@ -1,0 +1,185 @@
+//! Metrics that are means over patients, or ratios of two.
+
+use hte_core::{Cohort, Context, Estimate, Mean, Result, Scores, Undefined};
+use hte_resample::Criterion;
+
+use crate::influence::{Influence, Range};
+use crate::{Evaluation, Metric, Minimise, Patients, Statistic, metric};
+
+/// How near to 0 and 1 a risk is taken to be at most, so that its logarithm is finite.
+pub(super) const NEAREST: f64 = 1e-15;
+
+/// The [`Brier`] score of `risks`, with its interval.
+pub fn brier(
+    cohort: &(impl Patients + ?Sized),
+    risks: &(impl Scores<Mean> + ?Sized),
+) -> Result<Estimate> {
+    Evaluation::risk(cohort, risks)?.estimate(&Brier)
+}
+
+/// The [`LogLoss`] of `risks`, with its interval.
+pub fn log_loss(
+    cohort: &(impl Patients + ?Sized),
+    risks: &(impl Scores<Mean> + ?Sized),
+) -> Result<Estimate> {
+    Evaluation::risk(cohort, risks)?.estimate(&LogLoss)
+}
+
+/// The [`ObservedOverExpected`] ratio of `risks`, with its interval.
+pub fn observed_over_expected(
+    cohort: &(impl Patients + ?Sized),
+    risks: &(impl Scores<Mean> + ?Sized),
+) -> Result<Estimate> {
+    Evaluation::risk(cohort, risks)?.estimate(&ObservedOverExpected)
+}
+
+/// The mean of (prediction − outcome)²: for a continuous outcome, the mean squared error. Lower is better.
+#[derive(Debug, Clone, Copy)]
+pub struct Brier;
+
+/// 1 − [`Brier`] / the Brier score of predicting the cohort's mean: for a continuous outcome, R².
+/// Higher is better, and 1 is perfect.
+#[derive(Debug, Clone, Copy)]
+pub struct ScaledBrier;
+
+/// The mean of −ln(the probability given to the outcome that occurred), in nats. Lower is better.
+/// A probability counts as at least 10⁻¹⁵.
+#[derive(Debug, Clone, Copy)]
+pub struct LogLoss;
+
+/// The usual criterion for tuning: [`LogLoss`] for a binary outcome, and otherwise the squared error.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Loss;
+
+/// The mean outcome over the mean prediction. Above 1, the predictions are too low.
+#[derive(Debug, Clone, Copy)]
+pub struct ObservedOverExpected;
+
+fn squared_errors(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
+    let pairs = evaluation.predictions()?.iter().zip(evaluation.cohort().y());
+    Ok(pairs.map(|(predicted, y)| (predicted - y).powi(2)).collect())
+}
+
+fn surprises(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
+    evaluation.require_binary("the log loss")?;
+    let pairs = evaluation.predictions()?.iter().zip(evaluation.cohort().y());
+    Ok(pairs
+        .map(|(&risk, &y)| -(if y == 1. { risk } else { 1. - risk }).max(NEAREST).ln())
+        .collect())
+}
+
+impl Evaluation<Mean> {
+    fn mean_loss(&self, losses: Vec<f64>) -> Statistic<'_> {
+        Box::new(move |counts| Ok(self.drawn_mean(&losses, counts)))
+    }
+
+    fn loss_influence(&self, losses: &[f64]) -> Option<Influence> {
+        let mean = self.average(|row| losses[row])?;
+        let range = if mean.value > 0. { Range::Positive } else { Range::Between(0., 0.) };
+        Some(mean.within(range))
+    }
+}
+
+impl Metric<Mean> for Brier {
+    fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Mean>) -> Result<Statistic<'a>> {
+        Ok(evaluation.mean_loss(squared_errors(evaluation)?))
+    }
+
+    fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
+        Ok(evaluation.loss_influence(&squared_errors(evaluation)?))
+    }
+}
+
+impl Metric<Mean> for LogLoss {
+    fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Mean>) -> Result<Statistic<'a>> {
+        Ok(evaluation.mean_loss(surprises(evaluation)?))
+    }
+
+    fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
+        Ok(evaluation.loss_influence(&surprises(evaluation)?))
+    }
+}
+
+impl Metric<Mean> for ScaledBrier {
+    fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Mean>) -> Result<Statistic<'a>> {
+        let (errors, y) = (squared_errors(evaluation)?, evaluation.cohort().y());
+        Ok(Box::new(move |counts| {
+            let mut drawn = y.iter().zip(counts).filter(|row| *row.1 > 0).map(|row| row.0);
+            if drawn.next().is_none_or(|first| drawn.all(|y| y == first)) {
+                return Err(Undefined("every patient has the same outcome".into()));
+            }
+            let mean = evaluation.drawn_mean(y, counts);
+            let spread: Vec<f64> = y.iter().map(|y| (y - mean).powi(2)).collect();
+            Ok(1. - evaluation.drawn_mean(&errors, counts) / evaluation.drawn_mean(&spread, counts))
+        }))
+    }
+
+    fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
+        let (errors, y) = (squared_errors(evaluation)?, evaluation.cohort().y());
+        let mean = evaluation.cohort().mean(y);
+        let spread = evaluation.average(|row| (y[row] - mean).powi(2));
+        let spread = spread.filter(|_| y.iter().any(|&value| value != y[0]));
+        Ok(evaluation.average(|row| errors[row]).zip(spread).map(|(error, spread)| {
+            let ratio = error.over(&spread);
+            Influence::combine(1. - ratio.value, [(-1., &ratio)])
+                .within(Range::Between(f64::MIN, 1.))
+        }))
+    }
+}
+
+impl Metric<Mean> for ObservedOverExpected {
+    fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Mean>) -> Result<Statistic<'a>> {
+        let (predicted, y) = (evaluation.predictions()?, evaluation.cohort().y());
+        Ok(Box::new(move |counts| match evaluation.drawn_mean(predicted, counts) {
+            expected if expected > 0. => Ok(evaluation.drawn_mean(y, counts) / expected),
+            _ => Err(Undefined("the mean prediction is not positive".into())),
+        }))
+    }
+
+    fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
+        let (predicted, y) = (evaluation.predictions()?, evaluation.cohort().y());
+        let expected = evaluation.average(|row| predicted[row]).filter(|mean| mean.value > 0.);
+        let ratio = evaluation.average(|row| y[row]).zip(expected).map(|(o, e)| o.over(&e));
+        // Without events the logarithm, and so the interval, is undefined.
+        Ok(ratio.map(|ratio| if ratio.value >= 0. { ratio.within(Range::Positive) } else { ratio }))
+    }
+}
+
+impl Criterion<Mean> for Brier {
+    fn score(
+        &self,
+        cohort: &Cohort,
+        risks: &[Mean],
+        folds: &[usize],
+        cx: &Context,
+    ) -> metric::Scores {
+        Minimise(*self).score(cohort, risks, folds, cx)
+    }
+}
+
+impl Criterion<Mean> for LogLoss {
+    fn score(
+        &self,
+        cohort: &Cohort,
+        risks: &[Mean],
+        folds: &[usize],
+        cx: &Context,
+    ) -> metric::Scores {
+        Minimise(*self).score(cohort, risks, folds, cx)
+    }
+}
+
+impl Criterion<Mean> for Loss {
+    fn score(
+        &self,
+        cohort: &Cohort,
+        means: &[Mean],
+        folds: &[usize],
+        cx: &Context,
+    ) -> metric::Scores {
+        match cohort.outcome().binary {
+            true => LogLoss.score(cohort, means, folds, cx),
+            false => Brier.score(cohort, means, folds, cx),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Metrics of risk: does a score predict the outcome?
+
+mod concordance;
+mod loss;
+
+pub use concordance::{CStatistic, RocPoint, c_statistic};
+pub use loss::{
+    Brier, LogLoss, Loss, ObservedOverExpected, ScaledBrier, brier, log_loss,
+    observed_over_expected,
+};
+
+use hte_core::{Error, Mean, Result};
+
+use crate::Evaluation;
+use crate::influence::{Average, Influence};
+
+impl Evaluation<Mean> {
+    /// Fails unless the outcome is binary, as `what` needs it to be.
+    fn require_binary(&self, what: &str) -> Result<()> {
+        let outcome = self.cohort().outcome();
+        if outcome.binary {
+            return Ok(());
+        }
+        Err(Error::data(format!("{what} needs a binary outcome, and {} is not one", outcome.name)))
+    }
+
+    /// The scores, which for a binary outcome must be probabilities.
+    fn predictions(&self) -> Result<&[f64]> {
+        let improper = self.scores().iter().position(|risk| !(0. ..=1.).contains(risk));
+        match improper.filter(|_| self.cohort().outcome().binary) {
+            None => Ok(self.scores()),
+            Some(row) => Err(Error::cell("risk", self.cohort().rows()[row], "must be from 0 to 1")),
+        }
+    }
+
+    /// The mean of `value` over the rows, under the sampling weights.
+    fn average(&self, value: impl Fn(usize) -> f64) -> Option<Influence> {
+        let terms =
+            (0..self.cohort().len()).map(|row| (row, self.cohort().weight(row), value(row)));
+        self.units().mean(terms).map(|mean: Average| mean.influence)
+    }
+
+    /// The weighted mean of `values` in the resample that holds each row `counts` times.
+    fn drawn_mean(&self, values: &[f64], counts: &[u32]) -> f64 {
+        let weight = |row: usize| f64::from(counts[row]) * self.cohort().weight(row);
+        let add = |(sum, total), (row, value)| (sum + weight(row) * value, total + weight(row));
+        let (sum, total) = values.iter().copied().enumerate().fold((0., 0.), add);
+        sum / total
+    }
+}
