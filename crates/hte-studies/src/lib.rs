@@ -9,7 +9,7 @@ mod frozen;
 mod model_file;
 mod overview;
 
-pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, SteadyRegression, adjust};
+pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
 pub use model_file::{ModelFile, Quantity};

@@ -3,6 +3,7 @@
 pub(crate) mod grid;
 mod penalised;
 mod regression;
+mod steady;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use penalised::Penalised;
 pub use regression::{Regression, RegressionModel};
+pub use steady::SteadyRegression;
 
 /// A linear predictor and its link: logistic for a binary outcome, the identity for a continuous one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Making a cohort ready for comparing its arms.
 
-mod regression;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -12,10 +11,9 @@ use hte_core::{
     AnyLearner, Cohort, Context, Design, Error, Estimate, Learner, Mean, Names, Result,
     distinct_names, list,
 };
+use hte_models::SteadyRegression;
 use hte_resample::Split;
 use serde::Serialize;
-
-pub use regression::SteadyRegression;
 
 /// Makes `cohort` ready for comparing its arms, with the default [`Adjust`].
 ///

@@ -6,10 +6,12 @@ use hte_core::{
     AnyModel, Chain, Cohort, Context, Learner, Mean, Model, Names, Result, Unchanged, fit_step,
 };
 use hte_data::{Encode, MeanImputer, NaturalSplines, Standardise};
-use hte_models::{LinearModel, Penalised};
+
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{ElasticNet, is_continuous};
+
+use super::{LinearModel, Penalised, family_of};
 
 /// From this many events per column, shrinking would cost more in bias than it gains in variance.
 const PLENTY: f64 = 15.;
@@ -75,7 +77,7 @@ impl Learner for Shrunk {
 
 /// Minus the mean loss.
 fn fit_of(cohort: &Cohort, means: &Mean) -> Option<f64> {
-    let family = hte_models::family_of(cohort);
+    let family = family_of(cohort);
     let loss = |(&y, &mean): (&f64, &f64)| family.loss(y, family.link(mean));
     Some(-cohort.mean(&cohort.y().iter().zip(means.iter()).map(loss).collect::<Vec<_>>()))
 }

@@ -1,0 +1,5 @@
+//! Rules that say whom to treat.
+
+mod rule;
+
+pub use rule::Rule;
