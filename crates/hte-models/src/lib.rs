@@ -1,18 +1,37 @@
 //! Outcome, risk and effect models for hte.
 
 mod effect;
+mod ensemble;
+mod explain;
+mod learners;
 mod linear;
 mod policy;
+mod selection;
+mod strategy;
 
-use hte_core::Loader;
+use hte_core::{AnyModel, Loader, Mean};
 
 pub use effect::{Coding, Contrast, EffectModel};
+pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
+pub use explain::{
+    Dependence, DependencePoint, Explained, Importance, Judged, Permutation, partial_dependence,
+};
+pub use learners::{Knn, KnnModel, Network, NetworkModel, Svm};
 pub use linear::{
-    LinearModel, Penalised, Regression, RegressionModel, SteadyRegression, family_of,
+    LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
 };
 pub use policy::Rule;
+pub use selection::{LassoSelection, Selection, SelectionModel};
+pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {
-    hte_data::loader().with::<LinearModel>().with::<Contrast>()
+    hte_data::loader()
+        .with::<LinearModel>()
+        .with::<Contrast>()
+        .with::<KnnModel>()
+        .with::<NetworkModel>()
+        .with::<VotingModel>()
+        .with::<StackingModel>()
+        .with::<PrognosticModel<AnyModel<Mean>>>()
 }

@@ -70,6 +70,11 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Tuned<P, T
         Self { prepare, tunable, validation: validation.into(), criterion }
     }
 
+    /// Runs the search without fitting its winner.
+    pub fn choose(&self, cohort: &Cohort, cx: &Context) -> Result<Search<T::Setting>> {
+        self.search(cohort, &fit_step(&self.prepare, cohort, cx)?.1, cx)
+    }
+
     fn search(
         &self,
         cohort: &Cohort,

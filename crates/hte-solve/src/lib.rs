@@ -8,20 +8,26 @@ mod kernel;
 pub mod linalg;
 mod moments;
 pub mod neighbours;
+mod network;
 mod path;
 mod problem;
 mod quantile;
 mod regression;
 pub mod simd;
+mod smooth;
 pub mod sparse_sum;
 pub mod spline;
 mod standardised;
+mod svm;
 #[cfg(test)]
 mod testing;
 
 pub use family::{Family, expit, logit};
 pub use moments::{Moments, is_continuous};
+pub use network::{Perceptron, PerceptronFit};
 pub use path::ElasticNet;
 pub use problem::{Coefficients, Problem};
 pub use quantile::{Quantiles, median, quantile, weighted_quantile};
 pub use regression::{Firth, RegressError, Regression, regress};
+pub use smooth::Minimiser;
+pub use svm::support_vector_machine;

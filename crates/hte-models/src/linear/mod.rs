@@ -14,7 +14,7 @@ use hte_solve::{Family, Problem};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-pub use penalised::Penalised;
+pub use penalised::{Penalised, Sparing};
 pub use regression::{Regression, RegressionModel};
 pub use steady::SteadyRegression;
 

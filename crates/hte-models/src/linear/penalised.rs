@@ -1,6 +1,6 @@
 //! Lasso, ridge and elastic net outcome models.
 
-use hte_core::{Cohort, Context, Linear, Mean, Result};
+use hte_core::{Cohort, Context, Linear, Mean, Names, Result, distinct_names};
 use hte_resample::Tunable;
 use hte_solve::ElasticNet;
 
@@ -22,6 +22,11 @@ impl Penalised {
     /// With the penalty λ Σ β² / 2.
     pub fn ridge() -> Self {
         Self(ElasticNet::ridge())
+    }
+
+    /// Leaves these columns unpenalised, where a cohort has them, in place of any penalty factors.
+    pub fn sparing<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Sparing {
+        Sparing { net: self.0, spared: distinct_names(columns) }
     }
 }
 
@@ -45,5 +50,34 @@ impl Tunable for Penalised {
                 predictor: Linear::over(names, fit.intercept, &fit.weights),
             })
             .collect())
+    }
+}
+
+/// A [`Penalised`] regression with some columns unpenalised, from [`Penalised::sparing`].
+#[derive(Debug, Clone)]
+pub struct Sparing {
+    net: ElasticNet,
+    spared: Names,
+}
+
+impl Sparing {
+    fn on(&self, cohort: &Cohort) -> Penalised {
+        let names = cohort.covariates().names().iter();
+        let factors: Vec<f64> = names.map(|name| (!self.spared.contains(name)).into()).collect();
+        Penalised(self.net.clone().penalty_factors(factors))
+    }
+}
+
+impl Tunable for Sparing {
+    type Setting = f64;
+    type Output = Mean;
+    type Model = LinearModel;
+
+    fn grid(&self, cohort: &Cohort) -> Result<Vec<f64>> {
+        self.on(cohort).grid(cohort)
+    }
+
+    fn fit_grid(&self, cohort: &Cohort, grid: &[f64], cx: &Context) -> Result<Vec<LinearModel>> {
+        self.on(cohort).fit_grid(cohort, grid, cx)
     }
 }

@@ -3,6 +3,8 @@
 mod blocks;
 mod columns;
 mod gram;
+mod hidden;
+mod hinge;
 mod pass;
 mod real;
 mod strips;

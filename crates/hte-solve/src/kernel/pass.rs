@@ -9,14 +9,14 @@ use crate::Family;
 use crate::simd::dispatch;
 
 /// Blocks whose sums are kept in `T` before they are added up in `f64`.
-const RUN: usize = 64;
+pub(super) const RUN: usize = 64;
 
 /// Packed terms and outcomes, and what the latest pass found for each row.
 pub(crate) struct Design<T> {
     pub family: Family,
     pub x: Blocks<T>,
     /// Outcome, weight and offset.
-    known: Blocks<T>,
+    pub(super) known: Blocks<T>,
     /// Weight × (fitted mean − outcome).
     pub residual: Blocks<T>,
     /// Weight × the loss's second derivative.
@@ -83,7 +83,7 @@ impl<T: Real> WithSimd for Pass<'_, T> {
 }
 
 #[inline(always)]
-fn predict<T: Real, S: Simd>(
+pub(super) fn predict<T: Real, S: Simd>(
     simd: S,
     columns: &[Strip<T>],
     coefficients: &[(usize, T)],
@@ -102,7 +102,7 @@ fn predict<T: Real, S: Simd>(
 
 /// Turns the predictors in `residual` into weighted residuals, and returns the block's loss.
 #[inline(always)]
-fn respond<T: Real, S: Simd>(
+pub(super) fn respond<T: Real, S: Simd>(
     simd: S,
     family: Family,
     known: &[Strip<T>],
@@ -148,7 +148,7 @@ fn logistic<T: Real, S: Simd>(simd: S, y: Vector<T, S>, eta: Vector<T, S>) -> [V
 }
 
 #[inline(always)]
-fn accumulate<T: Real, S: Simd>(
+pub(super) fn accumulate<T: Real, S: Simd>(
     simd: S,
     columns: &[Strip<T>],
     residual: &Strip<T>,
