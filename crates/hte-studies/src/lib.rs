@@ -4,12 +4,14 @@
 //! any patient's row, the held-out predictions, and the final model, which a [`ModelFile`] stores.
 
 mod adjust;
+mod catalogue;
 mod findings;
 mod frozen;
 mod model_file;
 mod overview;
 
 pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
+pub use catalogue::{OutcomeLearner, tuning_split};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
 pub use model_file::{ModelFile, Quantity};

@@ -1,0 +1,130 @@
+//! The built-in outcome learners, by name.
+
+mod settings;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+
+use hte_core::{AnyLearner, AnyModel, Cohort, Context, Error, Learner, Mean, Result, find_name};
+use hte_resample::Split;
+use serde::{Deserialize, Serialize};
+
+/// With more rows than this, three folds tell settings apart as surely as ten do with fewer.
+const TEN_FOLD_ROWS: usize = 2000;
+
+/// A built-in outcome learner: a whole chain from raw covariates, with gaps and categories, to the
+/// risk or the mean. Gaps are filled without donors.
+///
+/// ```
+/// use hte_core::{Cohort, Context, Frame, Learner, Model};
+/// use hte_studies::OutcomeLearner;
+///
+/// let age = Frame::new([("age", (0..100).map(f64::from).collect::<Vec<_>>())])?;
+/// let cohort = Cohort::adverse(age, (0..100).map(|age| (age % 10 < age / 10).into()))?;
+/// let model = "network".parse::<OutcomeLearner>()?.quick().fit(&cohort, &Context::default())?;
+/// let risks = model.predict(&Frame::new([("age", vec![20., f64::NAN, 80.])])?)?;
+/// assert!(risks[0] < risks[1] && risks[1] < risks[2]);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutcomeLearner {
+    /// Logistic regression, or least squares for a continuous outcome. It has nothing to tune.
+    Logistic,
+    /// The same with the lasso's penalty.
+    Lasso,
+    /// A class-weighted linear support vector machine, for a binary outcome.
+    Svm,
+    /// k-nearest neighbours. Its model is saved only with the patients' rows.
+    Knn,
+    /// The average of five networks with one hidden layer.
+    Network,
+    /// A weighted vote of the [three voters](Self::VOTERS).
+    Ensemble,
+}
+
+/// A learner whose settings are fixed.
+#[derive(Clone)]
+pub(crate) struct Settled {
+    pub learner: AnyLearner<Mean>,
+    /// The settings in words.
+    pub setting: String,
+}
+
+impl OutcomeLearner {
+    /// Every learner.
+    pub const ALL: [Self; 6] =
+        [Self::Logistic, Self::Lasso, Self::Svm, Self::Knn, Self::Network, Self::Ensemble];
+
+    /// The members of the ensemble.
+    pub const VOTERS: [Self; 3] = [Self::Logistic, Self::Lasso, Self::Network];
+
+    /// The name by which it is parsed and shown.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Logistic => "logistic",
+            Self::Lasso => "lasso",
+            Self::Svm => "svm",
+            Self::Knn => "knn",
+            Self::Network => "network",
+            Self::Ensemble => "ensemble",
+        }
+    }
+
+    /// The learner that chooses its settings from a small grid, on the folds of [`tuning_split`].
+    pub fn tuned(self) -> AnyLearner<Mean> {
+        Form { learner: self, tuned: true }.boxed()
+    }
+
+    /// The learner with settings fixed by rule, for studies that refit hundreds of times.
+    pub fn quick(self) -> AnyLearner<Mean> {
+        Form { learner: self, tuned: false }.boxed()
+    }
+}
+
+/// The folds on which built-in learners are tuned: ten, or three with over 2,000 rows. With three
+/// groups or more, they are folds of whole groups.
+pub fn tuning_split(cohort: &Cohort) -> Split {
+    let folds = if cohort.len() > TEN_FOLD_ROWS { 3 } else { 10 };
+    match Split::LeaveOneGroupOut.resolve(cohort) {
+        Split::KFold(_) => Split::KFold(folds),
+        _ => Split::GroupedKFold(folds),
+    }
+}
+
+/// Settles a learner's settings once it sees the cohort.
+struct Form {
+    learner: OutcomeLearner,
+    tuned: bool,
+}
+
+impl Learner for Form {
+    type Output = Mean;
+    type Model = AnyModel<Mean>;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
+        let learner = match self.tuned {
+            true => self.learner.tune(cohort, tuning_split(cohort), cx)?.learner,
+            false => self.learner.by_rule(cohort),
+        };
+        learner.fit(cohort, cx)
+    }
+}
+
+impl fmt::Display for OutcomeLearner {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for OutcomeLearner {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let names = Self::ALL.map(Self::name);
+        let found = find_name(&names, name).map(|at| Self::ALL[at]);
+        found.ok_or_else(|| Error::unknown("learner", name, &names))
+    }
+}

@@ -1,0 +1,86 @@
+//! The settings of the built-in learners: by rule, or chosen from a grid.
+
+use hte_core::{AnyLearner, Cohort, Context, Frame, Learner, Mean, Result};
+use hte_data::{Encode, MeanImputer, Standardise};
+use hte_metrics::Loss;
+use hte_models::{Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting};
+use hte_resample::{Split, Tunable, Tuned};
+use hte_solve::Moments;
+
+use super::{OutcomeLearner, Settled};
+
+/// From raw covariates to complete numeric ones.
+fn numeric() -> impl Learner<Output = Frame> + 'static {
+    MeanImputer::new().then(Encode)
+}
+
+fn lasso() -> Sparing {
+    Penalised::lasso().sparing([TREATED])
+}
+
+fn lasso_at(lambda: f64) -> AnyLearner<Mean> {
+    numeric().then(Standardise).then(lasso().at(lambda)).boxed()
+}
+
+impl OutcomeLearner {
+    /// The learner with settings that follow from the size of the cohort.
+    pub(super) fn by_rule(self, cohort: &Cohort) -> AnyLearner<Mean> {
+        let (rows, columns) = (cohort.len(), cohort.covariates().names().len());
+        let learner = match self {
+            Self::Logistic => Regression::new().boxed(),
+            Self::Lasso => {
+                // Half the penalty that keeps out every column of pure noise.
+                let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |own| own.sd);
+                return lasso_at(spread * ((columns as f64).ln_1p() / (2. * rows as f64)).sqrt());
+            }
+            Self::Svm => Svm::new().boxed(),
+            Self::Knn => Knn::new().boxed(),
+            Self::Network => Network::new().units(3).boxed(),
+            Self::Ensemble => {
+                let voters = Self::VOTERS.map(|voter| voter.by_rule(cohort));
+                return Voting::weighted(voters.into(), [1.; 3]).boxed();
+            }
+        };
+        numeric().then(learner).boxed()
+    }
+
+    /// Chooses the settings with the least held-out loss on the folds of `split`.
+    pub(crate) fn tune(self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Settled> {
+        // Every candidate in every fold would repeat the notes of the final fit.
+        let cx = &cx.aside();
+        let grid = match self {
+            Self::Logistic => return Ok(settled(self.by_rule(cohort), "none")),
+            Self::Lasso => {
+                let tuned = Tuned::new(numeric().then(Standardise), lasso(), split, Loss);
+                let lambda = tuned.choose(cohort, cx)?.chosen;
+                return Ok(settled(lasso_at(lambda), format!("lambda {lambda:.2e}")));
+            }
+            Self::Ensemble => {
+                let tuned = Self::VOTERS.iter().map(|own| Ok(own.tune(cohort, split, cx)?.learner));
+                let voting = Voting::chosen(tuned.collect::<Result<_>>()?, split);
+                return Ok(settled(voting, "tuned voters, weighted out of fold"));
+            }
+            Self::Svm => [0.001, 0.03, 1.]
+                .map(|cost| settled(Svm::new().cost(cost), format!("cost {cost}")))
+                .to_vec(),
+            Self::Knn => [6, 2, 1]
+                .map(|halves| (halves * cohort.len().isqrt()).div_ceil(2))
+                .map(|k| settled(Knn::new().k(k), format!("{k} neighbours")))
+                .to_vec(),
+            Self::Network => [(2, 2.), (2, 0.3), (6, 1.), (6, 0.1)]
+                .map(|(units, decay)| {
+                    let network = Network::new().units(units).decay(decay);
+                    settled(network, format!("{units} units, decay {decay}"))
+                })
+                .to_vec(),
+        };
+        let candidates: Vec<_> = grid.iter().map(|candidate| &candidate.learner).collect();
+        let chosen = Tuned::new(numeric(), candidates, split, Loss).choose(cohort, cx)?.chosen;
+        let Settled { learner, setting } = grid[chosen].clone();
+        Ok(settled(numeric().then(learner), setting))
+    }
+}
+
+fn settled(learner: impl Learner<Output = Mean> + 'static, setting: impl Into<String>) -> Settled {
+    Settled { learner: learner.boxed(), setting: setting.into() }
+}

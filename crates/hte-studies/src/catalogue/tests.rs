@@ -1,0 +1,58 @@
+use hte_core::{Categorical, Frame, Model, PatientRows, Seed};
+use hte_metrics::c_statistic;
+use hte_solve::expit;
+use rand::RngExt;
+
+use super::*;
+
+/// Patients whose risk follows `crp`, which has gaps, and `class`. `rare` is missing in a fifth.
+pub fn clinic(rows: usize, seed: u64) -> Cohort {
+    let mut rng = Seed(seed).rng();
+    let mut uniform = || (0..rows).map(|_| rng.random::<f64>()).collect::<Vec<_>>();
+    let (crp, noise, rare, chance) = (uniform(), uniform(), uniform(), uniform());
+    let risk = |row: usize| expit(6. * crp[row] - 3.5 + f64::from(row.is_multiple_of(3)));
+    let y: Vec<f64> = (0..rows).map(|row| (chance[row] < risk(row)).into()).collect();
+    let gaps = |values: &[f64], every: usize| -> Vec<f64> {
+        (0..rows).map(|row| if row % every == 1 { f64::NAN } else { 100. * values[row] }).collect()
+    };
+    let covariates =
+        Frame::new([("crp", gaps(&crp, 20)), ("rare", gaps(&rare, 5)), ("noise", noise)]);
+    let class = Categorical::new((0..rows).map(|row| ["severe", "mild", "moderate"][row % 3]));
+    Cohort::adverse(covariates.unwrap().with("class", class).unwrap(), y).unwrap()
+}
+
+#[test]
+fn names_go_both_ways_and_a_slip_gets_a_hint() {
+    for learner in OutcomeLearner::ALL {
+        assert_eq!(learner.to_string().parse(), Ok(learner));
+    }
+    let error = "netwrok".parse::<OutcomeLearner>().unwrap_err();
+    assert!(error.to_string().contains("did you mean \"network\""));
+}
+
+#[test]
+fn every_learner_takes_raw_covariates_and_fills_gaps_once_saved() {
+    let (training, test) = (clinic(200, 1), clinic(500, 2));
+    for name in OutcomeLearner::ALL {
+        for learner in [name.quick(), name.tuned()] {
+            let model = learner.fit(&training, &Context::default()).unwrap();
+            let risks = model.predict(test.covariates()).unwrap();
+            let c = c_statistic(&test, &risks).unwrap().value().unwrap();
+            assert!(c > 0.7, "{name}: {c}");
+            let rows =
+                if name == OutcomeLearner::Knn { PatientRows::Keep } else { PatientRows::Omit };
+            let loaded = crate::loader().load::<Mean>(&model.save(rows).unwrap()).unwrap();
+            assert_eq!(loaded.predict(test.covariates()).unwrap(), risks);
+        }
+    }
+}
+
+#[test]
+fn tuning_keeps_groups_whole() {
+    let sites = |rows: usize| (0..rows).map(|row| (row % 4) as f64).collect::<Vec<_>>();
+    assert_eq!(tuning_split(&clinic(100, 1)), Split::KFold(10));
+    assert_eq!(
+        tuning_split(&clinic(2001, 1).with_groups(sites(2001)).unwrap()),
+        Split::GroupedKFold(3)
+    );
+}
