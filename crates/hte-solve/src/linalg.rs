@@ -45,6 +45,11 @@ impl Cholesky {
         for (i, row) in self.lower.rows().into_iter().enumerate() {
             x[i] = (x[i] - row.split_at(Axis(0), i).0.dot(&aview1(&x[..i]))) / row[i];
         }
+        self.solve_upper(x)
+    }
+
+    /// L⁻ᵀ x.
+    pub(crate) fn solve_upper(&self, mut x: Vec<f64>) -> Vec<f64> {
         for i in (0..x.len()).rev() {
             let row = self.lower.row(i);
             x[i] /= row[i];
@@ -52,6 +57,11 @@ impl Cholesky {
             x[..i].iter_mut().zip(row).for_each(|(x, entry)| *x -= entry * solved);
         }
         x
+    }
+
+    /// L.
+    pub(crate) fn lower(&self) -> ArrayView2<'_, f64> {
+        self.lower.view()
     }
 
     /// The inverse of the matrix.
@@ -83,4 +93,43 @@ fn factorise(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
 fn factorise(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
     use ndarray_linalg::{CholeskyInto, UPLO};
     matrix.as_standard_layout().into_owned().cholesky_into(UPLO::Lower).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use ndarray::array;
+
+    use super::*;
+    use crate::Family;
+    use crate::simd::on_each_instruction_set;
+    use crate::testing::Sample;
+
+    #[test]
+    fn cholesky_solves_a_known_system() {
+        let cholesky = Cholesky::new(array![[4., 2.], [2., 10.]].view()).unwrap();
+        assert_eq!(cholesky.solve(&[8., 22.]), [1., 2.]);
+        assert_abs_diff_eq!(cholesky.log_determinant(), 36f64.ln(), epsilon = 1e-14);
+        let error = cholesky.inverse() * 36. - array![[10., -2.], [-2., 4.]];
+        assert!(error.iter().all(|error| error.abs() < 1e-14));
+    }
+
+    #[test]
+    fn cholesky_refuses_what_has_no_factor() {
+        for matrix in [array![[1., 2.], [2., 1.]], array![[f64::NAN]], array![[1., 0.]]] {
+            assert!(Cholesky::new(matrix.view()).is_none());
+        }
+    }
+
+    #[test]
+    fn gram_is_the_matrix_product_for_every_shape_of_tile() {
+        on_each_instruction_set(|| {
+            for columns in 0..17 {
+                let Sample { x, weights, .. } = Sample::new(1 + 70 * columns, columns, Family::Gaussian, 1);
+                let expected = (&x.t() * &aview1(&weights)).dot(&x);
+                let error = gram(x.view(), Some(&weights)).unwrap() - expected;
+                assert!(error.iter().all(|error| error.abs() < 1e-10));
+            }
+        });
+    }
 }

@@ -5,15 +5,13 @@ use std::ops::Range;
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
-use super::blocks::{Blocks, vectors};
-use super::real::Real;
+use super::blocks::{BLOCK, Blocks, Strip, vectors};
+use super::real::{Real, Vector};
 use crate::simd::dispatch;
 
-/// Blocks that are summed in registers, and that stay in the cache while every tile visits them.
-const RUN: usize = 16;
-/// The shape of a tile, which with its operands fills the 16 registers of AVX2.
-const TALL: usize = 3;
-const WIDE: usize = 3;
+/// Bytes of a column that are summed in registers. The columns of a tile then stay in the
+/// first-level cache while all others pass by.
+const RUN: usize = 4096;
 
 /// Σ weight × x xᵀ over the rows.
 pub(crate) fn gram<T: Real>(x: &Blocks<T>, weights: &Blocks<T>) -> Array2<f64> {
@@ -30,16 +28,13 @@ impl<T: Real> WithSimd for Gram<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Array2<f64> {
-        let Blocks { count, width, .. } = *self.x;
-        let mut gram = Array2::zeros((width, width));
-        for first in (0..count).step_by(RUN) {
-            for top in (0..width).step_by(TALL) {
-                for left in (0..width.min(top + TALL)).step_by(WIDE) {
-                    self.add_tile(simd, first..count.min(first + RUN), top, left, &mut gram);
-                }
-            }
-        }
-        for row in 0..width {
+        // A tile and its operands must fit in the registers, and overhang little.
+        let mut gram = match self.x.width {
+            5 | 13.. if S::REGISTER_COUNT >= 32 => self.lower::<S, 5>(simd),
+            4 | 7 | 8 | 10..=12 if S::REGISTER_COUNT >= 32 => self.lower::<S, 4>(simd),
+            _ => self.lower::<S, 3>(simd),
+        };
+        for row in 0..self.x.width {
             for column in 0..row {
                 gram[[column, row]] = gram[[row, column]];
             }
@@ -49,37 +44,55 @@ impl<T: Real> WithSimd for Gram<'_, T> {
 }
 
 impl<T: Real> Gram<'_, T> {
+    /// The lower triangle, in square tiles of side `N`.
     #[inline(always)]
-    fn add_tile<S: Simd>(
+    fn lower<S: Simd, const N: usize>(&self, simd: S) -> Array2<f64> {
+        let Blocks { count, width, .. } = *self.x;
+        let run = RUN / (BLOCK * size_of::<T>());
+        let mut gram = Array2::zeros((width, width));
+        for first in (0..count).step_by(run) {
+            for top in (0..width).step_by(N) {
+                for left in (0..=top).step_by(N) {
+                    let sums = self.tile::<S, N>(simd, first..count.min(first + run), top, left);
+                    for (row, sums) in (top..width).zip(&sums) {
+                        for (column, &sum) in (left..=row).zip(sums) {
+                            gram[[row, column]] += T::sum(simd, sum);
+                        }
+                    }
+                }
+            }
+        }
+        gram
+    }
+
+    #[inline(always)]
+    fn tile<S: Simd, const N: usize>(
         &self,
         simd: S,
         blocks: Range<usize>,
         top: usize,
         left: usize,
-        gram: &mut Array2<f64>,
-    ) {
-        // A tile that overhangs the edge repeats the last column.
-        let last = self.x.width - 1;
-        let mut sums = [[T::splat(simd, 0.); WIDE]; TALL];
+    ) -> [[Vector<T, S>; N]; N] {
+        let mut sums = [[T::splat(simd, 0.); N]; N];
         for block in blocks {
-            let columns = self.x.block(block);
+            let (tall, wide) = (self.strips::<N>(block, top), self.strips::<N>(block, left));
             for (i, &weight) in vectors::<T, S>(&self.weights.strips()[block]).iter().enumerate() {
-                for (a, sums) in sums.iter_mut().enumerate() {
-                    let weighted = vectors::<T, S>(&columns[last.min(top + a)])[i];
-                    let weighted = T::mul(simd, weight, weighted);
-                    for (b, sum) in sums.iter_mut().enumerate() {
-                        let other = vectors::<T, S>(&columns[last.min(left + b)])[i];
-                        *sum = T::mul_add(simd, weighted, other, *sum);
+                for a in 0..N {
+                    let weighted = T::mul(simd, weight, vectors::<T, S>(tall[a])[i]);
+                    for b in 0..N {
+                        sums[a][b] =
+                            T::mul_add(simd, weighted, vectors::<T, S>(wide[b])[i], sums[a][b]);
                     }
                 }
             }
         }
-        for (a, sums) in sums.into_iter().enumerate() {
-            for (b, sum) in sums.into_iter().enumerate() {
-                if let Some(entry) = gram.get_mut((top + a, left + b)) {
-                    *entry += T::sum(simd, sum);
-                }
-            }
-        }
+        sums
+    }
+
+    /// `N` columns of a block from `first` on. Past the edge, the last one is repeated.
+    #[inline(always)]
+    fn strips<const N: usize>(&self, block: usize, first: usize) -> [&Strip<T>; N] {
+        let columns = self.x.block(block);
+        std::array::from_fn(|k| &columns[(first + k).min(columns.len() - 1)])
     }
 }

@@ -7,7 +7,7 @@ use super::penalty::Charge;
 
 const MOST_SWEEPS: usize = 2000;
 /// Sweeps are slow if each leaves more than this share of the violation.
-const SLOW: f64 = 0.4;
+const SLOW: f64 = 0.3;
 
 /// Minimises gradient·d + d·H·d / 2 + the penalty at origin + d, starting from `values`.
 pub(super) struct Descent<'a, C> {

@@ -21,7 +21,7 @@ const BATCH: usize = 8;
 /// No λ of a batch is under this share of the last one solved, if the grid allows.
 const REACH: f64 = 0.65;
 /// A term joins the working set if its gradient is expected to reach this share of its penalty.
-const LIKELY: f64 = 0.8;
+const LIKELY: f64 = 0.85;
 
 /// A value for every term at two values of λ, from which it is extrapolated to the next.
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 
 mod curvature;
 mod descent;
+mod dual;
 mod follow;
 mod newton;
 mod null;
@@ -11,6 +12,7 @@ mod tests;
 
 use hte_core::{Result, require};
 
+use self::dual::Dual;
 use self::follow::Follower;
 use self::null::NullFit;
 use self::penalty::Penalty;
@@ -124,6 +126,9 @@ impl ElasticNet {
         null: &NullFit,
         falling: &[f64],
     ) -> Result<Vec<Coefficients>> {
+        if let Some(dual) = falling.last().and_then(|&least| Dual::new(data, penalty, least)) {
+            return dual.path(self.tolerance, falling);
+        }
         let follower = || Follower::new(data, penalty, null);
         let route =
             route(falling, if Follower::screens(data, penalty) { null.largest_lambda } else { 0. });

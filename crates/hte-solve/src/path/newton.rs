@@ -13,8 +13,7 @@ use crate::kernel::{BLOCK, Design, Real};
 use crate::simd::dispatch;
 
 const MOST_STEPS: usize = 200;
-/// The quadratic is solved to this share of the tolerance.
-const INNER: f64 = 0.05;
+
 /// The last step is not checked by a pass, so it is taken only if no coefficient moves further.
 const TRUSTED: f64 = 0.05;
 
@@ -55,11 +54,13 @@ impl<T: Real> ProximalNewton<T> {
         let charges: Vec<Charge> = self.charges.iter().map(|c| c.times(stop.lambda)).collect();
         if self.design.family == Family::Gaussian && self.matrix.is_some() {
             // The quadratic is the loss itself.
-            return Ok(self.descend(&charges, guess, 0.1 * INNER * stop.tolerance));
+            return Ok(self.descend(&charges, guess, 0.005 * stop.tolerance));
         }
         let (mut values, mut violation) = (guess, self.violation(&charges));
+        // Sweeps on the matrix cost little beside a pass, and sweeps on the rows cost much.
+        let inner = if self.matrix.is_some() { 0.05 } else { 0.3 };
         for step in 0..MOST_STEPS {
-            values = self.descend(&charges, values, (INNER * stop.tolerance).max(1e-3 * violation));
+            values = self.descend(&charges, values, (inner * stop.tolerance).max(1e-3 * violation));
             if violation <= stop.tolerance {
                 let trusted = values.iter().zip(&self.origin).all(|(a, b)| (a - b).abs() < TRUSTED);
                 return Ok(if trusted { values } else { self.origin.clone() });

@@ -131,6 +131,40 @@ fn more_columns_than_rows_are_solved() {
 }
 
 #[test]
+fn wide_problems_are_optimal_on_every_instruction_set() {
+    on_each_instruction_set(|| {
+        for (rows, columns, family) in [(70, 301, Family::Logistic), (403, 230, Family::Gaussian)] {
+            let sample = Sample::new(rows, columns, family, 10);
+            for net in nets() {
+                let problem = sample.weighted().intercept(false);
+                assert_optimal(&net, &problem, &grid(&net, &problem, 1e-2, 12));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_column_that_only_matters_beside_another_is_not_screened_out() {
+    // Column 1 is column 0's noise: unrelated to the outcome, until column 0 is in the model.
+    let mut sample = Sample::new(200, 400, Family::Gaussian, 11);
+    let noise = Sample::new(200, 1, Family::Gaussian, 12).x.column(0).to_owned();
+    sample.x.column_mut(0).assign(&(&noise + ndarray::aview1(&sample.y)));
+    sample.x.column_mut(1).assign(&(noise * 3.));
+    let (lasso, problem) = (ElasticNet::lasso(), sample.plain());
+    let path = assert_optimal(&lasso, &problem, &grid(&lasso, &problem, 0.05, 9));
+    assert!(path[8].weights[1] < -0.1);
+}
+
+#[test]
+fn wide_ridge_is_right_with_columns_of_any_scale() {
+    for (family, scale) in FAMILIES.into_iter().flat_map(|f| [(f, 30.), (f, 1e7)]) {
+        let mut sample = Sample::new(30, 100, family, 13);
+        sample.x.column_mut(4).mapv_inplace(|x| scale * (x + 9.));
+        assert_optimal(&ElasticNet::ridge(), &sample.weighted(), &[10., 0.1, 1e-3]);
+    }
+}
+
+#[test]
 fn separable_data_give_finite_fits() {
     for (columns, seed) in [(1, 5), (5, 6), (90, 7)] {
         let mut sample = Sample::new(60, columns, Family::Logistic, seed);
