@@ -3,6 +3,8 @@
 //! Run them with `cargo test --test real_data -- --ignored`. They read the folder named by
 //! `HTE_SHARED`, by default `../shared`.
 
+mod solver;
+
 use std::path::PathBuf;
 
 /// The path of a file in the shared folder.

@@ -125,7 +125,8 @@ mod tests {
     fn gram_is_the_matrix_product_for_every_shape_of_tile() {
         on_each_instruction_set(|| {
             for columns in 0..17 {
-                let Sample { x, weights, .. } = Sample::new(1 + 70 * columns, columns, Family::Gaussian, 1);
+                let Sample { x, weights, .. } =
+                    Sample::new(1 + 70 * columns, columns, Family::Gaussian, 1);
                 let expected = (&x.t() * &aview1(&weights)).dot(&x);
                 let error = gram(x.view(), Some(&weights)).unwrap() - expected;
                 assert!(error.iter().all(|error| error.abs() < 1e-10));

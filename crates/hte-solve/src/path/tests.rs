@@ -148,7 +148,7 @@ fn a_column_that_only_matters_beside_another_is_not_screened_out() {
     // Column 1 is column 0's noise: unrelated to the outcome, until column 0 is in the model.
     let mut sample = Sample::new(200, 400, Family::Gaussian, 11);
     let noise = Sample::new(200, 1, Family::Gaussian, 12).x.column(0).to_owned();
-    sample.x.column_mut(0).assign(&(&noise + ndarray::aview1(&sample.y)));
+    sample.x.column_mut(0).assign(&(&noise + &ndarray::aview1(&sample.y)));
     sample.x.column_mut(1).assign(&(noise * 3.));
     let (lasso, problem) = (ElasticNet::lasso(), sample.plain());
     let path = assert_optimal(&lasso, &problem, &grid(&lasso, &problem, 0.05, 9));
