@@ -18,8 +18,12 @@ impl Moments {
     /// # Panics
     /// If there are fewer weights than values.
     pub fn of(values: &[f64], weights: Option<&[f64]>) -> Option<Self> {
-        let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &value in values {
+            // A gap fails both comparisons.
+            low = if value < low { value } else { low };
+            high = if value > high { value } else { high };
+        }
         if low > high {
             return None;
         }
@@ -28,19 +32,21 @@ impl Moments {
         if high - low <= ROUNDING * size || size < f64::MIN_POSITIVE {
             return Some(Self { mean: low, sd: 0. });
         }
-        let average = |f: &dyn Fn(f64) -> f64| {
-            let (mut sum, mut total) = (0., 0.);
-            for (row, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-                let weight = weights.map_or(1., |weights| weights[row]);
-                sum += weight * f(value / size);
-                total += weight;
-            }
-            sum / total
-        };
-        let mean = average(&|value| value);
-        let variance = average(&|value| (value - mean).powi(2));
+        let mean = average(values, weights, |value| value / size);
+        let variance = average(values, weights, |value| (value / size - mean).powi(2));
         Some(Self { mean: (mean * size).clamp(low, high), sd: variance.sqrt() * size })
     }
+}
+
+/// The weighted mean of `f` over the values that are present.
+fn average(values: &[f64], weights: Option<&[f64]>, f: impl Fn(f64) -> f64) -> f64 {
+    let (mut sum, mut total) = (0., 0.);
+    for (row, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+        let weight = weights.map_or(1., |weights| weights[row]);
+        sum += weight * f(value);
+        total += weight;
+    }
+    sum / total
 }
 
 /// Whether there are over two distinct values, gaps aside.

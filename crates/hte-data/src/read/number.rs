@@ -49,6 +49,14 @@ impl Marks {
 pub(super) fn plain(cell: &str, marks: &mut Marks) -> Option<f64> {
     const TENS: [f64; 16] =
         [1., 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    // Numbers in full precision go straight to the standard parser.
+    if cell.len() > 16
+        && cell.bytes().take(8).any(|byte| byte == b'.')
+        && let Ok(value) = cell.parse::<f64>()
+    {
+        (marks.seen[0], marks.certain[0]) = (true, true);
+        return Some(value).filter(|value| value.is_finite());
+    }
     let first = *cell.as_bytes().first()?;
     let body = &cell.as_bytes()[usize::from(first == b'-' || first == b'+')..];
     let (whole, mut mantissa) = digits(body, 0);

@@ -53,6 +53,7 @@ impl Source<'_> {
             .delimiter(self.separator)
             .has_headers(false)
             .flexible(true)
+            .buffer_capacity(1 << 15)
             .from_reader(text.as_bytes().chain(END.as_bytes()));
         let (mut row, quoted) = (StringRecord::new(), text.contains('"'));
         loop {

@@ -171,7 +171,7 @@ impl Scanner<'_> {
     }
 
     fn piece(&self, piece: Range<usize>) -> Result<Scanned> {
-        let mut part = self.start(piece.start, piece.len() / (8 * self.is_text.len()));
+        let mut part = self.start(piece.start, piece.len() / (5 * self.is_text.len()));
         part.end = self.shape.source.rows(piece, |row, offset| {
             // In a single column, a quoted blank is the only way to write a gap.
             let is_gap = self.is_text.len() == 1 && row.as_slice().is_empty();

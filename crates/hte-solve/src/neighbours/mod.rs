@@ -6,6 +6,7 @@
 //! A SIMD pass in `f32` rules out the rows that are certainly too far, and the few others are
 //! measured in `f64`. So the result is that of exact distances.
 
+mod ruler;
 mod screen;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ mod tests;
 use std::sync::{Arc, OnceLock};
 
 use hte_core::{Error, Result, require};
-use ndarray::ArrayView2;
+use ndarray::{ArrayView1, ArrayView2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use ruler::{Lanes, Ruler};
 use screen::{Probe, Screen, Tile};
 
 /// The number of queries that share one pass over the rows.
@@ -77,7 +79,7 @@ pub struct Neighbours {
     len: usize,
     axes: Vec<Axis>,
     /// Built for the first query, since an imputer may never meet a gap.
-    screen: OnceLock<Screen>,
+    layouts: OnceLock<(Screen, Ruler)>,
 }
 
 impl Neighbours {
@@ -92,7 +94,7 @@ impl Neighbours {
             require(centre.is_finite(), "the centre of an axis", "finite", centre)?;
             require(unit > 0. && unit.is_finite(), "the unit of an axis", "positive", unit)?;
         }
-        Ok(Self { len, axes, screen: OnceLock::new() })
+        Ok(Self { len, axes, layouts: OnceLock::new() })
     }
 
     /// From a matrix whose columns are on one scale, as after standardising.
@@ -116,36 +118,25 @@ impl Neighbours {
             let (own, given) = (self.axes.len(), queries.ncols());
             return Err(Error::data(format!("queries have {given} columns for {own} axes")));
         }
-        let screen = self.screen.get_or_init(|| Screen::new(self.len, &self.axes));
+        let (screen, ruler) = self
+            .layouts
+            .get_or_init(|| (Screen::new(self.len, &self.axes), Ruler::new(self.len, &self.axes)));
         let batch = |work: &mut Work, first: usize| {
             let batch = first..queries.nrows().min(first + BATCH);
-            let batch: Vec<Vec<f64>> = batch.map(|row| queries.row(row).to_vec()).collect();
             let Work { probes, rough, exact } = work;
-            probes.iter_mut().zip(&batch).for_each(|(probe, query)| probe.aim(&self.axes, query));
+            for (probe, row) in probes.iter_mut().zip(batch.clone()) {
+                probe.aim(&self.axes, queries.row(row));
+            }
             screen.measure(&probes[..batch.len()], rough);
-            let one = |(i, query): (usize, &Vec<f64>)| {
-                exact.forget(self.len);
+            let one = |(i, row): (usize, usize)| {
+                exact.aim(self.len, queries.row(row));
                 let rough = (&probes[i], &rough[i][..]);
-                visit(first + i, &mut Nearby { rows: self, screen, query, rough, exact })
+                visit(row, &mut Nearby { rows: self, screen, ruler, rough, exact })
             };
-            batch.iter().enumerate().map(one).collect::<Vec<T>>()
+            batch.enumerate().map(one).collect::<Vec<T>>()
         };
         let firsts = (0..queries.nrows()).into_par_iter().step_by(BATCH).with_min_len(4);
         Ok(firsts.map_init(Work::default, batch).flatten_iter().collect())
-    }
-
-    fn squared_distance(&self, query: &[f64], row: usize) -> f64 {
-        let (mut sum, mut shared) = (0., 0_u32);
-        for (axis, value) in self.axes.iter().zip(query) {
-            let difference = value - axis.values[row];
-            let part = match axis.metric {
-                Metric::Scaled { scale, .. } => (difference / scale).powi(2),
-                Metric::Mismatch(cost) => cost * f64::from(difference != 0.),
-            };
-            sum += if difference.is_nan() { 0. } else { part };
-            shared += u32::from(!difference.is_nan());
-        }
-        sum * (self.axes.len() as f64 / f64::from(shared))
     }
 }
 
@@ -160,6 +151,7 @@ struct Work {
 /// What is known exactly of the current query.
 #[derive(Debug, Default)]
 struct Exact {
+    query: Vec<Lanes>,
     /// Each row's squared distance, or [`Self::UNKNOWN`].
     distances: Vec<f64>,
     measured: Vec<usize>,
@@ -170,7 +162,9 @@ struct Exact {
 impl Exact {
     const UNKNOWN: f64 = -1.;
 
-    fn forget(&mut self, len: usize) {
+    fn aim(&mut self, len: usize, query: ArrayView1<f64>) {
+        self.query.clear();
+        ruler::extend(&mut self.query, query.iter().copied());
         self.distances.resize(len, Self::UNKNOWN);
         self.measured.drain(..).for_each(|row| self.distances[row] = Self::UNKNOWN);
     }
@@ -181,7 +175,7 @@ impl Exact {
 pub struct Nearby<'a> {
     rows: &'a Neighbours,
     screen: &'a Screen,
-    query: &'a [f64],
+    ruler: &'a Ruler,
     rough: (&'a Probe, &'a [Tile]),
     exact: &'a mut Exact,
 }
@@ -202,7 +196,7 @@ impl Nearby<'_> {
     }
 
     fn search(&mut self, k: usize, having: Option<usize>) -> &[Neighbour] {
-        let Exact { distances, measured, shortlist, found } = &mut *self.exact;
+        let Exact { query, distances, measured, shortlist, found } = &mut *self.exact;
         shortlist.clear();
         found.clear();
         let few = (1..self.rows.len).contains(&k);
@@ -212,7 +206,7 @@ impl Nearby<'_> {
         let needed = having.map(|axis| &self.rows.axes[axis].values);
         for &row in shortlist.iter().filter(|&&row| needed.is_none_or(|own| !own[row].is_nan())) {
             if distances[row] == Exact::UNKNOWN {
-                distances[row] = self.rows.squared_distance(self.query, row);
+                distances[row] = self.ruler.measure(query, row);
                 measured.push(row);
             }
             if !distances[row].is_nan() {

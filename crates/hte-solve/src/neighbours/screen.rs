@@ -1,5 +1,6 @@
 //! Rough distances in `f32`, which rule out nearly every row and never a true neighbour.
 
+use ndarray::ArrayView1;
 use pulp::{Simd, WithSimd};
 
 use super::{Axis, Metric};
@@ -50,7 +51,7 @@ fn rough(metric: Metric, value: f64) -> f32 {
 }
 
 impl Probe {
-    pub fn aim(&mut self, axes: &[Axis], query: &[f64]) {
+    pub fn aim(&mut self, axes: &[Axis], query: ArrayView1<f64>) {
         self.scaled.clear();
         self.codes.clear();
         self.gaps.clear();
@@ -227,28 +228,58 @@ impl Shortlist<'_> {
     /// or more interleaved groups. It takes no branch per row, and lets few more than `k` through.
     #[inline(always)]
     fn bound<S: Simd>(&self, simd: S) -> f32 {
-        let (far, sets) = (simd.splat_f32s(f32::INFINITY), (3 * self.k).div_ceil(TILE));
-        let mut minima = Vec::with_capacity(sets * TILE);
-        for set in 0..sets {
-            let mut least = Tile([f32::INFINITY; TILE]);
-            for tile in (set..self.distances.len()).step_by(sets) {
-                let strips = &self.screen.strips[tile * self.screen.axes..];
-                let has = self.having.map_or(&self.screen.counts[tile], |at| &strips[at].present);
-                for (i, least) in lanes_mut::<S>(&mut least).iter_mut().enumerate() {
-                    let has = simd.greater_than_f32s(lanes::<S>(has)[i], simd.splat_f32s(0.));
-                    let distance = simd.select_f32s(has, lanes::<S>(&self.distances[tile])[i], far);
-                    *least = simd.min_f32s(*least, distance);
-                }
+        let sets = (3 * self.k).div_ceil(TILE);
+        if sets > 1 {
+            let mut minima = Vec::with_capacity(sets * TILE);
+            for set in 0..sets {
+                minima.extend(self.minima(simd, set, sets).0);
             }
-            // The bits of positive numbers sort as they do.
-            minima.extend(least.0.map(f32::to_bits));
+            return *minima.select_nth_unstable_by(self.k - 1, f32::total_cmp).1;
         }
-        while minima.len() >= 6 * self.k {
-            let half = minima.len() / 2;
-            let (low, high) = minima.split_at_mut(half);
-            low.iter_mut().zip(high).for_each(|(low, high)| *low = (*low).min(*high));
-            minima.truncate(half);
+        let minima = self.minima(simd, 0, 1).0;
+        if 3 * self.k > 16 {
+            return kth_least(minima, self.k);
         }
-        f32::from_bits(*minima.select_nth_unstable(self.k - 1).1)
+        let mut merged = [f32::INFINITY; 16];
+        for part in minima.as_chunks::<16>().0 {
+            for (least, &own) in merged.iter_mut().zip(part) {
+                *least = if own < *least { own } else { *least };
+            }
+        }
+        kth_least(merged, self.k)
     }
+
+    /// Lane by lane, the least distance in every `step`-th tile among the rows that have the axis.
+    #[inline(always)]
+    fn minima<S: Simd>(&self, simd: S, first: usize, step: usize) -> Tile {
+        let Screen { axes, strips, counts } = self.screen;
+        let (mut minima, far) = (Tile([f32::INFINITY; TILE]), simd.splat_f32s(f32::INFINITY));
+        for tile in (first..self.distances.len()).step_by(step) {
+            let has = self.having.map_or(&counts[tile], |at| &strips[tile * axes + at].present);
+            let (has, distances) = (lanes::<S>(has), lanes::<S>(&self.distances[tile]));
+            for (i, least) in lanes_mut::<S>(&mut minima).iter_mut().enumerate() {
+                let has = simd.greater_than_f32s(has[i], simd.splat_f32s(0.));
+                *least = simd.min_f32s(*least, simd.select_f32s(has, distances[i], far));
+            }
+        }
+        // A copy, so that the loop may keep its minima in registers.
+        std::hint::black_box(minima)
+    }
+}
+
+/// By counting, which for so few values beats the branches of a selection.
+#[inline(always)]
+fn kth_least<const N: usize>(values: [f32; N], k: usize) -> f32 {
+    let mut ranks = [0_u32; N];
+    for other in values {
+        for (rank, value) in ranks.iter_mut().zip(values) {
+            *rank += u32::from(other <= value);
+        }
+    }
+    // The bits of positive numbers sort as they do.
+    let mut least = f32::INFINITY.to_bits();
+    for (rank, value) in ranks.into_iter().zip(values) {
+        least = least.min(if rank >= k as u32 { value.to_bits() } else { u32::MAX });
+    }
+    f32::from_bits(least)
 }

@@ -12,13 +12,11 @@ fn by_brute_force(
     k: usize,
     having: Option<usize>,
 ) -> Vec<Neighbour> {
+    let (ruler, mut lanes) = (&rows.layouts.get().unwrap().1, vec![]);
+    ruler::extend(&mut lanes, query.iter().copied());
     let mut all: Vec<Neighbour> = (0..rows.len)
         .filter(|&row| having.is_none_or(|axis| !rows.axes[axis].values[row].is_nan()))
-        .map(|row| Neighbour {
-            row,
-            squared_distance: rows.squared_distance(query, row),
-            share: 1.,
-        })
+        .map(|row| Neighbour { row, squared_distance: ruler.measure(&lanes, row), share: 1. })
         .filter(|near| !near.squared_distance.is_nan())
         .collect();
     keep_nearest(&mut all, k);
@@ -58,7 +56,7 @@ fn the_screen_never_loses_a_neighbour() {
             let rows = Neighbours::new(len, (0..width).map(axis).collect()).unwrap();
             let compare = |row, nearby: &mut Nearby| {
                 let query = queries.row(row).to_vec();
-                for k in [1, 5, 40] {
+                for k in [1, 5, 12, 40] {
                     assert_eq!(nearby.nearest(k), by_brute_force(&rows, &query, k, None));
                     assert_eq!(
                         nearby.nearest_having(k, 0),
@@ -86,4 +84,13 @@ fn rounding_does_not_break_a_tie() {
     let rows = Neighbours::euclidean(array![[36.5], [36.9], [40.]].view()).unwrap();
     let found = rows.visit(array![[36.7]].view(), |_, nearby| nearby.nearest(1).to_vec()).unwrap();
     assert_eq!(found[0].iter().map(|near| near.share).collect::<Vec<_>>(), [0.5, 0.5]);
+}
+
+#[test]
+fn differing_codes_cost_the_same_however_far_apart() {
+    let axis = Axis { values: vec![0., 7., 1.].into(), metric: Metric::Mismatch(3.) };
+    let found = Neighbours::new(3, vec![axis]).unwrap().visit(array![[0.]].view(), |_, nearby| {
+        nearby.nearest(2).iter().map(|near| near.squared_distance).collect::<Vec<_>>()
+    });
+    assert_eq!(found.unwrap(), [[0., 3., 3.]]);
 }
