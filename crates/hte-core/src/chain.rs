@@ -15,8 +15,7 @@ pub fn fit_step<S: Learner<Output = Frame>>(
     cohort: &Cohort,
     cx: &Context,
 ) -> Result<(S::Model, Cohort)> {
-    let model = step.fit(cohort, &cx.child("step"))?;
-    let covariates = model.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
+    let (model, covariates) = step.fit_predict(cohort, &cx.child("step"))?;
     Ok((model, cohort.with_covariates(covariates)?))
 }
 
@@ -27,6 +26,12 @@ impl<Step: Learner<Output = Frame>, Next: Learner> Learner for Chain<Step, Next>
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let (step, prepared) = fit_step(&self.0, cohort, cx)?;
         Ok(Chain(step, self.1.fit(&prepared, cx)?))
+    }
+
+    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
+        let (step, prepared) = fit_step(&self.0, cohort, cx)?;
+        let (next, output) = self.1.fit_predict(&prepared, cx)?;
+        Ok((Chain(step, next), output))
     }
 }
 

@@ -19,6 +19,14 @@ pub trait Learner: Send + Sync {
     /// Fits on `cohort`, taking all randomness from `cx`.
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model>;
 
+    /// Fits on `cohort` and predicts its own rows. A chain overrides it, so that each of its steps
+    /// transforms those rows once.
+    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
+        let model = self.fit(cohort, cx)?;
+        let output = model.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
+        Ok((model, output))
+    }
+
     /// Feeds this step's output to `next`.
     fn then<Next: Learner>(self, next: Next) -> Chain<Self, Next>
     where
@@ -92,6 +100,11 @@ impl<L: Learner> Learner for Boxing<L> {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         Ok(Arc::new(self.0.fit(cohort, cx)?))
     }
+
+    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
+        let (model, output) = self.0.fit_predict(cohort, cx)?;
+        Ok((Arc::new(model), output))
+    }
 }
 
 impl<L: Learner + ?Sized> Learner for Arc<L> {
@@ -101,6 +114,10 @@ impl<L: Learner + ?Sized> Learner for Arc<L> {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         (**self).fit(cohort, cx)
     }
+
+    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
+        (**self).fit_predict(cohort, cx)
+    }
 }
 
 impl<L: Learner + ?Sized> Learner for &L {
@@ -109,6 +126,10 @@ impl<L: Learner + ?Sized> Learner for &L {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         (**self).fit(cohort, cx)
+    }
+
+    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
+        (**self).fit_predict(cohort, cx)
     }
 }
 

@@ -82,6 +82,7 @@ pub struct Reader {
     separator: Option<char>,
     decimal: Option<Decimal>,
     missing: Option<Vec<String>>,
+    #[cfg_attr(not(feature = "xlsx"), allow(dead_code))]
     sheet: Option<String>,
 }
 

@@ -260,3 +260,10 @@ fn each_group_is_imputed_from_its_own_rows() {
         impute_by_group(&Standardise, &cohort(&patients(1, 30, 0.2)), &Context::default()).is_err()
     );
 }
+
+#[test]
+fn fitting_a_chain_gives_the_rows_that_it_would_predict() {
+    let frame = patients(10, 60, 0.1);
+    let (model, rows) = chain().boxed().fit_predict(&cohort(&frame), &Context::default()).unwrap();
+    assert_eq!(as_csv(&rows), as_csv(&model.predict(&frame).unwrap()));
+}
