@@ -1,6 +1,6 @@
 //! Outcome models under each arm, and the effects that combine them with propensities.
 
-use hte_core::{Benefit, Cohort, Context, Error, Learner, Mean, Model, Result, Scored};
+use hte_core::{Benefit, Cohort, Context, Error, Learner, Mean, Model, Outcome, Result, Scored};
 use hte_resample::{Folds, Split};
 
 use crate::effect::ArmMean;
@@ -41,15 +41,21 @@ impl ArmMeans {
         Ok(Self { control, treated: predict(true, "outcome under treatment")? })
     }
 
+    /// Each row's predicted benefit: the difference of the two means, signed by the `outcome`.
+    pub fn benefit(&self, outcome: &Outcome) -> Benefit {
+        // Adding zero turns −0 into 0.
+        let gain = |(treated, control): (&f64, &f64)| outcome.sign() * (treated - control) + 0.;
+        Benefit(self.treated.iter().zip(self.control.iter()).map(gain).collect())
+    }
+
     /// Each row's doubly robust score: its predicted benefit, plus its residual over the
     /// probability of its arm.
     ///
     /// The mean score of any set of patients chosen by covariates is their benefit, if either the
     /// propensities or these means are right.
     pub fn scores(&self, cohort: &Cohort) -> Result<Benefit> {
-        let [control, treated] = self.corrected(cohort, Target::Everyone)?;
-        let sign = cohort.outcome().sign();
-        Ok(Benefit(treated.iter().zip(control).map(|(t, c)| sign * (t - c)).collect()))
+        let [control, treated] = self.corrected(cohort, Target::Everyone)?.map(Mean);
+        Ok(Self { control, treated }.benefit(cohort.outcome()))
     }
 
     /// The augmented inverse-probability estimate of the effect in `target`.

@@ -21,6 +21,8 @@ mod iptw;
 mod overlap;
 mod positivity;
 mod propensity;
+#[cfg(test)]
+mod tests;
 mod weights;
 
 pub use balance::{Balance, balance};

@@ -8,6 +8,7 @@ mod linear;
 mod policy;
 mod selection;
 mod strategy;
+mod uplift;
 
 use hte_core::{AnyModel, Loader, Mean};
 
@@ -23,12 +24,14 @@ pub use linear::{
 pub use policy::Rule;
 pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
+pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {
     hte_data::loader()
         .with::<LinearModel>()
         .with::<Contrast>()
+        .with::<TwoModels<AnyModel<Mean>>>()
         .with::<KnnModel>()
         .with::<NetworkModel>()
         .with::<VotingModel>()

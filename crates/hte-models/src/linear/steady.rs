@@ -6,12 +6,12 @@ use hte_core::{
     AnyModel, Chain, Cohort, Context, Learner, Mean, Model, Names, Result, Unchanged, fit_step,
 };
 use hte_data::{Encode, MeanImputer, NaturalSplines, Standardise};
-
+use hte_metrics::Loss;
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{ElasticNet, is_continuous};
 
-use super::{LinearModel, Penalised, family_of};
+use super::{LinearModel, Penalised};
 
 /// From this many events per column, shrinking would cost more in bias than it gains in variance.
 const PLENTY: f64 = 15.;
@@ -70,16 +70,9 @@ impl Learner for Shrunk {
         if events < 5. {
             return Penalised::ridge().at(1e3).fit(cohort, cx);
         }
-        let tuned = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(5), fit_of);
+        let tuned = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(5), Loss);
         Ok(tuned.fit(cohort, cx)?.chain.1)
     }
-}
-
-/// Minus the mean loss.
-fn fit_of(cohort: &Cohort, means: &Mean) -> Option<f64> {
-    let family = family_of(cohort);
-    let loss = |(&y, &mean): (&f64, &f64)| family.loss(y, family.link(mean));
-    Some(-cohort.mean(&cohort.y().iter().zip(means.iter()).map(loss).collect::<Vec<_>>()))
 }
 
 /// The columns along which the residuals bend, by a score test that allows for their number.
