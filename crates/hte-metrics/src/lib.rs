@@ -11,6 +11,7 @@
 
 mod across;
 mod benefit;
+mod calibration;
 mod describe;
 mod distribution;
 mod evaluation;
@@ -21,11 +22,14 @@ mod patients;
 mod proportion;
 mod ranking;
 mod risk;
+#[cfg(test)]
+mod testing;
 
 pub use across::{
     Centring, MixedInteraction, Pooled, Population, mixed_interaction, pool, pool_auc,
 };
 pub use benefit::*;
+pub use calibration::{Calibration, CalibrationSlope};
 pub use describe::{
     Baseline, By, Characteristic, ColumnGaps, Distribution, FEWEST_SHOWN, GroupSize, GroupTest,
     LevelRow, Missingness, Profile, Profiles, Share, Spread, StandardisedDifference, Summary,

@@ -60,7 +60,7 @@ impl Cholesky {
     }
 
     /// L.
-    pub(crate) fn lower(&self) -> ArrayView2<'_, f64> {
+    pub fn lower(&self) -> ArrayView2<'_, f64> {
         self.lower.view()
     }
 

@@ -80,7 +80,12 @@ impl Arms {
             Adjustment::Published if cohort.design() == Some(Design::Observational) => {
                 return Err(Error::data("the published form needs a randomised cohort"));
             }
-            Adjustment::Published => (0..cohort.len()).map(|row| cohort.weight(row)).collect(),
+            Adjustment::Published => {
+                // One share for all trials leaves each arm's mean crude.
+                let share = cohort.mean(&treated.iter().map(|&arm| arm.into()).collect::<Vec<_>>());
+                let arm_share = |row: usize| if treated[row] { share } else { 1. - share };
+                (0..cohort.len()).map(|row| cohort.weight(row) / arm_share(row)).collect()
+            }
             _ => cohort.allocation_weights()?,
         };
         let robust = match adjustment {
@@ -233,6 +238,16 @@ impl Evaluation<Benefit> {
             |row| cohort.outcome().sign() * (treatment[row] - control[row] + correction(row));
         let scores: Vec<f64> = (0..cohort.len()).map(score).collect();
         self.doubly_robust(&scores)
+    }
+
+    pub(super) fn is_doubly_robust(&self) -> bool {
+        matches!(self.adjustment, Adjustment::DoublyRobust(_))
+    }
+
+    /// The cohort's rate of good outcomes, if the outcome is binary.
+    pub(super) fn good_rate(&self) -> Option<f64> {
+        let (cohort, outcome) = (self.cohort(), self.cohort().outcome());
+        outcome.binary.then(|| 0.5 + outcome.sign() * (cohort.mean(cohort.y()) - 0.5))
     }
 
     /// The arms under this evaluation's adjustment.

@@ -2,13 +2,19 @@
 
 mod arms;
 mod auc_benefit;
+mod calibration;
 mod comparison;
+mod concordance;
 mod groups;
 mod interaction;
 mod lanes;
+mod performance;
 mod qini;
+mod rule;
 mod subgroups;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use hte_core::Estimate;
 
@@ -16,9 +22,12 @@ pub(crate) use arms::Adjustment;
 pub use arms::{Arms, average_benefit};
 pub use auc_benefit::{AucBenefit, BenefitCurve, CurvePoint, auc_benefit};
 pub use comparison::{Arm, ArmComparison};
+pub use concordance::{CForBenefit, c_for_benefit};
 pub use groups::BenefitGroup;
 pub use interaction::{Interaction, WaldTest};
+pub use performance::BenefitPerformance;
 pub use qini::{Auqc, Autoc, Qini, QiniAboveRandom, Toc, auqc, autoc};
+pub use rule::{RuleGain, RuleValue};
 pub use subgroups::{Advice, HarmAndBenefit, Subgroup, SubgroupBy, Subgroups};
 
 /// The next of the estimates that one bootstrap gave.

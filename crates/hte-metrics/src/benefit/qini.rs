@@ -4,7 +4,7 @@ use hte_core::{Benefit, Estimate, Result, Scores, Undefined};
 use serde::{Deserialize, Serialize};
 
 use super::sweep::{Drawn, Sums, Sweep};
-use super::{Adjustment, CurvePoint, next};
+use super::{CurvePoint, next};
 use crate::evaluation::Figure;
 use crate::{Evaluation, Metric, Patients, Statistic};
 
@@ -116,10 +116,6 @@ fn shares(from: usize) -> impl Iterator<Item = f64> {
     (from..=STEPS).map(|step| step as f64 / STEPS as f64)
 }
 
-fn both_arms(drawn: &Drawn) -> Result<(), Undefined> {
-    drawn.total.benefit().map(drop).map_err(|_| Undefined("there is one arm only".into()))
-}
-
 /// The height of the Qini curve.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Height {
@@ -129,10 +125,9 @@ pub(super) struct Height {
 
 impl Height {
     pub fn of(evaluation: &Evaluation<Benefit>) -> Self {
-        let (cohort, outcome) = (evaluation.cohort(), evaluation.cohort().outcome());
-        let robust = matches!(evaluation.adjustment, Adjustment::DoublyRobust(_));
-        let good = 0.5 + outcome.sign() * (cohort.mean(cohort.y()) - 0.5);
-        Self { centre: if outcome.binary && !robust { good } else { 0. } }
+        Self {
+            centre: evaluation.good_rate().filter(|_| !evaluation.is_doubly_robust()).unwrap_or(0.),
+        }
     }
 
     /// The height times the weight of all treated patients.
@@ -145,7 +140,7 @@ impl Height {
 
     /// The area under the curve, and that of random order.
     fn areas(self, drawn: &Drawn) -> Result<(f64, f64), Undefined> {
-        both_arms(drawn)?;
+        drawn.both_arms()?;
         let (total, mut area, mut last) = (drawn.total, 0., 0.);
         let per_weight = total.weight.recip();
         drawn.for_each_block(|_, before, after| {
@@ -161,7 +156,7 @@ impl Height {
     pub fn figures(self, drawn: &Drawn) -> Vec<Figure> {
         let areas = self.areas(drawn).map(|(area, random)| [area, random, area - random]);
         let curve = shares(0).map(|share| {
-            both_arms(drawn)?;
+            drawn.both_arms()?;
             let cut = drawn.cut(|sums| sums.weight, share * drawn.total.weight);
             let (before, after) = (self.at(&cut.before), self.at(&cut.after));
             Ok((before + cut.share * (after - before)) / drawn.total.treated)
@@ -230,7 +225,7 @@ pub(crate) fn interpolate(corners: &[(f64, f64)], x: f64) -> f64 {
 
 /// The mean of the curve's heights after each row. A tied block's rows all have its mean score and weight.
 fn toc_area(drawn: &Drawn) -> Figure {
-    both_arms(drawn)?;
+    drawn.both_arms()?;
     if drawn.sweep.ranking.ends.len() == 1 {
         return Ok(0.);
     }
@@ -251,7 +246,7 @@ fn toc_area(drawn: &Drawn) -> Figure {
 /// The area under the TOC curve, and then the curve.
 pub(super) fn toc_figures(drawn: &Drawn) -> Vec<Figure> {
     let curve = shares(1).map(|share| {
-        both_arms(drawn)?;
+        drawn.both_arms()?;
         let above = drawn.cut(|sums| sums.weight, share * drawn.total.weight).above();
         Ok(above.gain() / above.weight - drawn.total.gain() / drawn.total.weight)
     });

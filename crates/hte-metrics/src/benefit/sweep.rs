@@ -162,6 +162,11 @@ impl Drawn<'_> {
         rows.fold(sums, |sums, (&term, &count)| sums + term * f64::from(count))
     }
 
+    /// Fails unless the resample holds both arms.
+    pub fn both_arms(&self) -> Result<(), Undefined> {
+        self.total.benefit().map(drop).map_err(|_| Undefined("there is one arm only".into()))
+    }
+
     fn before(&self, place: usize) -> Sums {
         self.extend(self.marks[place / STRIDE], place - place % STRIDE..place)
     }

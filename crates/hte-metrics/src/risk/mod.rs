@@ -1,18 +1,29 @@
 //! Metrics of risk: does a score predict the outcome?
 
+mod calibration;
+mod classification;
 mod concordance;
+mod decision;
 mod loss;
+mod performance;
+#[cfg(test)]
+mod tests;
 
+pub use calibration::{CalibrationIntercept, RiskGroup, calibration_intercept, calibration_slope};
+pub use classification::Classification;
 pub use concordance::{CStatistic, RocPoint, c_statistic};
+pub use decision::{NetBenefit, WrongDecisions};
 pub use loss::{
     Brier, LogLoss, Loss, ObservedOverExpected, ScaledBrier, brier, log_loss,
     observed_over_expected,
 };
+pub use performance::RiskPerformance;
 
-use hte_core::{Error, Mean, Result};
+use hte_core::{Error, Estimate, Mean, Result};
 
 use crate::Evaluation;
 use crate::influence::{Average, Influence};
+use crate::proportion::Proportion;
 
 impl Evaluation<Mean> {
     /// Fails unless the outcome is binary, as `what` needs it to be.
@@ -38,6 +49,15 @@ impl Evaluation<Mean> {
         let terms =
             (0..self.cohort().len()).map(|row| (row, self.cohort().weight(row), value(row)));
         self.units().mean(terms).map(|mean: Average| mean.influence)
+    }
+
+    /// The weighted share of `rows` for which something `holds`, with the Clopper–Pearson interval.
+    fn share(&self, rows: impl Iterator<Item = usize>, holds: impl Fn(usize) -> bool) -> Estimate {
+        match self.units().rate(rows.map(|row| (row, self.cohort().weight(row), holds(row).into())))
+        {
+            Some(rate) => Proportion::of(&rate).exact(),
+            None => Estimate::undefined("there are no such patients"),
+        }
     }
 
     /// The weighted mean of `values` in the resample that holds each row `counts` times.
