@@ -8,11 +8,14 @@ use std::borrow::Cow;
 use hte_core::{Error, Result};
 use ndarray::{Array2, ShapeBuilder};
 
-use crate::kernel::{Blocks, Design, Real, correlate, moments};
+use crate::kernel::{Blocks, Design, Real, correlate, fetch, moments};
 use crate::{Coefficients, Family, Problem};
 
 /// A column whose spread is under this share of its mean is constant but for rounding.
 const CONSTANT: f64 = 1e-14;
+
+/// Values that are fetched at a time, which fit in the second-level cache.
+const FETCHED: usize = 16_384;
 
 /// A term is (column − centre) × factor.
 #[derive(Debug, Clone, Copy)]
@@ -109,7 +112,11 @@ impl<'a> Standardised<'a> {
     /// The intercept's is left at 0.
     pub fn gradients<const N: usize>(&self, residuals: [&[f64]; N]) -> [Vec<f64>; N] {
         let mut gradients = std::array::from_fn(|_| vec![0.; self.scales.len()]);
+        let (columns, group) = (self.problem.x.ncols(), FETCHED / self.rows());
         for (term, scale) in self.scales.iter().enumerate().skip(1) {
+            if N > 1 && (term - 1).checked_rem(group) == Some(0) {
+                (term - 1..columns).take(group).for_each(|column| fetch(self.column(column)));
+            }
             let sums = correlate(self.column(term - 1), scale.centre, residuals);
             for (gradient, sum) in gradients.iter_mut().zip(sums) {
                 gradient[term] = sum * scale.factor;

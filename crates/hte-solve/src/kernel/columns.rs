@@ -50,6 +50,12 @@ impl WithSimd for Moments<'_> {
     }
 }
 
+/// Brings `values` into the cache. A bare loop keeps more reads in flight than one that also
+/// computes, so a long computation on them is faster after it.
+pub(crate) fn fetch(values: &[f64]) {
+    std::hint::black_box(values.chunks_exact(8).fold(0, |bits, line| bits ^ line[0].to_bits()));
+}
+
 /// Σ (value − centre) × residual, for `N` vectors of residuals at one reading of the column.
 pub(crate) fn correlate<const N: usize>(
     values: &[f64],

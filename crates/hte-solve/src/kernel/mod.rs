@@ -10,7 +10,7 @@ mod real;
 mod strips;
 
 pub(crate) use blocks::{BLOCK, Blocks};
-pub(crate) use columns::{correlate, moments};
+pub(crate) use columns::{correlate, fetch, moments};
 pub(crate) use gram::gram;
 pub(crate) use pass::Design;
 pub(crate) use real::Real;
