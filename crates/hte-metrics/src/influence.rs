@@ -121,8 +121,8 @@ fn student(freedom: f64) -> Option<StudentsT> {
     StudentsT::new(0., 1., freedom.max(1.)).ok().filter(|_| freedom < MANY_DEGREES)
 }
 
-/// How many standard errors a 95% interval reaches to each side.
-pub(crate) fn critical_value(freedom: f64) -> f64 {
+/// How many standard errors a 95% interval reaches to each side, with so many degrees of `freedom`.
+pub fn critical_value(freedom: f64) -> f64 {
     student(freedom).map_or(Z_95, |student| student.inverse_cdf(0.975))
 }
 

@@ -38,7 +38,7 @@ pub use describe::{
 pub use distribution::ScoreDistribution;
 pub use evaluation::Evaluation;
 pub use heterogeneity::{Heterogeneity, Modifier, Scale, heterogeneity};
-pub use influence::Influence;
+pub use influence::{Influence, critical_value};
 pub use metric::{Maximise, Metric, Minimise, Statistic};
 pub use patients::Patients;
 pub use proportion::proportion;

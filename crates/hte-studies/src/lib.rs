@@ -9,6 +9,7 @@ mod findings;
 mod frozen;
 mod model_file;
 mod overview;
+mod uplift;
 
 pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use catalogue::{OutcomeLearner, tuning_split};
@@ -16,6 +17,10 @@ pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
+pub use uplift::{
+    AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
+    Uplift, UpliftFigures, UpliftResult, UpliftSettings,
+};
 
 use hte_core::Loader;
 
