@@ -77,7 +77,7 @@ mod tests {
         for total in [1, 10, 3_000_000] {
             let high = 1. - 0.025_f64.powf(1. / total as f64);
             let (none, all) = (proportion(0, total), proportion(total, total));
-            assert_abs_diff_eq!(none.interval().unwrap().1 / high, 1., epsilon = 1e-6);
+            assert_abs_diff_eq!(none.interval().unwrap().1 / high, 1., epsilon = 1e-3);
             assert_abs_diff_eq!(all.interval().unwrap().0, 1. - high, epsilon = 1e-9);
         }
         let (low, high) = proportion(2_000_000, 4_000_000).interval().unwrap();

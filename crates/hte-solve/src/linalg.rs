@@ -59,7 +59,7 @@ impl Cholesky {
         x
     }
 
-    /// L.
+    /// The lower triangular factor L.
     pub fn lower(&self) -> ArrayView2<'_, f64> {
         self.lower.view()
     }

@@ -217,27 +217,10 @@ impl Evaluation<Benefit> {
     }
 
     /// Makes every observed benefit a mean of doubly robust `scores`, one per row with the benefit's
-    /// sign. They should come from cross-fitted models.
+    /// sign. `ArmMeans::scores` of `hte-causal` makes them from cross-fitted outcomes under each arm.
     pub fn doubly_robust(mut self, scores: &[f64]) -> Result<Self> {
         self.adjustment = Adjustment::robust(self.cohort(), scores)?;
         Ok(self)
-    }
-
-    /// Is [doubly robust](Self::doubly_robust), with each row's cross-fitted mean outcome under
-    /// `control` and under `treatment`, and the cohort's propensities.
-    pub fn augmented(self, control: &[f64], treatment: &[f64]) -> Result<Self> {
-        let cohort = self.cohort();
-        cohort.check_length("predictions under control", control.len())?;
-        cohort.check_length("predictions under treatment", treatment.len())?;
-        let (treated, e, y) = (cohort.treated()?, cohort.propensity()?, cohort.y());
-        let correction = |row: usize| match treated[row] {
-            true => (y[row] - treatment[row]) / e[row],
-            false => (control[row] - y[row]) / (1. - e[row]),
-        };
-        let score =
-            |row| cohort.outcome().sign() * (treatment[row] - control[row] + correction(row));
-        let scores: Vec<f64> = (0..cohort.len()).map(score).collect();
-        self.doubly_robust(&scores)
     }
 
     pub(super) fn is_doubly_robust(&self) -> bool {

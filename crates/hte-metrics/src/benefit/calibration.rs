@@ -22,7 +22,7 @@ impl Evaluation<Benefit> {
     }
 
     fn regressed(&self) -> Result<Regressed<'_, Benefit>> {
-        let y = self.arms()?.terms().iter().map(|term| term.gain() / term.weight).collect();
+        let y = self.arms()?.scores();
         Ok(Regressed { evaluation: self, x: self.levelled(), y, family: Family::Gaussian })
     }
 

@@ -103,13 +103,13 @@ impl Arms {
 }
 
 /// The statistic gapsᵀ covariance⁻¹ gaps, unless the covariance is singular.
-pub(crate) fn wald(gaps: &[f64], covariance: &Array2<f64>) -> Option<f64> {
+fn wald(gaps: &[f64], covariance: &Array2<f64>) -> Option<f64> {
     let solved = Cholesky::new(covariance.view())?.solve(gaps);
     Some(solved.iter().zip(gaps).map(|(a, b)| a * b).sum()).filter(|sum: &f64| sum.is_finite())
 }
 
 /// The p-value of a Wald statistic: by F where the variance rests on few `units`, else by χ².
-pub(crate) fn upper_tail(statistic: f64, freedom: f64, units: f64) -> f64 {
+fn upper_tail(statistic: f64, freedom: f64, units: f64) -> f64 {
     match FisherSnedecor::new(freedom, units) {
         Ok(f) if units < MANY_DEGREES => f.sf(statistic / freedom),
         _ => ChiSquared::new(freedom).map_or(f64::NAN, |chi| chi.sf(statistic)),

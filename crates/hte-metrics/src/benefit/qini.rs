@@ -215,7 +215,7 @@ fn optimal_order(arms: &super::Arms) -> Option<Vec<(f64, f64)>> {
 }
 
 /// The height at `x` of the line through `corners`, which are in rising order of x.
-pub(crate) fn interpolate(corners: &[(f64, f64)], x: f64) -> f64 {
+fn interpolate(corners: &[(f64, f64)], x: f64) -> f64 {
     let next = corners.partition_point(|corner| corner.0 <= x);
     match (corners[..next].last(), corners.get(next)) {
         (Some(a), Some(b)) => a.1 + (b.1 - a.1) * (x - a.0) / (b.0 - a.0),

@@ -81,6 +81,13 @@ impl Mul<f64> for Sums {
 }
 
 impl Arms {
+    /// Each row's doubly robust score or, without those, its inverse-probability score: the outcome less
+    /// the cohort's mean, over the probability of its arm, with the benefit's sign. Their mean in any
+    /// set of patients estimates its benefit.
+    pub fn scores(&self) -> Vec<f64> {
+        self.terms().iter().map(|term| term.gain() / term.weight).collect()
+    }
+
     /// What each row adds to the sums.
     pub(super) fn terms(&self) -> Vec<Sums> {
         let (y, sign) = (self.cohort.y(), self.cohort.outcome().sign());

@@ -332,7 +332,7 @@ fn true_benefits_are_calibrated_and_their_rule_gains_what_it_should() {
 }
 
 #[test]
-fn right_outcome_models_mend_wrong_propensities() {
+fn doubly_robust_scores_mend_wrong_propensities() {
     let (x, luck) = (uniform(1, 2000), uniform(2, 2000));
     let treated: Vec<bool> = x.iter().zip(&luck).map(|(x, luck)| *luck < 0.1 + 0.8 * x).collect();
     let [control, treatment] =
@@ -342,8 +342,8 @@ fn right_outcome_models_mend_wrong_propensities() {
         Cohort::adverse(Frame::empty(2000), y).unwrap().observational(treated.clone()).unwrap();
     let evaluation = quick(&cohort.with_propensity([0.5; 2000]).unwrap(), &x);
     assert!(evaluation.arms().unwrap().average().value().unwrap() < 0.);
-    // The benefit is x, which is uniform.
-    let all = evaluation.augmented(&control, &treatment).unwrap().performance(0.5).unwrap();
+    // Under the right outcome models each score is the benefit x, which is uniform.
+    let all = evaluation.doubly_robust(&x).unwrap().performance(0.5).unwrap();
     assert_value(&all.average.benefit, 0.5, 0.02);
     assert_value(&all.auc_benefit.area, 25., 0.7);
     assert_value(&all.toc.area, 0.25, 0.01);
