@@ -37,6 +37,9 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A [`Cell`](Self::Cell) whose row has been traced back to the source table.
+    #[error("{0}")]
+    Located(Box<Error>),
     /// A setting outside its range.
     #[error("{name} {problem}")]
     Setting {

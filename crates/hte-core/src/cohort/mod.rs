@@ -252,7 +252,7 @@ impl Cohort {
     pub fn locate(&self, error: Error) -> Error {
         match error {
             Error::Cell { column, row, problem } if row < self.len() => {
-                Error::data(Error::Cell { column, row: self.rows[row], problem })
+                Error::Located(Box::new(Error::Cell { column, row: self.rows[row], problem }))
             }
             other => other,
         }

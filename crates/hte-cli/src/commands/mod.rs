@@ -1,0 +1,22 @@
+//! One file for each command.
+
+mod completions;
+mod predict;
+
+use clap::Subcommand;
+use hte::{Context, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Predict(predict::Predict),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(&self, cx: &Context) -> Result<()> {
+        match self {
+            Self::Predict(command) => command.run(cx),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

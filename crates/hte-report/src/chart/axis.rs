@@ -1,0 +1,86 @@
+//! What an axis shows.
+
+use crate::Unit;
+
+/// An axis with its label. [`Unit::axis`] makes one in per cent or in the outcome's unit.
+#[derive(Debug, Clone)]
+pub struct Axis {
+    pub(super) label: String,
+    pub(super) kind: Kind,
+    pub(super) unit: Unit,
+    pub(super) range: Option<(f64, f64)>,
+    pub(super) included: Vec<f64>,
+    pub(super) limits: (f64, f64),
+    pub(super) mirrored: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Kind {
+    Linear,
+    Log,
+    Categories(Vec<String>),
+}
+
+impl Axis {
+    /// An axis of numbers that spans the data.
+    pub fn linear(label: impl Into<String>) -> Self {
+        let (label, kind, limits) = (label.into(), Kind::Linear, (-1e300, 1e300));
+        Self {
+            label,
+            kind,
+            unit: Unit::PLAIN,
+            range: None,
+            included: vec![],
+            limits,
+            mirrored: false,
+        }
+    }
+
+    /// A logarithmic axis, as for ratios and penalties.
+    pub fn log(label: impl Into<String>) -> Self {
+        Self { kind: Kind::Log, unit: Unit::RATIO, ..Self::linear(label) }
+    }
+
+    /// Named places, at the positions 0, 1, 2 and so on. Series stand side by side at each.
+    pub fn categories<S: Into<String>>(
+        label: impl Into<String>,
+        names: impl IntoIterator<Item = S>,
+    ) -> Self {
+        let kind = Kind::Categories(names.into_iter().map(Into::into).collect());
+        Self { kind, ..Self::linear(label) }
+    }
+
+    /// Spans exactly these values, and cuts off what lies outside.
+    pub fn range(self, low: f64, high: f64) -> Self {
+        Self { range: Some((low, high)), ..self }
+    }
+
+    /// Spans the data, but no further than these values.
+    pub fn within(self, low: f64, high: f64) -> Self {
+        Self { limits: (low, high), ..self }
+    }
+
+    /// Spans `value` as well as the data.
+    pub fn including(mut self, value: f64) -> Self {
+        self.included.push(value);
+        self
+    }
+
+    /// Writes ticks without their sign, for a histogram that hangs below another.
+    pub fn mirrored(self) -> Self {
+        Self { mirrored: true, ..self }
+    }
+
+    pub(crate) fn in_unit(self, unit: Unit) -> Self {
+        Self { unit, ..self }
+    }
+
+    pub(super) fn names(&self) -> Option<&[String]> {
+        if let Kind::Categories(names) = &self.kind { Some(names) } else { None }
+    }
+
+    /// Whether `value` has a place on this kind of axis.
+    pub(super) fn admits(&self, value: f64) -> bool {
+        value.is_finite() && (self.kind != Kind::Log || value > 0.)
+    }
+}
