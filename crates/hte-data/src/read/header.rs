@@ -142,7 +142,9 @@ fn find_header(rows: &[Row], width: usize) -> usize {
 impl<'a> Shape<'a> {
     pub fn find(text: &'a str, separator: Option<char>) -> Result<Self> {
         let (stated, start) = match text.as_bytes() {
-            [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] => (Some(*stated), 5),
+            [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] => {
+                (Some(*stated).filter(|byte| !b"\"\r\n\0".contains(byte)), 5)
+            }
             _ => (None, 0),
         };
         let sample = |separator| Sample::new(Source { text, separator }, start);
@@ -217,7 +219,8 @@ fn find_totals(sample: &Sample, body: usize) -> Result<Option<usize>> {
     };
     let mut is_totals = false;
     sample.source.rows(sample.source.piece(start..filled.len(), 1)?, |cells, _| {
-        let filled = cells.iter().map(trimmed).enumerate().filter(|(_, cell)| !cell.is_empty());
+        let filled =
+            cells.iter().copied().map(trimmed).enumerate().filter(|(_, cell)| !cell.is_empty());
         let filled: Vec<(usize, &str)> = filled.collect();
         if let [(column, word), rest @ ..] = &filled[..] {
             // A patient whose first label is "total", as of a resection, is not alone in that.

@@ -1,13 +1,14 @@
 //! From a file to a frame.
 //!
-//! The first lines give the [separator and header](header). The rest is [scanned](scan) in parallel
-//! into plain numbers or labels, and the [labels](labels) that spell numbers in some other way are
-//! then converted. A [workbook](workbook) becomes text first.
+//! The first lines give the separator and header. The rest is scanned in parallel
+//! into plain numbers or labels, and the labels that spell numbers in some other way are
+//! then converted. A workbook becomes text first.
 
 mod cell;
 mod header;
 mod labels;
 mod layout;
+pub mod limits;
 mod number;
 mod records;
 mod scan;
@@ -18,43 +19,15 @@ mod tests;
 mod workbook;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use hte_core::{Error, Frame, Result, require};
+use rayon::prelude::*;
 
 pub(crate) use cell::folded;
 pub use layout::Layout;
 pub use number::Decimal;
-
-/// The most that a table may hold. Past any of these it is refused.
-pub mod limits {
-    /// Bytes of text.
-    pub const BYTES: usize = 1_500_000_000;
-    /// Lines.
-    pub const ROWS: usize = 10_000_000;
-    /// Columns.
-    pub const COLUMNS: usize = 20_000;
-    /// Lines times columns.
-    pub const CELLS: usize = 120_000_000;
-    /// Distinct labels in all columns together, identifiers included.
-    pub const LABELS: usize = 5_000_000;
-    /// Bytes in one row.
-    pub const ROW_BYTES: usize = 1 << 20;
-
-    pub(crate) fn check(count: usize, limit: usize, what: &str) -> hte_core::Result<()> {
-        if count <= limit {
-            return Ok(());
-        }
-        Err(hte_core::Error::data(format!("the table is over the limit of {limit} {what}")))
-    }
-
-    pub(crate) fn check_shape(rows: usize, columns: usize) -> hte_core::Result<()> {
-        check(rows, ROWS, "rows")?;
-        check(columns, COLUMNS, "columns")?;
-        check(rows.saturating_mul(columns), CELLS, "cells")
-    }
-}
 
 /// Reads a CSV, TSV or xlsx file, as [`Reader`] does by default.
 pub fn read_table(path: impl AsRef<Path>) -> Result<Frame> {
@@ -115,23 +88,17 @@ impl Reader {
 
     /// Reads a file. Its content tells the format, not its name.
     pub fn read_path(&self, path: impl AsRef<Path>) -> Result<(Frame, Layout)> {
-        let read = || {
-            let file = File::open(&path).map_err(Error::data)?;
-            let size = file.metadata().map_err(Error::data)?.len();
-            self.read_sized(file, size.try_into().unwrap_or(usize::MAX))
+        let path = path.as_ref();
+        let read = || match std::fs::metadata(path).map_err(Error::data)?.len() {
+            size if size > PART as u64 => self.read_bytes(&read_in_parts(path, size)?),
+            _ => self.read(File::open(path).map_err(Error::data)?),
         };
-        read().map_err(|error| error.within(path.as_ref().display()))
+        read().map_err(|error| error.within(path.display()))
     }
 
     /// Reads `input`, such as standard input, to its end.
     pub fn read(&self, input: impl Read) -> Result<(Frame, Layout)> {
-        self.read_sized(input, 0)
-    }
-
-    fn read_sized(&self, input: impl Read, size: usize) -> Result<(Frame, Layout)> {
-        limits::check(size, limits::BYTES, "bytes")?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size).map_err(Error::data)?;
         input.take(limits::BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::data)?;
         self.read_bytes(&bytes)
     }
@@ -170,4 +137,20 @@ impl Reader {
             }
         }
     }
+}
+
+const PART: usize = 1 << 24;
+
+/// Reads a large file on all threads, since filling fresh memory is a third of the work.
+fn read_in_parts(path: &Path, size: u64) -> Result<Vec<u8>> {
+    let size = usize::try_from(size).unwrap_or(usize::MAX);
+    limits::check(size, limits::BYTES, "bytes")?;
+    let mut bytes = vec![0; size];
+    let read = |(nth, part): (usize, &mut [u8])| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((nth * PART) as u64))?;
+        file.read_exact(part)
+    };
+    bytes.par_chunks_mut(PART).enumerate().try_for_each(read).map_err(Error::data)?;
+    Ok(bytes)
 }

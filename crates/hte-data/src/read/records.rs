@@ -12,6 +12,11 @@ use super::limits;
 /// Follows each piece. It arrives as a row of its own unless the piece ends within quotes.
 const END: &str = "\n\0\0\n";
 
+/// Is given the cells of a row and its offset, and says whether to go on.
+pub(super) trait Take: FnMut(&[&str], usize) -> Result<bool> {}
+
+impl<F: FnMut(&[&str], usize) -> Result<bool>> Take for F {}
+
 /// Text, and the character between its cells.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -40,14 +45,44 @@ impl Source<'_> {
         Ok(within.start..least + more)
     }
 
-    /// Calls `take` with each row of `piece` and its offset, for as long as it returns `true`.
+    /// Calls `take` with each row of `piece`.
     ///
     /// Returns the offset up to which rows were taken. It is short of the end if a quote is open there.
-    pub fn rows(
-        &self,
-        piece: Range<usize>,
-        mut take: impl FnMut(&StringRecord, usize) -> Result<bool>,
-    ) -> Result<usize> {
+    pub fn rows(&self, piece: Range<usize>, take: impl Take) -> Result<usize> {
+        match self.text[piece.clone()].contains('"') {
+            true => self.quoted_rows(piece, take),
+            false => self.plain_rows(piece, take),
+        }
+    }
+
+    /// Without quotes the cells are slices of the text, and finding them takes no branch per byte.
+    fn plain_rows(&self, piece: Range<usize>, mut take: impl Take) -> Result<usize> {
+        let (text, mut cells) = (&self.text[piece.clone()], vec![]);
+        let (mut row_start, mut cell_start) = (0, 0);
+        for (block, bytes) in text.as_bytes().chunks(64).enumerate() {
+            let mut ends = cell_ends(bytes, self.separator);
+            while ends != 0 {
+                let end = 64 * block + ends.trailing_zeros() as usize;
+                ends &= ends - 1;
+                cells.push(&text[cell_start..end]);
+                cell_start = end + 1;
+                if text.as_bytes()[end] != self.separator {
+                    if end > row_start && !take(&cells, piece.start + row_start)? {
+                        return Ok(piece.start + end);
+                    }
+                    cells.clear();
+                    row_start = cell_start;
+                }
+            }
+        }
+        if row_start < text.len() {
+            cells.push(&text[cell_start..]);
+            take(&cells, piece.start + row_start)?;
+        }
+        Ok(piece.end)
+    }
+
+    fn quoted_rows(&self, piece: Range<usize>, mut take: impl Take) -> Result<usize> {
         let text = &self.text[piece.clone()];
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(self.separator)
@@ -55,7 +90,7 @@ impl Source<'_> {
             .flexible(true)
             .buffer_capacity(1 << 15)
             .from_reader(text.as_bytes().chain(END.as_bytes()));
-        let (mut row, quoted) = (StringRecord::new(), text.contains('"'));
+        let mut row = StringRecord::new();
         loop {
             let start = text.len().min(reader.position().byte() as usize);
             reader.read_record(&mut row).map_err(Error::data)?;
@@ -67,14 +102,27 @@ impl Source<'_> {
                     piece.start + start
                 });
             }
-            if quoted && !closes_its_quotes(&row, &text[start..end.min(text.len())]) {
+            if !closes_its_quotes(&row, &text[start..end.min(text.len())]) {
                 return Ok(piece.start + start);
             }
-            if !take(&row, piece.start + start)? {
+            if !take(&row.iter().collect::<Vec<_>>(), piece.start + start)? {
                 return Ok(piece.start + end.min(text.len()));
             }
         }
     }
+}
+
+/// A bit for each of up to 64 `bytes` that ends a cell.
+#[inline]
+fn cell_ends(bytes: &[u8], separator: u8) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, byte) in flags.iter_mut().zip(bytes) {
+        *flag = u8::from((*byte == separator) | is_line_end(byte));
+    }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
 }
 
 /// Whether each cell of several lines is properly quoted. Two stray quotes would otherwise swallow

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use csv::StringRecord;
 use foldhash::HashMap;
 use hte_core::{Categorical, Result};
 use rayon::prelude::*;
@@ -174,13 +173,13 @@ impl Scanner<'_> {
         let mut part = self.start(piece.start, piece.len() / (5 * self.is_text.len()));
         part.end = self.shape.source.rows(piece, |row, offset| {
             // In a single column, a quoted blank is the only way to write a gap.
-            let is_gap = self.is_text.len() == 1 && row.as_slice().is_empty();
+            let is_gap = self.is_text.len() == 1 && row == [""];
             if !is_gap && row.iter().all(|cell| trimmed(cell).is_empty()) {
                 part.empty_rows += 1;
                 return Ok(true);
             }
             self.check_width(row, offset)?;
-            let mut cells = row.iter();
+            let mut cells = row.iter().copied();
             for column in &mut part.columns {
                 column.push(cells.next().map_or("", trimmed), offset, self.missing);
             }
@@ -191,7 +190,7 @@ impl Scanner<'_> {
     }
 
     /// A row has as many cells as the header or, like most rows, differs by blanks at the end.
-    fn check_width(&self, row: &StringRecord, offset: usize) -> Result<()> {
+    fn check_width(&self, row: &[&str], offset: usize) -> Result<()> {
         let Shape { names, width, source, .. } = self.shape;
         let surplus_is_blank = || {
             row.iter().skip(names.len()).all(|cell| trimmed(cell).is_empty())
