@@ -3,6 +3,7 @@
 //! Run them with `cargo test --test real_data -- --ignored`. They read the folder named by
 //! `HTE_SHARED`, by default `../shared`.
 
+mod reading;
 mod solver;
 
 use std::path::PathBuf;
