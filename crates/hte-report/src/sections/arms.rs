@@ -1,0 +1,153 @@
+//! The two arms compared within parts of a cohort.
+
+use hte_core::{Estimate, Outcome};
+use hte_metrics::{Advice, Arm, ArmComparison, HarmAndBenefit, Interaction, Subgroups, WaldTest};
+
+use crate::chart::{Axis, Forest, Plot};
+use crate::words::{and, count, counted, p_clause, p_value};
+use crate::{Page, Table, Unit};
+
+/// Odds ratios beyond these come from a handful of events, and would squeeze the rest of the plot.
+const ODDS_RATIOS: (f64, f64) = (0.02, 50.);
+
+type Named<'a> = (&'a str, &'a ArmComparison);
+
+/// The patients with predicted harm against those with predicted benefit, overall and by group.
+pub fn harm_and_benefit(page: &mut Page, result: &HarmAndBenefit, outcome: &Outcome) {
+    let caption = format!(
+        "Patients with a score above {} have predicted benefit, and the rest predicted harm.",
+        Unit::benefit(outcome).amount(result.threshold)
+    );
+    let overall = sides(&result.overall);
+    page.summary(|page| {
+        page.table(arms_table(&caption, &overall, outcome));
+        page.paragraph(interaction(&result.overall.interaction));
+    });
+    rates(page, &overall, outcome);
+    let groups = result.groups.iter().map(|(name, advice)| (name.as_str(), sides(advice).to_vec()));
+    let parts: Vec<_> = [("All patients", overall.to_vec())].into_iter().chain(groups).collect();
+    forests(page, "harm-and-benefit", "by predicted harm and benefit", &parts, outcome);
+    let unit = Unit::benefit(outcome);
+    let row = |(name, advice): &(String, Advice)| {
+        let [harm, benefit] = sides(advice).map(|side| side.1);
+        let test = &advice.interaction.absolute;
+        let difference = test.contrast.as_ref().unwrap_or(&test.chi_square);
+        let patients = [harm, benefit].map(|side| count(side.patients));
+        [vec![name.clone()], patients.into(), vec![unit.estimate(difference), p_value(test.p())]]
+            .concat()
+    };
+    let difference = unit.label("Difference in benefit");
+    let header = ["Group", "Predicted harm", "Predicted benefit", &difference, "p"];
+    let caption =
+        "Patients on each side by group, and how much more those with predicted benefit gained.";
+    page.table(Table::new(caption, header).rows(result.groups.iter().map(row)));
+}
+
+/// The effect of treatment in each subgroup, with the test of a difference.
+pub fn subgroups(page: &mut Page, result: &Subgroups, outcome: &Outcome) {
+    let by = format!("by {}", and(&result.columns));
+    let rows: Vec<Named> = result.subgroups.iter().map(|part| (&*part.label, &part.arms)).collect();
+    let mut caption = format!("The effect of treatment {by}.");
+    if result.missing > 0 {
+        caption += &format!(" It leaves out {} without a value.", counted(result.missing, "row"));
+    }
+    page.summary(|page| {
+        page.table(arms_table(&caption, &rows, outcome));
+        page.paragraph(interaction(&result.interaction));
+    });
+    forests(page, &format!("subgroups {by}"), &by, &[("", rows)], outcome);
+}
+
+/// Each named comparison's outcomes by arm and its benefit, with odds ratio and NNT if binary.
+pub fn arms_table(caption: &str, rows: &[(&str, &ArmComparison)], outcome: &Outcome) -> Table {
+    let (mean, gain) = (Unit::outcome(outcome), Unit::benefit(outcome));
+    let arm = |arm: &Arm| match (arm.events, arm.mean.value()) {
+        (_, Err(_)) => String::new(),
+        (Some(events), Ok(rate)) => format!("{events}/{} ({})", arm.patients, mean.amount(rate)),
+        (None, Ok(value)) => format!("{} (n = {})", mean.number(value), arm.patients),
+    };
+    let row = |(name, arms): &Named| {
+        let marked = |ratio| Unit::RATIO.estimate(ratio) + if arms.firth { "*" } else { "" };
+        let nnt = arms.nnt.as_ref().and_then(|nnt| nnt.value().ok());
+        let ratio = arms.odds_ratio.as_ref().filter(|ratio| ratio.value().is_ok());
+        [
+            name.to_string(),
+            arm(&arms.control),
+            arm(&arms.treated),
+            gain.estimate(&arms.benefit),
+            ratio.map(marked).unwrap_or_default(),
+            nnt.map(|nnt| format!("{nnt:.0}")).unwrap_or_default(),
+        ]
+    };
+    let benefit = gain.label("Benefit");
+    let header = ["Patients", "Control", "Treated", &benefit, "Odds ratio", "NNT"];
+    let mut caption = format!("{caption} Intervals are 95%.");
+    if outcome.binary {
+        caption += " A negative number needed to treat (NNT) means harm.";
+    }
+    if rows.iter().any(|(_, arms)| arms.firth) {
+        caption += " *With Firth's correction.";
+    }
+    let columns = if outcome.binary { 6 } else { 4 };
+    Table::new(caption, header.into_iter().take(columns)).rows(rows.iter().map(row))
+}
+
+fn sides(advice: &Advice) -> [Named<'_>; 2] {
+    [("Predicted harm", &advice.predicted_harm), ("Predicted benefit", &advice.predicted_benefit)]
+}
+
+fn interaction(tests: &Interaction) -> String {
+    let result = |test: &WaldTest| test.p().map_or_else(|| test.chi_square.to_string(), p_clause);
+    let mut text = format!("Test of a difference in benefit: {}", result(&tests.absolute));
+    if let Some(relative) = tests.relative.as_ref().filter(|test| test.p().is_some()) {
+        let firth = if tests.firth { ", with Firth's correction" } else { "" };
+        text += &format!("; of a difference in odds ratio{firth}: {}", result(relative));
+    }
+    text + "."
+}
+
+fn rates(page: &mut Page, rows: &[Named], outcome: &Outcome) {
+    let value = Unit::outcome(outcome).axis(if outcome.binary { &outcome.name } else { "Mean" });
+    let means = |arm: fn(&ArmComparison) -> &Arm| {
+        rows.iter().enumerate().map(move |(at, row)| (at as f64, &arm(row.1).mean))
+    };
+    let plot = Plot::new(Axis::categories("", rows.iter().map(|row| row.0)), value)
+        .estimates("Control", means(|arms| &arms.control))
+        .estimates("Treated", means(|arms| &arms.treated));
+    let caption = "The outcome in each arm, by predicted harm and benefit, with 95% intervals.";
+    page.figure("outcome-by-arm", caption, plot.horizontal());
+}
+
+/// Forest plots of the benefit and, for a binary outcome, of the odds ratio.
+fn forests(page: &mut Page, name: &str, by: &str, parts: &[(&str, Vec<Named>)], outcome: &Outcome) {
+    let fill = |mut forest: Forest, pick: fn(&ArmComparison) -> Option<&Estimate>| {
+        for (heading, rows) in parts {
+            let headed = !heading.is_empty();
+            forest = if headed { forest.heading(*heading) } else { forest };
+            for (at, (label, arms)) in rows.iter().enumerate() {
+                let Some(estimate) = pick(arms) else { continue };
+                let label = format!("{label} (n = {})", count(arms.patients));
+                forest = forest.row_of(usize::from(headed && at == 0), label, estimate);
+            }
+        }
+        forest
+    };
+    let (control, treatment) = ("Favours control", "Favours treatment");
+    let benefit = Forest::new(Unit::benefit(outcome).axis("Observed benefit")).reference(0.);
+    let benefit = fill(benefit.sides(control, treatment), |arms| Some(&arms.benefit));
+    page.figure(name, format!("Observed benefit {by}, with 95% intervals."), benefit);
+    if outcome.binary {
+        let label = format!("Odds ratio of {}, treated to control", outcome.name);
+        let axis = Axis::log(label).within(ODDS_RATIOS.0, ODDS_RATIOS.1);
+        let (left, right) =
+            if outcome.sign() < 0. { (treatment, control) } else { (control, treatment) };
+        let ratios = fill(Forest::new(axis).reference(1.).sides(left, right), |arms| {
+            arms.odds_ratio.as_ref()
+        });
+        page.figure(
+            &format!("odds-ratio {name}"),
+            format!("Odds ratios {by}, with 95% intervals."),
+            ratios,
+        );
+    }
+}
