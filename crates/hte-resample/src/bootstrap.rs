@@ -140,30 +140,35 @@ impl Resamples {
         (&self.units, self.unit_count)
     }
 
-    /// Calls `drawn` with each unit of resample `index`, as often as it is drawn.
-    #[inline]
-    pub fn draw(&self, index: usize, mut drawn: impl FnMut(usize)) {
+    /// How often resample `index` holds each [unit](Self::units).
+    ///
+    /// Bytes keep a million tallies in cache. A unit is drawn once on average, and never 256 times.
+    pub fn tallies(&self, index: usize) -> Vec<u8> {
         // Drawing is much of a fast metric's cost, hence a light generator and two draws per word.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.cx.seed().nth(index).0);
+        let mut tallies = vec![0_u8; self.unit_count];
         for stratum in &self.strata {
             let size = stratum.len();
-            let pick = |bits: u32| stratum[((u64::from(bits) * size as u64) >> 32) as usize];
+            let mut draw = |bits: u32| {
+                let place = ((u64::from(bits) * size as u64) >> 32) as usize;
+                let unit = if size == self.unit_count { place } else { stratum[place] as usize };
+                tallies[unit] = tallies[unit].wrapping_add(1);
+            };
             for _ in 0..size / 2 {
                 let bits = rng.next_u64();
-                drawn(pick(bits as u32) as usize);
-                drawn(pick((bits >> 32) as u32) as usize);
+                draw(bits as u32);
+                draw((bits >> 32) as u32);
             }
             if size % 2 == 1 {
-                drawn(pick(rng.next_u32()) as usize);
+                draw(rng.next_u32());
             }
         }
+        tallies
     }
 
     /// How often resample `index` holds each row of the cohort.
     pub fn counts(&self, index: usize) -> Vec<u32> {
-        // Bytes keep a million tallies in cache. A unit is drawn once on average, and never 256 times.
-        let mut tallies = vec![0_u8; self.unit_count];
-        self.draw(index, |unit| tallies[unit] = tallies[unit].wrapping_add(1));
+        let tallies = self.tallies(index);
         self.units.iter().map(|&unit| tallies[unit].into()).collect()
     }
 

@@ -5,7 +5,7 @@ use hte_resample::{Bootstrap, Criterion};
 use serde::{Deserialize, Serialize};
 
 use super::sweep::{Drawn, Sweep};
-use super::{Adjustment, Arms, lanes};
+use super::{Adjustment, Arms, medians};
 use crate::evaluation::Figure;
 use crate::{Evaluation, Metric, Patients, Statistic, metric};
 
@@ -68,7 +68,7 @@ impl Criterion<Benefit> for AucBenefit {
         let arms = if self.published { Arms::published(cohort) } else { Arms::new(cohort) }?;
         let form = Form { whole_ties: self.published, unit: unit(cohort) };
         let folds = (!self.published).then_some(folds);
-        lanes::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
+        medians::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
     }
 }
 

@@ -7,7 +7,7 @@ mod comparison;
 mod concordance;
 mod groups;
 mod interaction;
-mod lanes;
+mod medians;
 mod performance;
 mod qini;
 mod rule;

@@ -169,6 +169,9 @@ fn distance_interval(
         low.midpoint(high)
     };
     let low = size_where(0.025, (found - 2. * noise).max(0.), found);
-    let high = size_where(0.975, found, found + 2. * noise);
+    // Where noise is most of the value, the gaps' shape is poorly known and the test alone stops short.
+    let spread = Quantiles::of(&simulated(found).collect::<Vec<_>>());
+    let reach = spread.map_or(0., |spread| spread.at(0.5) - spread.at(0.025));
+    let high = size_where(0.975, found, found + 2. * noise).max(found + reach);
     Estimate::between(value, value * low / found, value + high - found)
 }
