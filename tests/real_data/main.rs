@@ -5,6 +5,8 @@
 
 mod reading;
 mod solver;
+mod across_coverage;
+mod validation;
 
 use std::path::PathBuf;
 

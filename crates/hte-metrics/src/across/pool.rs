@@ -3,7 +3,7 @@
 use hte_core::Estimate;
 use hte_solve::{expit, logit};
 use serde::Serialize;
-use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal, StudentsT};
 
 /// One figure over several studies.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -15,8 +15,11 @@ pub struct Pooled {
     /// The mean of the studies' true values, with τ² by REML and the Hartung–Knapp interval and
     /// test of zero. With one study, that study's figure.
     pub random: Estimate,
-    /// The same mean, with the interval that holds a new study's true value 95% of the time:
-    /// t on k − 1 degrees of freedom times √(τ² + se²).
+    /// The same mean, with the interval that holds a new study's true value 95% of the time. It
+    /// averages over the values of τ² that Cochran's Q leaves plausible.
+    pub new_study: Estimate,
+    /// The conventional form of that interval: t on k − 1 degrees of freedom times √(τ² + se²).
+    /// It takes τ² as known, and so is too narrow with few studies.
     pub prediction: Estimate,
     /// τ², the variance of the true values, on the scale of pooling.
     pub tau2: Estimate,
@@ -54,6 +57,7 @@ pub fn pool(estimates: &[Estimate]) -> Pooled {
         studies: studies.0.len(),
         random: fixed.clone(),
         fixed,
+        new_study: none.clone(),
         prediction: none.clone(),
         tau2: none.clone(),
         i2: none.clone(),
@@ -75,6 +79,7 @@ pub fn pool_auc(aucs: &[Estimate]) -> Pooled {
     Pooled {
         fixed: untested(pool(aucs).fixed.map(|auc| auc.clamp(0., 1.))),
         random: untested(pooled.random.map(expit)),
+        new_study: pooled.new_study.map(expit),
         prediction: pooled.prediction.map(expit),
         ..pooled
     }
@@ -123,16 +128,31 @@ impl Studies {
         let halvings = (0..80).map(|halvings| beyond * 0.5f64.powi(halvings));
         let falling: Vec<f64> = halvings.chain([0.]).collect();
         let rises = |tau2: f64| self.at(tau2).slope > 0.;
-        let peaks =
-            falling.windows(2).filter(|ends| rises(ends[1]) && !rises(ends[0])).map(|ends| {
-                let bisect = |(low, high): (f64, f64), _| match low.midpoint(high) {
-                    middle if rises(middle) => (middle, high),
-                    middle => (low, middle),
-                };
-                (0..60).fold((ends[1], ends[0]), bisect).0
-            });
+        let around_peaks = falling.windows(2).filter(|ends| rises(ends[1]) && !rises(ends[0]));
+        let peaks = around_peaks.map(|ends| last_where(ends[1], ends[0], rises));
         let likelihood = |tau2: f64| self.at(tau2).likelihood;
         peaks.fold(0., |best, peak| if likelihood(peak) > likelihood(best) { peak } else { best })
+    }
+
+    /// The central 95% of a mixture of normals, one for each quantile of τ²'s confidence
+    /// distribution: at the true τ², the weighted sum of squares follows `chi2`.
+    fn new_study(&self, chi2: &ChiSquared) -> [f64; 2] {
+        const NODES: usize = 100;
+        let centre = self.at(0.).mean;
+        let spread: f64 = self.0.iter().map(|(value, _)| (value - centre).powi(2)).sum();
+        let normal = |node: usize| {
+            let squares = chi2.inverse_cdf((node as f64 + 0.5) / NODES as f64);
+            let tau2 = last_where(0., spread / squares, |tau2| self.at(tau2).squares > squares);
+            let Weighted { mean, precision, .. } = self.at(tau2);
+            (mean, (tau2 + precision.recip()).sqrt())
+        };
+        let normals: Vec<(f64, f64)> = (0..NODES).map(normal).collect();
+        let reach = normals.iter().map(|(mean, sd)| (mean - centre).abs() + 2. * sd).fold(0., f64::max);
+        let share_below = |value: f64| {
+            let below = |(mean, sd): &(f64, f64)| Normal::standard().cdf((value - mean) / sd);
+            normals.iter().map(below).sum::<f64>() / NODES as f64
+        };
+        [0.025, 0.975].map(|p| last_where(centre - reach, centre + reach, |at| share_below(at) < p))
     }
 
     /// `None` with under two studies.
@@ -146,7 +166,9 @@ impl Studies {
         let se = Some((factor / precision).sqrt()).filter(|se| se.is_normal())?;
         let quantile = t.inverse_cdf(0.975);
         let around = |sd: f64| Estimate::between(mean, mean - quantile * sd, mean + quantile * sd);
+        let [low, high] = self.new_study(&chi2);
         Some(Pooled {
+            new_study: Estimate::between(mean, low, high),
             random: around(se).with_se(se).with_p(2. * t.sf((mean / se).abs())),
             prediction: around((tau2 + se * se).sqrt()),
             tau2: Estimate::point(tau2),
@@ -155,6 +177,15 @@ impl Studies {
             ..fixed.clone()
         })
     }
+}
+
+/// By bisection, the point from `low` to `high` up to which `holds` is true.
+fn last_where(low: f64, high: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    let halve = |(low, high): (f64, f64), _| match low.midpoint(high) {
+        middle if holds(middle) => (middle, high),
+        middle => (low, middle),
+    };
+    (0..50).fold((low, high), halve).0
 }
 
 #[cfg(test)]
@@ -202,6 +233,13 @@ mod tests {
         let pooled = pool(&[Estimate::undefined("no events"), only.clone(), Estimate::point(1.)]);
         assert_eq!((pooled.studies, pooled.random.to_string()), (1, only.tested().to_string()));
         assert!(pooled.tau2.value().is_err() && pool(&[]).random.value().is_err());
+    }
+
+    #[test]
+    fn precise_studies_predict_a_new_one_as_a_normal_sample_does() {
+        let pooled = pool(&studies(&[1., 2., 3., 4., 5., 6.], &[1e-9; 6]));
+        let reach = 2.570582 * (3.5f64 * (1. + 1. / 6.)).sqrt();
+        assert_abs_diff_eq!(pooled.new_study.interval().unwrap().1, 3.5 + reach, epsilon = 0.02);
     }
 
     #[test]

@@ -72,9 +72,9 @@ pub struct MixedInteraction {
 /// Tests whether `modifier`, one value per row, changes the odds ratio of treatment across the
 /// cohort's groups (Smit et al., section 5.4). Rows with a gap (NaN) are left out.
 ///
-/// The fit maximises the Laplace approximation, and the covariance is the inverse Hessian over
-/// all parameters. Sampling weights and propensities that vary within a trial, as in an
-/// observational cohort, weight the rows; the covariance is then a sandwich, as it is with repeated
+/// The fit maximises the Laplace approximation, and standard errors hold the variances at their
+/// estimates. Sampling weights, and propensities that vary within a trial as in an observational
+/// cohort, weight the rows; standard errors are then from a sandwich, as they are with repeated
 /// patients. With one group this is ordinary logistic regression.
 pub fn mixed_interaction(
     cohort: &Cohort,
@@ -86,7 +86,7 @@ pub fn mixed_interaction(
     let (fixed, factor) = laplace::split(&optimum.parameters);
     let covariance = match trials.needs_sandwich {
         true => sandwich::covariance(&trials, &optimum)?,
-        false => optimum.covariance(true)?,
+        false => optimum.covariance()?,
     };
     let to_units: Array2<f64> = trials.to_units();
     let (fixed, covariance) =

@@ -28,7 +28,7 @@ pub(super) fn maximise(trials: &Trials) -> Result<Optimum> {
     for _ in 0..200 {
         let hessian = hessian(trials, &parameters, &slope);
         let mut better = None;
-        for factor in damped(&hessian, 0) {
+        for factor in damped(&hessian) {
             let step = factor.solve(&slope.gradient);
             if aview1(&step).dot(&aview1(&slope.gradient)) < 1e-10 + 1e-14 * loss {
                 return Ok(Optimum { parameters, slope, loss, hessian: hessian.clone() });
@@ -64,26 +64,21 @@ fn hessian(trials: &Trials, parameters: &[f64], slope: &Slope) -> Array2<f64> {
     (&hessian + &hessian.t()) / 2.
 }
 
-/// The positive definite matrices that come of adding ever more to the diagonal from `first` on.
-fn damped(hessian: &Array2<f64>, first: usize) -> impl Iterator<Item = Cholesky> {
+/// The positive definite matrices that come of adding ever more to the diagonal.
+fn damped(hessian: &Array2<f64>) -> impl Iterator<Item = Cholesky> {
     (0..40).filter_map(move |power| {
         let mut matrix = hessian.clone();
         let damping = LEAST_DAMPING * 4f64.powi(power);
-        matrix.diag_mut().iter_mut().skip(first).for_each(|entry| *entry += damping);
+        matrix.diag_mut().mapv_inplace(|entry| entry + damping);
         Cholesky::new(matrix.view())
     })
 }
 
 impl Optimum {
-    /// The covariance of the fixed effects: allowing for the variances being estimated, or not.
-    pub fn covariance(&self, with_variances: bool) -> Result<Array2<f64>> {
+    /// The covariance of the fixed effects, with the variances held at their estimates.
+    pub fn covariance(&self) -> Result<Array2<f64>> {
         let fixed = self.parameters.len() - 3;
-        let corner = |matrix: &Array2<f64>| Array2::from_shape_fn((fixed, fixed), |at| matrix[at]);
-        let factor = match with_variances {
-            // Damping copes with a variance that the data cannot tell, as with one-armed trials.
-            true => damped(&self.hessian, fixed).next(),
-            false => Cholesky::new(corner(&self.hessian).view()),
-        };
-        Ok(corner(&factor.ok_or_else(no_optimum)?.inverse()))
+        let information = Array2::from_shape_fn((fixed, fixed), |at| self.hessian[at]);
+        Ok(Cholesky::new(information.view()).ok_or_else(no_optimum)?.inverse())
     }
 }

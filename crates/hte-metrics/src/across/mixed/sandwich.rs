@@ -33,6 +33,6 @@ pub(super) fn covariance(trials: &Trials, optimum: &Optimum) -> Result<Array2<f6
             }
         }
     }
-    let bread = optimum.covariance(false)?;
+    let bread = optimum.covariance()?;
     Ok(bread.dot(&gram(scores.view(), None)?).dot(&bread))
 }
