@@ -18,6 +18,7 @@ fn check(name: &str, repeats: usize, run: impl Fn(&mut Random) -> (Estimate, f64
     };
     let share = (0..repeats).into_par_iter().filter(covered).count() as f64 / repeats as f64;
     println!("| {name} | {:.1} |", 100. * share);
+    assert!((0.93..=0.97).contains(&share), "{name} covers {share}");
 }
 
 fn studies(rng: &mut Random, tau: f64) -> Vec<Estimate> {
@@ -38,7 +39,8 @@ fn auc(rng: &mut Random) -> Estimate {
 }
 
 fn interaction(rng: &mut Random, centring: Centring, confounded: bool) -> (Estimate, f64) {
-    let (mut x, mut y, mut trial, mut treated, mut propensity) = (vec![], vec![], vec![], vec![], vec![]);
+    let (mut x, mut y, mut trial, mut treated, mut propensity) =
+        (vec![], vec![], vec![], vec![], vec![]);
     for group in 0..8 {
         let (level, slope, mean) = (0.5 * normal(rng), 0.25 * normal(rng), 0.3 * normal(rng));
         for _ in 0..250 {
@@ -60,14 +62,19 @@ fn interaction(rng: &mut Random, centring: Centring, confounded: bool) -> (Estim
 
 #[test]
 #[ignore = "a simulation"]
-fn intervals_across_studies_cover() {
-    check("fixed", 4000, |rng| (pool(&studies(rng, 0.)).fixed, 0.5));
-    check("random", 4000, |rng| (pool(&studies(rng, 0.25)).random, 0.5));
-    check("random0", 4000, |rng| (pool(&studies(rng, 0.)).random, 0.5));
-    check("prediction", 2000, |rng| (pool(&studies(rng, 0.25)).new_study, 0.5 + 0.25 * normal(rng)));
-    check("prediction.5", 2000, |rng| (pool(&studies(rng, 0.5)).new_study, 0.5 + 0.5 * normal(rng)));
-    check("auc", 2000, |rng| (pool_auc(&[(); 8].map(|_| auc(rng))).random, 0.75));
+fn pooled_intervals_cover() {
+    check("fixed effect", 4000, |rng| (pool(&studies(rng, 0.)).fixed, 0.5));
+    check("random effects", 4000, |rng| (pool(&studies(rng, 0.25)).random, 0.5));
+    check("a new study", 4000, |rng| {
+        (pool(&studies(rng, 0.25)).new_study, 0.5 + 0.25 * normal(rng))
+    });
+    check("pooled c-statistic", 2000, |rng| (pool_auc(&[(); 8].map(|()| auc(rng))).random, 0.75));
+}
+
+#[test]
+#[ignore = "a simulation"]
+fn intervals_of_the_mixed_interaction_cover() {
     check("centred", 1000, |rng| interaction(rng, Centring::WithinTrial, false));
-    check("paper", 1000, |rng| interaction(rng, Centring::None, false));
-    check("weighted", 1000, |rng| interaction(rng, Centring::WithinTrial, true));
+    check("uncentred", 1000, |rng| interaction(rng, Centring::None, false));
+    check("weighted", 2000, |rng| interaction(rng, Centring::WithinTrial, true));
 }

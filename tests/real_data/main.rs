@@ -3,9 +3,10 @@
 //! Run them with `cargo test --test real_data -- --ignored`. They read the folder named by
 //! `HTE_SHARED`, by default `../shared`.
 
+mod across_coverage;
 mod reading;
 mod solver;
-mod across_coverage;
+mod solver;
 mod validation;
 
 use std::path::PathBuf;

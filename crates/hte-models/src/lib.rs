@@ -6,6 +6,7 @@ mod explain;
 mod learners;
 mod linear;
 mod policy;
+mod recalibrate;
 mod selection;
 mod strategy;
 mod uplift;
@@ -22,6 +23,7 @@ pub use linear::{
     LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
 };
 pub use policy::Rule;
+pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
@@ -32,6 +34,7 @@ pub fn loader() -> Loader {
         .with::<LinearModel>()
         .with::<Contrast>()
         .with::<TwoModels<AnyModel<Mean>>>()
+        .with::<Recalibrated>()
         .with::<KnnModel>()
         .with::<NetworkModel>()
         .with::<VotingModel>()

@@ -5,21 +5,29 @@
 
 mod adjust;
 mod catalogue;
+mod evaluation;
 mod findings;
 mod frozen;
+mod judging;
 mod model_file;
 mod overview;
 mod uplift;
+mod validation;
 
 pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use catalogue::{OutcomeLearner, tuning_split};
+pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
+pub use judging::{Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance};
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,
+};
+pub use validation::{
+    DatasetUse, Gaps, ModelValidation, Recalibration, Status, ValidationResult, ValidationStudy,
 };
 
 use hte_core::Loader;

@@ -147,7 +147,8 @@ impl Studies {
             (mean, (tau2 + precision.recip()).sqrt())
         };
         let normals: Vec<(f64, f64)> = (0..NODES).map(normal).collect();
-        let reach = normals.iter().map(|(mean, sd)| (mean - centre).abs() + 2. * sd).fold(0., f64::max);
+        let reach =
+            normals.iter().map(|(mean, sd)| (mean - centre).abs() + 2. * sd).fold(0., f64::max);
         let share_below = |value: f64| {
             let below = |(mean, sd): &(f64, f64)| Normal::standard().cdf((value - mean) / sd);
             normals.iter().map(below).sum::<f64>() / NODES as f64

@@ -55,6 +55,21 @@ impl Evaluation<Mean> {
     /// Calibration in `count` groups of rising risk, up to 100. Tied risks stay in one group, and a
     /// group of under five patients is not shown.
     pub fn risk_groups(&self, count: usize) -> Result<Vec<RiskGroup>> {
+        self.tabulate_risks(&self.clone().pooled().quantile_groups(count, |_| true)?)
+    }
+
+    /// Calibration in groups that begin at each of the rising `cuts`, after the group below them all.
+    /// A group of under five patients is not shown.
+    pub fn risk_bands(&self, cuts: &[f64]) -> Result<Vec<RiskGroup>> {
+        hte_core::require(cuts.is_sorted(), "the cuts", "rising", hte_core::list(cuts))?;
+        let mut bands = vec![vec![]; cuts.len() + 1];
+        for (row, &risk) in self.scores().iter().enumerate() {
+            bands[cuts.partition_point(|&cut| cut <= risk)].push(row);
+        }
+        self.tabulate_risks(&bands)
+    }
+
+    fn tabulate_risks(&self, groups: &[Vec<usize>]) -> Result<Vec<RiskGroup>> {
         let (predicted, cohort) = (self.predictions()?, self.cohort());
         let tabulate = |(rows, group): (&Vec<usize>, usize)| {
             let terms = |values| weighted(cohort, rows, values);
@@ -65,7 +80,6 @@ impl Evaluation<Mean> {
             let predicted = self.units().mean(terms(predicted))?.influence.value;
             Some(RiskGroup { group, patients: rows.len(), predicted, observed })
         };
-        let groups = self.clone().pooled().quantile_groups(count, |_| true)?;
         Ok(groups
             .iter()
             .zip(1..)

@@ -31,6 +31,8 @@ pub struct Adjusted {
     pub cohort: Cohort,
     /// For observational data, what was adjusted for and how well.
     pub summary: Option<Adjustment>,
+    /// For observational data, each row's cross-fitted doubly robust benefit.
+    pub scores: Option<Vec<f64>>,
 }
 
 /// How an observational cohort was adjusted. It holds no patient's row.
@@ -126,7 +128,7 @@ impl Adjust {
         cohort.treated()?;
         let (cohort, confounders, graph) = self.choose(cohort, cx)?;
         if cohort.design() != Some(Design::Observational) {
-            return Ok(Adjusted { cohort, summary: None });
+            return Ok(Adjusted { cohort, summary: None, scores: None });
         }
         let (cx, plain) = (&cx.child("adjust"), Weighting::default());
         let (cohort, frame, weighted, propensities) = if cohort.propensity().is_ok() {
@@ -154,7 +156,7 @@ impl Adjust {
             in_treated: means.doubly_robust(&adjusted, Target::Treated)?.benefit,
             in_overlap: means.doubly_robust(&adjusted, Target::Overlap)?.benefit,
         };
-        Ok(Adjusted { cohort, summary: Some(summary) })
+        Ok(Adjusted { cohort, summary: Some(summary), scores: Some(means.scores(&adjusted)?.0) })
     }
 
     /// The cohort without the treatment's descendants, and the confounders unless they are all.

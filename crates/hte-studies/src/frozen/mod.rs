@@ -8,7 +8,9 @@ mod text;
 use std::io::Read;
 use std::path::Path;
 
-use hte_core::{Direction, Error, Estimate, Loader, Names, Result};
+use hte_core::{Direction, Error, Estimate, Loader, Names, Result, Term};
+
+pub(crate) use terms::parse_factors;
 
 use crate::{FinalModel, ModelFile, Quantity};
 
@@ -47,7 +49,6 @@ const LARGEST_FILE: u64 = 1 << 30;
 ///
 /// A text has at most 1 MB, 10,000 terms and 8 factors in a term.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct FrozenModel {
     /// What results call it.
     pub name: String,
@@ -59,6 +60,8 @@ pub struct FrozenModel {
     pub development_auc: Option<Estimate>,
     /// Which way its outcome is good, if that is known.
     pub direction: Option<Direction>,
+    /// The factors of a model that was written by hand, whose levels may be misspelt.
+    pub(crate) written_terms: Vec<Term>,
 }
 
 impl FrozenModel {
@@ -70,6 +73,7 @@ impl FrozenModel {
             developed_in: vec![],
             development_auc: None,
             direction: None,
+            written_terms: vec![],
         }
     }
 

@@ -51,6 +51,11 @@ pub(super) fn parse(line: &str) -> Result<(f64, Vec<Term>)> {
     Ok((weight, factors))
 }
 
+/// Reads `factor * ...` as one term.
+pub(crate) fn parse_factors(text: &str) -> Result<Term> {
+    Ok(Term::Product(parse(&format!("1 * {text}"))?.1))
+}
+
 /// A number as papers print it, with either kind of minus sign.
 pub(super) fn number(text: &str) -> Result<f64> {
     let text = text.trim();

@@ -110,7 +110,7 @@ impl Uplift {
     }
 
     fn study(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<UpliftResult>> {
-        let Adjusted { cohort, summary: adjustment } = self.adjust.run(cohort, cx)?;
+        let Adjusted { cohort, summary: adjustment, .. } = self.adjust.run(cohort, cx)?;
         let nesting = self.nesting.unwrap_or_else(|| Nesting::suited_to(&cohort));
         let models = Models { study: self, sampled: nesting.populations > 0 };
         let folds = Folds::new(&cohort, self.split, cx)?;

@@ -1,0 +1,107 @@
+use approx::assert_abs_diff_eq;
+use hte_core::Seed;
+use hte_metrics::{auc_benefit, c_statistic};
+use hte_solve::expit;
+use rand::RngExt;
+
+use super::*;
+
+const ROWS: usize = 1500;
+
+/// Patients of three sites, with their true untreated `risk`, their true `benefit` and `noise`.
+fn table(effect: f64, confounding: f64) -> Frame {
+    let mut rng = Seed(2).rng();
+    let mut patient = |row: usize| {
+        let x = rng.random_range(-1.5..1.5);
+        let treated = rng.random_bool(expit(confounding * x));
+        let [control, treatment] = [expit(x), expit(x - effect * x)];
+        let died = rng.random_bool(if treated { treatment } else { control });
+        [
+            x,
+            treated.into(),
+            died.into(),
+            (row % 3) as f64,
+            control,
+            control - treatment,
+            rng.random(),
+        ]
+    };
+    let values: Vec<f64> = (0..ROWS).flat_map(&mut patient).collect();
+    let names = ["x", "arm", "died", "site", "risk", "benefit", "noise"].into_iter().enumerate();
+    let column = |at: usize| values.iter().copied().skip(at).step_by(7).collect::<Vec<_>>();
+    Frame::new(names.map(|(at, name)| (name, column(at)))).unwrap()
+}
+
+fn patients(table: &Frame) -> hte_core::CohortBuilder {
+    Cohort::builder(table.clone()).adverse("died", "1").covariates(["x"])
+}
+
+fn run(study: EvaluationStudy, cohort: &Cohort, table: &Frame) -> EvaluationResult {
+    study.run(cohort, table, &Context::default()).unwrap().result
+}
+
+#[test]
+fn a_true_benefit_beats_noise_in_every_site_and_overall() {
+    let table = table(1.5, 0.);
+    let trial = patients(&table).treatment("arm", "1").randomised().group("site").build().unwrap();
+    let study = EvaluationStudy::benefit("benefit").compare("noise");
+    let result = run(study.judging(Judging::new().modifier("x > 0")), &trial, &table);
+    let direct = auc_benefit(&trial, &table.numbers("benefit").unwrap()[..]).unwrap();
+    assert_eq!(result.overview.metrics["auc_benefit"], direct);
+    assert!(result.overview.metrics["heterogeneity"].p().unwrap() < 1e-4);
+    assert!(result.differences["autoc"].interval().unwrap().0 > 0.);
+    assert_eq!(result.score.by_group.pooled["auc_benefit"].studies, 3);
+    assert!(result.modifiers[0].ratio.interval().unwrap().1 < 1.);
+    assert_eq!(result.baselines.len(), 4);
+    assert!(result.profiles.unwrap().profiles[0].separation > 1.5);
+}
+
+#[test]
+fn confounding_does_not_pass_for_benefit() {
+    let table = table(0., 1.);
+    let cohort = patients(&table)
+        .covariates(["noise"])
+        .treatment("arm", "1")
+        .observational()
+        .build()
+        .unwrap();
+    let result = run(EvaluationStudy::benefit("x"), &cohort, &table);
+    let (metrics, adjustment) = (&result.overview.metrics, result.adjustment.unwrap());
+    assert!(adjustment.crude.interval().unwrap().1 < -0.05);
+    assert!(metrics["ate"].covers(0.).unwrap() && metrics["auc_benefit"].covers(0.).unwrap());
+    let robust = adjustment.effect.benefit.value().unwrap();
+    assert_abs_diff_eq!(metrics["ate"].value().unwrap(), robust, epsilon = 1e-9);
+}
+
+#[test]
+fn held_out_scores_are_ranked_within_their_fold() {
+    let table = table(0., 0.);
+    let cohort = patients(&table).build().unwrap();
+    let (risks, sites) = (table.numbers("risk").unwrap(), table.numbers("site").unwrap());
+    let shifted: Vec<f64> =
+        risks.iter().zip(sites.iter()).map(|(risk, site)| risk + site).collect();
+    let table = table.with("shifted", shifted).unwrap();
+    let c = |study| run(study, &cohort, &table).overview.metrics["c_statistic"].value().unwrap();
+    let within = c(EvaluationStudy::risk("shifted").folds("site"));
+    assert_eq!(within, c(EvaluationStudy::risk("risk").folds("site")));
+    assert!(c(EvaluationStudy::risk("shifted")) < within - 0.05);
+}
+
+#[test]
+fn rows_without_a_score_are_dropped_and_counted() {
+    let table = table(0., 0.);
+    let mut risks = table.numbers("risk").unwrap().to_vec();
+    risks[0] = f64::NAN;
+    let table = table.with("risk", risks.clone()).unwrap();
+    let cohort = patients(&table).build().unwrap();
+    let result = run(EvaluationStudy::risk("risk").true_risk("risk"), &cohort, &table);
+    assert_eq!(result.overview.data.dropped[0].rows, [1]);
+    assert_eq!(
+        result.overview.metrics["c_statistic"],
+        c_statistic(&cohort.y()[1..], &risks[1..]).unwrap()
+    );
+    assert_eq!(result.wrong_decisions[3].overtreated.value(), Ok(0.));
+    let short =
+        EvaluationStudy::risk("risk").run(&cohort, &table.subset(&[0]), &Context::default());
+    assert!(short.err().unwrap().to_string().contains("fewer rows"));
+}

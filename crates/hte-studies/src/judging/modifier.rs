@@ -1,0 +1,77 @@
+//! Tests of effect modifiers that were named beforehand.
+
+use hte_core::{Cohort, Column, Error, Estimate, Frame, Result, Term, find_name};
+use hte_metrics::{Centring, MixedInteraction, mixed_interaction};
+use serde::Serialize;
+
+use super::Judging;
+use crate::frozen::parse_factors;
+
+/// Whether one characteristic changes the odds ratio of treatment.
+#[derive(Debug, Clone, Serialize)]
+pub struct ModifierTest {
+    /// The characteristic.
+    pub modifier: String,
+    /// The ratio of treatment's odds ratios per unit of it, between patients of the same trial.
+    pub ratio: Estimate,
+    /// The same as Smit et al. estimate it, where differences between trials count too.
+    pub uncentred_ratio: Estimate,
+    /// The models behind those two, as far as they could be fitted.
+    pub models: Vec<MixedInteraction>,
+}
+
+impl Judging {
+    /// Tests each modifier. `columns` has a row for each row of `cohort`.
+    pub(crate) fn test_modifiers(
+        &self,
+        cohort: &Cohort,
+        columns: &Frame,
+    ) -> Result<Vec<ModifierTest>> {
+        let test = |text: &String| {
+            let (modifier, values) = read(text, columns)
+                .map_err(|error| cohort.locate(error).within(format!("the modifier {text:?}")))?;
+            let fits = [Centring::WithinTrial, Centring::None]
+                .map(|centring| mixed_interaction(cohort, &values, centring));
+            let [ratio, uncentred_ratio] = fits.each_ref().map(|fit| match fit {
+                Ok(fit) => fit.interaction.clone().map(f64::exp),
+                Err(why) => Estimate::undefined(why.to_string()),
+            });
+            let models = fits.into_iter().flatten().collect();
+            Ok(ModifierTest { modifier, ratio, uncentred_ratio, models })
+        };
+        self.modifiers.iter().map(test).collect()
+    }
+
+    /// Whether the arms must be made comparable even to judge a risk.
+    pub(crate) fn has_modifiers(&self) -> bool {
+        !self.modifiers.is_empty()
+    }
+}
+
+/// The modifier's name and values. A column of two labels stands for its second.
+fn read(text: &str, columns: &Frame) -> Result<(String, Vec<f64>)> {
+    let term = match columns.column(text) {
+        Ok(Column::Categorical(labels)) => match labels.present()[..] {
+            [_, second] => Term::Level(text.into(), second.into()),
+            _ => return Err(Error::data(format!("name one of its levels, as `{text} = LEVEL`"))),
+        },
+        Ok(Column::Numeric(_)) => Term::Column(text.into()),
+        Err(_) => parse_factors(text)?,
+    };
+    for (name, level) in levels_named(&term) {
+        let labels = columns.labels(name)?;
+        find_name(labels.levels(), level)
+            .ok_or_else(|| Error::unknown("level", level, labels.levels()))?;
+    }
+    Ok((term.to_string(), term.evaluate(columns)?))
+}
+
+/// Each column and level that `term` asks for.
+pub(crate) fn levels_named(term: &Term) -> Vec<(&str, &str)> {
+    match term {
+        Term::Level(column, level) => vec![(column, level)],
+        Term::Not(term) => levels_named(term),
+        Term::Product(terms) => terms.iter().flat_map(levels_named).collect(),
+        _ => vec![],
+    }
+}
