@@ -4,6 +4,7 @@
 //! `HTE_SHARED`, by default `../shared`.
 
 mod across_coverage;
+mod metrics;
 mod reading;
 mod solver;
 mod solver;
