@@ -7,7 +7,6 @@ mod across_coverage;
 mod metrics;
 mod reading;
 mod solver;
-mod solver;
 mod validation;
 
 use std::path::PathBuf;
