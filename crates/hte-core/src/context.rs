@@ -97,7 +97,12 @@ impl Context {
 
     /// The context of one of many like parts, such as folds. Tasks within it report no progress.
     pub fn nth(&self, index: usize) -> Self {
-        Self { seed: self.seed.nth(index), listener: None, ..self.clone() }
+        Self { seed: self.seed.nth(index), ..self.silent() }
+    }
+
+    /// The same context, in which tasks report no progress.
+    pub fn silent(&self) -> Self {
+        Self { listener: None, ..self.clone() }
     }
 
     /// The same context with notes of its own, for work whose notes would not concern the reader.

@@ -5,9 +5,11 @@ mod ensemble;
 mod explain;
 mod learners;
 mod linear;
+mod meta;
 mod policy;
 mod recalibrate;
 mod selection;
+mod sparse;
 mod strategy;
 mod uplift;
 
@@ -22,15 +24,21 @@ pub use learners::{Knn, KnnModel, Network, NetworkModel, Svm};
 pub use linear::{
     LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
 };
+pub use meta::{
+    AugmentedTian, Auto, AutoModel, Blend, CandidateScore, DrLearner, Nuisance, Prognosis,
+    RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,
+};
 pub use policy::Rule;
 pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
+pub use sparse::{SparseModel, SparseRegression};
 pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {
-    hte_data::loader()
+    meta::register(hte_data::loader())
+        .with::<SparseModel>()
         .with::<LinearModel>()
         .with::<Contrast>()
         .with::<TwoModels<AnyModel<Mean>>>()

@@ -5,6 +5,7 @@
 
 mod adjust;
 mod catalogue;
+mod effect;
 mod evaluation;
 mod findings;
 mod frozen;
@@ -16,6 +17,10 @@ mod validation;
 
 pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use catalogue::{OutcomeLearner, tuning_split};
+pub use effect::{
+    Differences, Discrimination, EffectResult, EffectSettings, EffectStudy, FinalFit, Fit, Method,
+    OutsideScore, PathPoint, PathSettings, Variant,
+};
 pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;

@@ -9,14 +9,14 @@ mod tests;
 use hte_core::{Cohort, Context, Error, Estimate, Mean, Result, Scores};
 use hte_solve::quantile;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use features::{Feature, Features, Kind};
 use null::Null;
 use redraw::{Redraws, Statistic};
 
 /// The scale on which a benefit is, or is not, the same for everyone.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scale {
     /// The difference in risk or in mean, which is what matters for a decision.

@@ -30,6 +30,18 @@ impl Contrast {
     pub fn is_empty(&self) -> bool {
         self.modifier.intercept == 0. && self.modifier.terms.is_empty()
     }
+
+    /// The value of the [linear score](Model::linear) at which the predicted benefit is `benefit`, if
+    /// that is the same for all patients.
+    pub fn score_at(&self, benefit: f64) -> Option<f64> {
+        let symmetric = self.coding == Coding::PlusMinus && self.main == Linear::default();
+        match self.family {
+            Family::Logistic if benefit != 0. => {
+                (symmetric && benefit.abs() < 1.).then(|| 4. * benefit.atanh())
+            }
+            _ => Some(benefit),
+        }
+    }
 }
 
 impl Model for Contrast {

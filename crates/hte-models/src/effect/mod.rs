@@ -7,4 +7,5 @@ mod tests;
 mod variants;
 
 pub use contrast::Contrast;
+pub(crate) use risk_model::regress_on_treatment;
 pub use variants::{Coding, EffectModel};

@@ -1,29 +1,36 @@
-//! The second stage of the risk model, in which benefit depends on risk alone.
+//! Unpenalised effect models, for benefit that depends on risk alone.
 
-use hte_core::{Cohort, Linear, Result};
+use hte_core::{Cohort, Frame, Linear, Result};
 use hte_solve::{Firth, regress};
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::Axis;
 
+use super::variants::interaction_design;
 use super::{Coding, Contrast};
 use crate::linear::{family_of, problem};
 
-/// Regresses the outcome on treatment, the linear predictor of `risk`, and their product.
-pub(super) fn interact_with_risk(cohort: &Cohort, risk: &Linear) -> Result<Contrast> {
-    let (treated, predictor) = (cohort.treated()?, risk.evaluate(cohort.covariates())?);
-    let x = Array2::from_shape_fn((cohort.len(), 3).f(), |(row, column)| {
-        let t = f64::from(treated[row]);
-        [t, predictor[row], t * predictor[row]][column]
-    });
-    let fit = regress(&problem(x.view(), cohort), Firth::IfSeparated)?.coefficients;
-    let line = |intercept: f64, slope: f64| {
-        let scaled = risk.scaled(slope);
-        Linear { intercept: intercept + scaled.intercept, ..scaled }
-    };
+/// Regresses the outcome on the covariates, the treatment and, with `products`, the two multiplied.
+pub(crate) fn regress_on_treatment(cohort: &Cohort, products: bool) -> Result<Contrast> {
+    let (names, x) =
+        (cohort.covariates().names(), interaction_design(cohort, true, Some(Coding::ZeroOne))?);
+    let x = x.view().split_at(Axis(1), if products { x.ncols() } else { names.len() + 1 }).0;
+    let fit = regress(&problem(x, cohort), Firth::IfSeparated)?.coefficients;
+    let (main, rest) = fit.weights.split_at(names.len());
     Ok(Contrast {
         family: family_of(cohort),
-        main: line(fit.intercept, fit.weights[1]),
-        modifier: line(fit.weights[0], fit.weights[2]),
+        main: Linear::over(names, fit.intercept, main),
+        modifier: Linear::over(names, rest[0], &rest[1..]),
         coding: Coding::ZeroOne,
         sign: cohort.outcome().sign(),
     })
+}
+
+/// Regresses the outcome on treatment, the linear predictor of `risk`, and their product.
+pub(super) fn interact_with_risk(cohort: &Cohort, risk: &Linear) -> Result<Contrast> {
+    let predictor = Frame::new([("risk", risk.evaluate(cohort.covariates())?)])?;
+    let fit = regress_on_treatment(&cohort.with_covariates(predictor)?, true)?;
+    let expand = |line: &Linear| {
+        let scaled = risk.scaled(line.weight("risk"));
+        Linear { intercept: line.intercept + scaled.intercept, ..scaled }
+    };
+    Ok(Contrast { main: expand(&fit.main), modifier: expand(&fit.modifier), ..fit })
 }

@@ -117,29 +117,6 @@ impl EffectModel {
         )
     }
 
-    /// The main effects, then the treatment, then its products.
-    fn design(&self, cohort: &Cohort) -> Result<Array2<f64>> {
-        let covariates = cohort.covariates();
-        let columns = covariates.names().iter().map(|name| covariates.complete(name));
-        let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
-        let mut values = Vec::with_capacity(
-            cohort.len() * (1 + columns.len() * (1 + usize::from(self.main_effects))),
-        );
-        if self.main_effects {
-            columns.iter().for_each(|column| values.extend_from_slice(column));
-        }
-        if let Some(coding) = self.coding {
-            let coded: Vec<f64> =
-                cohort.treated()?.iter().map(|&treated| coding.of(treated)).collect();
-            values.extend_from_slice(&coded);
-            columns
-                .iter()
-                .for_each(|column| values.extend(column.iter().zip(&coded).map(|(z, t)| z * t)));
-        }
-        Array2::from_shape_vec((cohort.len(), values.len() / cohort.len().max(1)).f(), values)
-            .map_err(Error::data)
-    }
-
     fn path(&self, fitted: &Cohort, grid: &[f64]) -> Result<Vec<Coefficients>> {
         // A single fit is a final model, and worth more digits than a candidate.
         let penalty = if grid.len() == 1 {
@@ -147,7 +124,11 @@ impl EffectModel {
         } else {
             self.penalty.clone()
         };
-        penalty.path(&problem(self.design(fitted)?.view(), fitted).intercept(self.intercept), grid)
+        penalty.path(
+            &problem(interaction_design(fitted, self.main_effects, self.coding)?.view(), fitted)
+                .intercept(self.intercept),
+            grid,
+        )
     }
 
     fn model(&self, fitted: &Cohort, fit: &Coefficients) -> Result<Contrast> {
@@ -173,7 +154,7 @@ impl Tunable for EffectModel {
 
     fn grid(&self, cohort: &Cohort) -> Result<Vec<f64>> {
         let fitted = self.as_fitted(cohort)?;
-        let x = self.design(&fitted)?;
+        let x = interaction_design(&fitted, self.main_effects, self.coding)?;
         grid::wide(
             &self.penalty,
             &problem(x.view(), &fitted).intercept(self.intercept),
@@ -201,4 +182,29 @@ impl Tunable for EffectModel {
             |fit: &Coefficients| fit.weights.iter().filter(|&&weight| weight != 0.).count() <= cap;
         Ok(self.path(&self.as_fitted(cohort)?, grid)?.iter().map(small).collect())
     }
+}
+
+/// The main effects, then the treatment, then its products.
+pub(super) fn interaction_design(
+    cohort: &Cohort,
+    main_effects: bool,
+    coding: Option<Coding>,
+) -> Result<Array2<f64>> {
+    let covariates = cohort.covariates();
+    let columns = covariates.names().iter().map(|name| covariates.complete(name));
+    let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
+    let mut values =
+        Vec::with_capacity(cohort.len() * (1 + columns.len() * (1 + usize::from(main_effects))));
+    if main_effects {
+        columns.iter().for_each(|column| values.extend_from_slice(column));
+    }
+    if let Some(coding) = coding {
+        let coded: Vec<f64> = cohort.treated()?.iter().map(|&treated| coding.of(treated)).collect();
+        values.extend_from_slice(&coded);
+        columns
+            .iter()
+            .for_each(|column| values.extend(column.iter().zip(&coded).map(|(z, t)| z * t)));
+    }
+    Array2::from_shape_vec((cohort.len(), values.len() / cohort.len().max(1)).f(), values)
+        .map_err(Error::data)
 }

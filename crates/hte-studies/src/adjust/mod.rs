@@ -205,6 +205,13 @@ impl Adjust {
         Ok((cohort, Some(first), Some(GraphUse { graph, sets, descendants })))
     }
 
+    /// Training rows with propensities fitted on them alone. They are rows of an adjusted cohort.
+    pub(crate) fn within_fold(&self, training: &Cohort, cx: &Context) -> Result<Cohort> {
+        let (cohort, confounders, _) = self.choose(training, cx)?;
+        // The whole cohort has overlap, so what a fold lacks is slight, and no reason to stop.
+        Ok(self.clone().restricted(true).propensities(&cohort, confounders, cx)?.cohort)
+    }
+
     fn propensities(
         &self,
         cohort: &Cohort,

@@ -1,0 +1,28 @@
+//! Effect learners built from outcome learners, and the default that averages them.
+
+mod auto;
+mod blend;
+mod nuisance;
+mod prognosis;
+mod pseudo_outcome;
+mod risk_based;
+mod s_learner;
+#[cfg(test)]
+mod tests;
+mod weighing;
+mod x_learner;
+
+use hte_core::Loader;
+
+pub use auto::{Auto, AutoModel, CandidateScore};
+pub use blend::Blend;
+pub use nuisance::{Nuisance, WithPrognosis};
+pub use prognosis::Prognosis;
+pub use pseudo_outcome::{AugmentedTian, DrLearner, RLearner};
+pub use risk_based::RiskBased;
+pub use s_learner::{SLearner, SModel};
+pub use x_learner::{XLearner, XModel};
+
+pub(crate) fn register(loader: Loader) -> Loader {
+    loader.with::<Blend>().with::<WithPrognosis>().with::<SModel>().with::<XModel>()
+}

@@ -1,0 +1,77 @@
+//! One outcome model, with the treatment as a covariate.
+
+use hte_core::{
+    AnyModel, Benefit, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names,
+    PatientRows, Result, Saved,
+};
+
+use super::Nuisance;
+
+const TREATED: &str = "(treated)";
+
+/// The S-learner: fits the outcome on the covariates and the treatment under allocation weights, and
+/// predicts each patient in both arms. Its outcome learner must be able to find interactions.
+#[derive(Clone)]
+pub struct SLearner(pub Nuisance);
+
+/// A fitted [`SLearner`].
+#[derive(Clone)]
+pub struct SModel {
+    sign: f64,
+    outcome: AnyModel<Mean>,
+}
+
+impl SLearner {
+    /// Over this outcome learner, with the default propensities.
+    pub fn new(outcome: impl Learner<Output = Mean> + 'static) -> Self {
+        Self(Nuisance::default().outcome(outcome))
+    }
+}
+
+impl Learner for SLearner {
+    type Output = Benefit;
+    type Model = SModel;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SModel> {
+        let cohort = self.0.adjusted(cohort, cx)?;
+        let treated: Vec<f64> = cohort.treated()?.iter().map(|&treated| treated.into()).collect();
+        let training =
+            cohort.with_covariates(cohort.covariates().clone().with(TREATED, treated)?)?;
+        let outcome =
+            self.0.outcome.fit(&training.with_weights(cohort.allocation_weights()?)?, cx)?;
+        Ok(SModel { sign: cohort.outcome().sign(), outcome })
+    }
+}
+
+impl Model for SModel {
+    type Output = Benefit;
+
+    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
+        let under = |arm: f64| {
+            self.outcome.predict(&covariates.clone().with(TREATED, vec![arm; covariates.len()])?)
+        };
+        Ok(Benefit(
+            under(1.)?
+                .iter()
+                .zip(under(0.)?.iter())
+                .map(|(treated, control)| self.sign * (treated - control))
+                .collect(),
+        ))
+    }
+
+    fn columns(&self) -> Names {
+        self.outcome.columns().into_iter().filter(|name| name != TREATED).collect()
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        Ok(Saved::new(Self::KIND, &self.sign)?.with_parts(vec![self.outcome.save(rows)?]))
+    }
+}
+
+impl Load for SModel {
+    const KIND: &'static str = "s_learner";
+
+    fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
+        Ok(Self { sign: saved.state()?, outcome: loader.load(saved.part(0)?)? })
+    }
+}

@@ -1,0 +1,79 @@
+//! Bayesian regression on a few terms, as a learner.
+
+use std::sync::Arc;
+
+use hte_core::{
+    Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
+    gather,
+};
+use hte_solve::sparse_sum::{Sample, SparseSum, Terms};
+use serde::{Deserialize, Serialize};
+
+/// The posterior mean of a [`SparseSum`] of these terms, fitted by least squares. It needs no tuning.
+///
+/// Its prior leans towards zero, constant included, which suits a residual or a score of benefit.
+#[derive(Debug, Clone, Copy)]
+pub struct SparseRegression(pub Terms);
+
+/// A fitted [`SparseRegression`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SparseModel {
+    columns: Names,
+    sum: SparseSum,
+}
+
+impl Learner for SparseRegression {
+    type Output = Mean;
+    type Model = SparseModel;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SparseModel> {
+        let names = if self.0 == Terms::Constant { &[] } else { cohort.covariates().names() };
+        let columns = names.iter().map(|name| cohort.covariates().complete(name));
+        let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
+        let weights: Vec<f64> = (0..cohort.len()).map(|row| cohort.weight(row)).collect();
+        let sample = Sample {
+            columns: &slices(&columns),
+            y: cohort.y(),
+            weights: &weights,
+            units: &cohort.units().0,
+        };
+        Ok(SparseModel { columns: names.to_vec(), sum: SparseSum::fit(&sample, self.0, cx)? })
+    }
+}
+
+impl Model for SparseModel {
+    type Output = Mean;
+
+    fn predict(&self, covariates: &Frame) -> Result<Mean> {
+        let mut columns = vec![Arc::default(); self.columns.len()];
+        for at in self.sum.used() {
+            columns[at] = covariates.complete(&self.columns[at])?;
+        }
+        Ok(Mean(self.sum.evaluate(&slices(&columns), covariates.len())))
+    }
+
+    fn columns(&self) -> Names {
+        gather(&self.columns, &self.sum.used())
+    }
+
+    fn save(&self, _: PatientRows) -> Result<Saved> {
+        Saved::new(Self::KIND, self)
+    }
+}
+
+impl Load for SparseModel {
+    const KIND: &'static str = "sparse_sum";
+
+    fn load(saved: &Saved, _: &Loader) -> Result<Self> {
+        let model: Self = saved.state()?;
+        saved.ensure(
+            model.sum.used().iter().all(|&at| at < model.columns.len()),
+            "a term has no column",
+        )?;
+        Ok(model)
+    }
+}
+
+fn slices(columns: &[Arc<Vec<f64>>]) -> Vec<&[f64]> {
+    columns.iter().map(|column| column.as_slice()).collect()
+}

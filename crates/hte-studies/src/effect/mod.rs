@@ -1,0 +1,189 @@
+//! The effect study: who benefits, and how sure are we?
+
+mod judge;
+mod method;
+mod procedure;
+mod result;
+mod settings;
+
+use hte_core::{Benefit, Categorical, Cohort, Context, Estimate, Learner, Model, Result};
+use hte_metrics::{AucBenefit, By, baseline, missingness, z_profiles};
+use hte_models::Rule;
+use hte_resample::{HeldOut, cross_fit, in_parallel};
+use rand::RngExt;
+
+pub use method::Method;
+pub use procedure::{Fit, PathPoint, PathSettings, Variant};
+pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideScore};
+pub use settings::{EffectSettings, EffectStudy};
+
+use crate::{Adjust, FinalModel, Findings, Overview, Predictions};
+use judge::{Judge, discrimination};
+use procedure::{Fitted, Procedure, validation};
+
+/// The share of patients that must have a covariate for it to be used.
+const AVAILABLE: f64 = 2. / 3.;
+
+impl EffectStudy {
+    /// Runs the study.
+    pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<EffectResult>> {
+        self.check(cohort, cx)?;
+        let adjusted = self.adjust.run(cohort, cx)?;
+        let estimated = cohort.propensity().is_err();
+        let (cohort, adjustment, procedure) =
+            (&adjusted.cohort, adjusted.summary, self.procedure());
+        let judge = Judge::new(self, cohort, adjustment.as_ref(), cx)?;
+        let everyone = judge.evaluate_all(&vec![0.; cohort.len()])?.arms()?;
+        let subgroups =
+            self.subgroups.iter().map(|by| everyone.subgroups(by)).collect::<Result<_>>()?;
+        let outside_scores =
+            self.outside.iter().map(|score| judge.outside(score)).collect::<Result<_>>()?;
+
+        let validate =
+            |procedure: &Procedure, cx: &Context| self.validate(procedure, cohort, estimated, cx);
+        let (held_out, last) = rayon::join(
+            || validate(&procedure, cx),
+            || self.fit_all(&procedure, cohort, &judge, &cx.nth(0)),
+        );
+        let (held_out, (model, final_model)) = (held_out?, last?);
+        let mut performance =
+            judge.evaluate(&held_out, cohort, &held_out.rows)?.performance(self.threshold)?;
+        if adjustment.is_none() {
+            performance.average = judge.plain_arms()?.compare(|_| true);
+        }
+        let differences = judge.differences(&performance.toc.area)?;
+        let comparison =
+            if self.compare { self.comparison(cohort, &judge, validate, cx)? } else { vec![] };
+
+        let ate = adjustment
+            .as_ref()
+            .map_or(&performance.average.benefit, |adjustment| &adjustment.effect.benefit);
+        let headline = [
+            ("ate", ate),
+            ("auc_benefit", &performance.auc_benefit.area),
+            ("auqc", &performance.qini.area),
+            ("autoc", &performance.toc.area),
+        ];
+        let test =
+            differences.as_ref().map(|differences| ("heterogeneity", &differences.absolute.test));
+        let metrics = headline.into_iter().chain(test).map(|(name, figure)| (name, figure.clone()));
+        let advice = |&benefit: &f64| {
+            if benefit > self.threshold { "predicted benefit" } else { "predicted harm" }
+        };
+        let (advice, advised) = (
+            Categorical::new(held_out.predictions.iter().map(advice)),
+            cohort.subset(&held_out.rows),
+        );
+        let folds = held_out.folds.iter().zip(&held_out.models);
+        let result = EffectResult {
+            overview: Overview::new("effect", cohort, metrics, cx),
+            settings: self.settings(held_out.split),
+            folds: folds.map(|(fold, fitted)| (fold.label.clone(), fitted.fit.clone())).collect(),
+            baseline: baseline(cohort, By::Arm)?,
+            by_advice: baseline(&advised, By::Labels(&advice))?,
+            profiles: z_profiles(&advised, By::Labels(&advice))?,
+            missingness: missingness(cohort, By::Group)?,
+            held_out: performance,
+            adjustment,
+            differences,
+            final_model,
+            subgroups,
+            comparison,
+            outside_scores,
+        };
+        Ok(Findings {
+            result,
+            predictions: Predictions::held_out(cohort, "benefit", &held_out)?,
+            model: Some(model),
+        })
+    }
+
+    /// Cross-fits the procedure. Propensities that were `estimated` are so again within each fold.
+    fn validate(
+        &self,
+        procedure: &Procedure,
+        cohort: &Cohort,
+        estimated: bool,
+        cx: &Context,
+    ) -> Result<HeldOut<Benefit, Fitted>> {
+        let learner = Readjusted { adjust: estimated.then_some(&self.adjust), procedure };
+        cross_fit(&learner, cohort, validation(self.outer_split(), self.is_published()), cx)
+    }
+
+    fn fit_all(
+        &self,
+        procedure: &Procedure,
+        cohort: &Cohort,
+        judge: &Judge,
+        cx: &Context,
+    ) -> Result<(FinalModel, FinalFit)> {
+        let fitted = procedure.fit(cohort, cx).map_err(|error| error.within("the final model"))?;
+        let predictions =
+            fitted.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
+        let apparent = discrimination(&judge.evaluate_all(&predictions)?, self.threshold)?;
+        let score = fitted.linear();
+        let cut = fitted
+            .parts
+            .as_ref()
+            .map_or((self.threshold == 0.).then_some(0.), |parts| parts.1.score_at(self.threshold));
+        let rule = score.clone().zip(cut).and_then(|(mut score, cut)| {
+            score.intercept -= cut;
+            Rule::from_score(&score, cohort.covariates())
+        });
+        let path = procedure.path(&fitted, cohort, cx)?;
+        Ok((
+            FinalModel::Benefit(fitted.model),
+            FinalFit { fit: fitted.fit, path, score, rule, apparent },
+        ))
+    }
+
+    /// The held-out AUC-benefit of every variant under both penalties, and that of a random score.
+    fn comparison(
+        &self,
+        cohort: &Cohort,
+        judge: &Judge,
+        validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
+        cx: &Context,
+    ) -> Result<Vec<(String, Estimate)>> {
+        let variants = (1..=8).map(Variant::Effect).chain([Variant::Risk]);
+        let choices: Vec<(Variant, bool)> =
+            variants.flat_map(|variant| [(variant, false), (variant, true)]).collect();
+        let mut rows = in_parallel("comparing variants", choices.len(), cx, |at, _| {
+            let (variant, ridge) = choices[at];
+            let max_weights = self.path.max_weights.filter(|_| !ridge);
+            let settings = PathSettings { variant, ridge, max_weights, ..self.path.clone() };
+            // The study's own seed gives every variant the same folds and resamples.
+            let held_out = validate(
+                &Procedure::Path { settings, published: self.is_published() },
+                &cx.aside().silent(),
+            )?;
+            let area = judge
+                .evaluate(&held_out, cohort, &held_out.rows)?
+                .estimate(&AucBenefit::default())?;
+            Ok((format!("{variant}, {}", if ridge { "ridge" } else { "lasso" }), area))
+        })?;
+        let random: Vec<f64> =
+            cx.child("random score").rng().random_iter().take(cohort.len()).collect();
+        rows.push((
+            "random score".into(),
+            judge.evaluate_all(&random)?.estimate(&AucBenefit::default())?,
+        ));
+        Ok(rows)
+    }
+}
+
+/// A procedure that first estimates propensities from its own training rows.
+struct Readjusted<'a> {
+    adjust: Option<&'a Adjust>,
+    procedure: &'a Procedure,
+}
+
+impl Learner for Readjusted<'_> {
+    type Output = Benefit;
+    type Model = Fitted;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
+        let Some(adjust) = self.adjust else { return self.procedure.fit(cohort, cx) };
+        self.procedure.fit(&adjust.within_fold(cohort, &cx.aside())?, cx)
+    }
+}
