@@ -39,7 +39,7 @@ mod write;
 use hte_core::Loader;
 
 pub use combine::{Edit, Mapping, Stack, StackBuilder};
-pub use read::{Decimal, Layout, Reader, limits, read_table};
+pub use read::{Decimal, Layout, Reader, limits, read_table, read_text};
 pub use steps::{
     Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,
     Recipe, Select, Standardise, impute_by_group,

@@ -5,9 +5,11 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
 use std::str::FromStr;
 
 use hte_core::{Error, Names, Result};
+use hte_data::read_text;
 use serde::Serialize;
 
 /// A causal graph without cycles, read from dagitty's syntax.
@@ -86,6 +88,13 @@ impl FromStr for Graph {
 }
 
 impl Graph {
+    /// Reads a file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let graph =
+            read_text(path.as_ref(), parse::MOST_BYTES as u64).and_then(|text| text.parse());
+        graph.map_err(|error| error.within(path.as_ref().display()))
+    }
+
     /// The variables, in order of first mention.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes

@@ -6,7 +6,7 @@ use hte_core::{Error, Result};
 
 use super::{Edge, Graph, Node, NodeRole};
 
-const MOST_BYTES: usize = 1_000_000;
+pub(super) const MOST_BYTES: usize = 1_000_000;
 const MOST_NODES: usize = 500;
 const MOST_EDGES: usize = 5000;
 const MOST_DEPTH: usize = 20;

@@ -98,6 +98,18 @@ impl Cohort {
         Ok(Self { covariates, ..self.clone() })
     }
 
+    /// The same patients without these covariates, which are [recorded](Self::column_uses) as
+    /// having another `role`.
+    pub fn without_covariates<S: AsRef<str>>(&self, names: &[S], role: Role) -> Result<Self> {
+        let mut cohort = self.with_covariates(self.covariates.without(names)?)?;
+        for name in names {
+            let name = self.covariates.resolve(name.as_ref())?;
+            let uses = Arc::make_mut(&mut cohort.column_uses).iter_mut();
+            uses.filter(|column| column.name == name).for_each(|column| column.role = role);
+        }
+        Ok(cohort)
+    }
+
     /// The same patients with another outcome, such as a residual.
     pub fn with_outcome(&self, outcome: Outcome, y: Vec<f64>) -> Result<Self> {
         self.check_length("outcomes", y.len())?;

@@ -1,7 +1,6 @@
 //! The file that says how to edit each study.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -149,9 +148,7 @@ impl FromStr for Mapping {
 impl Mapping {
     /// Reads a mapping file. For text in memory use `parse`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let text = std::fs::File::open(&path)
-            .and_then(|file| std::io::read_to_string(file.take(2 * MAX_BYTES as u64)));
-        text.map_err(Error::data)
+        crate::read_text(path.as_ref(), MAX_BYTES as u64)
             .and_then(|text| text.parse())
             .map_err(|error| error.within(path.as_ref().display()))
     }

@@ -154,3 +154,15 @@ fn read_in_parts(path: &Path, size: u64) -> Result<Vec<u8>> {
     bytes.par_chunks_mut(PART).enumerate().try_for_each(read).map_err(Error::data)?;
     Ok(bytes)
 }
+
+/// Reads a small text file, such as a graph or a model. One of over `most_bytes` is refused unread.
+pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    let too_large = || Error::data(format!("the file may have at most {most_bytes} bytes"));
+    let file = File::open(path).map_err(Error::data)?;
+    if file.metadata().map_err(Error::data)?.len() > most_bytes {
+        return Err(too_large());
+    }
+    // A pipe does not tell its length.
+    let text = std::io::read_to_string(file.take(most_bytes + 1)).map_err(Error::data)?;
+    if text.len() as u64 > most_bytes { Err(too_large()) } else { Ok(text) }
+}

@@ -8,7 +8,7 @@ use hte_causal::{
     balance, iptw,
 };
 use hte_core::{
-    AnyLearner, Cohort, Context, Design, Error, Estimate, Learner, Mean, Names, Result,
+    AnyLearner, Cohort, Context, Design, Error, Estimate, Learner, Mean, Names, Result, Role,
     distinct_names, list,
 };
 use hte_models::SteadyRegression;
@@ -182,7 +182,7 @@ impl Adjust {
                 list(&descendants)
             ));
         }
-        let cohort = cohort.with_covariates(covariates.without(&descendants)?)?;
+        let cohort = cohort.without_covariates(&descendants, Role::Unused)?;
         if cohort.design() != Some(Design::Observational) {
             return Ok((cohort, None, None));
         }

@@ -5,7 +5,6 @@ mod terms;
 mod tests;
 mod text;
 
-use std::io::Read;
 use std::path::Path;
 
 use hte_core::{Direction, Error, Estimate, Loader, Names, Result, Term};
@@ -96,7 +95,7 @@ impl FrozenModel {
             path.parent().and_then(Path::file_name).filter(|_| path.ends_with("model.json"));
         let name = folder.or(path.file_stem()).unwrap_or_default().to_string_lossy();
         let read = || {
-            let text = read_text(path)?;
+            let text = hte_data::read_text(path, LARGEST_FILE)?;
             if !text.trim_start().starts_with('{') {
                 return text::parse(&text, &name);
             }
@@ -114,12 +113,4 @@ impl FrozenModel {
             FinalModel::Mean(_) => Quantity::Risk,
         }
     }
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let file = std::fs::File::open(path).map_err(Error::data)?;
-    if file.metadata().map_err(Error::data)?.len() > LARGEST_FILE {
-        return Err(Error::data("a model file may have at most 1 GB"));
-    }
-    std::io::read_to_string(file.take(LARGEST_FILE)).map_err(Error::data)
 }

@@ -1,6 +1,6 @@
 //! Two doses as one treatment.
 
-use hte_core::{Cohort, Error, Result, require};
+use hte_core::{Cohort, Error, Result, Role, require};
 use hte_metrics::{Baseline, By, FEWEST_SHOWN, baseline};
 use hte_solve::Quantiles;
 use serde::Serialize;
@@ -73,8 +73,7 @@ impl Doses {
     /// Turns two of the covariates into an observational treatment. They are covariates no longer,
     /// and rows that lack either are dropped.
     pub fn assign(&self, cohort: &Cohort) -> Result<Cohort> {
-        let cohort = self.parted(cohort)?;
-        cohort.with_covariates(cohort.covariates().without(&[&self.first, &self.second])?)
+        self.parted(cohort)?.without_covariates(&[&self.first, &self.second], Role::Treatment)
     }
 
     pub(super) fn describe(&self, cohort: &Cohort) -> Result<DoseSplit> {
