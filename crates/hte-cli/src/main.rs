@@ -1,5 +1,6 @@
 //! The `hte` command: parses arguments, calls one study and writes its files.
 
+mod adjusting;
 mod commands;
 #[allow(dead_code)]
 mod data;

@@ -28,6 +28,7 @@ mod render;
 pub mod sections;
 mod table;
 mod unit;
+mod uplift;
 pub mod words;
 
 pub use page::{Page, Report};

@@ -2,12 +2,14 @@
 
 mod completions;
 mod predict;
+mod uplift;
 
 use clap::Subcommand;
 use hte::{Context, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
+    Uplift(Box<uplift::Uplift>),
     Predict(predict::Predict),
     Completions(completions::Completions),
 }
@@ -15,6 +17,7 @@ pub enum Command {
 impl Command {
     pub fn run(&self, cx: &Context) -> Result<()> {
         match self {
+            Self::Uplift(command) => command.run(cx),
             Self::Predict(command) => command.run(cx),
             Self::Completions(command) => command.run(),
         }

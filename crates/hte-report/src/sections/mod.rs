@@ -1,5 +1,6 @@
 //! Parts of a report that several studies share. Most add to a [`Page`](crate::Page).
 
+mod adjustment;
 mod arms;
 mod benefit;
 mod describe;
@@ -9,6 +10,7 @@ mod risk;
 use hte_core::Estimate;
 use hte_metrics::{CurvePoint, ScoreDistribution};
 
+pub use adjustment::{adjustment, overlap};
 pub use arms::{arms_table, harm_and_benefit, subgroups};
 pub use benefit::{
     benefit_metrics, benefit_performance, deciles, delta_benefit, qini, quartiles, toc,

@@ -1,0 +1,163 @@
+//! How an observational cohort was adjusted for confounding.
+
+use hte_causal::{ArmOverlap, Balance, NodeRole, Overlap};
+use hte_core::{Estimate, Outcome, list};
+use hte_studies::{Adjustment, GraphUse};
+
+use crate::chart::{Axis, Diagram, Plot, Tone};
+use crate::words::{count, counted};
+use crate::{Page, Table, Unit};
+
+/// The usual limit of a standardised difference that counts as balanced.
+const BALANCED: f64 = 0.1;
+const MOST_BALANCE_ROWS: usize = 30;
+const MOST_NODES_DRAWN: usize = 60;
+const MOST_SETS_SHOWN: usize = 12;
+
+/// The section "Adjustment for confounding", a caution in the finding, and their methods.
+pub fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Outcome) {
+    page.finding(caution(adjustment));
+    page.heading("Adjustment for confounding");
+    page.summary(|page| {
+        page.paragraph(quality(adjustment));
+        page.table(effects(adjustment, &Unit::benefit(outcome)));
+    });
+    if let Some(graph) = &adjustment.graph {
+        causal_graph(page, graph);
+    }
+    let caption =
+        "The propensity in each arm. The arms can be compared only where both have patients.";
+    page.figure("overlap", caption, overlap(&adjustment.overlap));
+    balance(page, &adjustment.balance);
+    page.methods(format!(
+        "Propensities {}. Comparisons of the arms were weighted by the inverse probability of \
+         treatment. The average benefit is doubly robust, with cross-fitted outcome regressions.",
+        adjustment.propensities
+    ));
+}
+
+/// The two arms' histograms of the propensity, the controls' hanging below.
+pub fn overlap(overlap: &Overlap) -> Plot {
+    let bins = overlap.treated.histogram.len();
+    let edges: Vec<f64> = (0..=bins).map(|edge| edge as f64 / bins as f64).collect();
+    let heights = |arm: &ArmOverlap, side: f64| -> Vec<f64> {
+        arm.histogram.iter().map(|&rows| side * rows as f64).collect()
+    };
+    Plot::new(Axis::linear("Propensity").range(0., 1.), Axis::linear("Patients").mirrored())
+        .histogram("Treated", &edges, heights(&overlap.treated, 1.))
+        .histogram("Control", &edges, heights(&overlap.control, -1.))
+}
+
+fn caution(adjustment: &Adjustment) -> String {
+    let mut text = String::from(
+        "Treatment was not randomised, so these are effects only if every common cause of treatment \
+         and outcome was adjusted for.",
+    );
+    let e_value = &adjustment.effect.e_value;
+    if let (Ok(estimate), Ok(interval)) = (e_value.estimate.value(), e_value.interval.value())
+        && interval > 1.
+    {
+        text += &format!(
+            " An unmeasured one would need a risk ratio of {estimate:.2} with both to explain the \
+             average effect away, and of {interval:.2} to make its interval reach zero (the E-values)."
+        );
+    }
+    text
+}
+
+fn size(difference: &Estimate) -> f64 {
+    difference.value().map_or(0., f64::abs)
+}
+
+fn quality(Adjustment { confounders, overlap, balance, .. }: &Adjustment) -> String {
+    if confounders.is_empty() {
+        return "There was nothing to adjust for.".into();
+    }
+    let worth = |arm: &ArmOverlap| count(arm.effective_size.round() as usize);
+    let before = balance.iter().filter(|row| size(&row.before) > BALANCED).count();
+    let after: Vec<_> = balance.iter().filter(|row| size(&row.after) > BALANCED).collect();
+    let names = list(after.iter().map(|row| &row.name));
+    format!(
+        "Adjusted for {}. After weighting, the {} treated count as {} and the {} controls as {}. Of \
+         {}, {before} exceeded 0.1 before weighting and {} after{}.",
+        list(confounders),
+        count(overlap.treated.rows),
+        worth(&overlap.treated),
+        count(overlap.control.rows),
+        worth(&overlap.control),
+        counted(balance.len(), "standardised difference"),
+        after.len(),
+        if after.is_empty() { String::new() } else { format!(" ({names})") },
+    )
+}
+
+fn effects(adjustment: &Adjustment, unit: &Unit) -> Table {
+    let rows = [
+        ("Crude, and so confounded", &adjustment.crude),
+        ("Weighted (IPTW)", &adjustment.weighted.benefit),
+        ("Doubly robust", &adjustment.effect.benefit),
+        ("Doubly robust, in the treated", &adjustment.in_treated),
+        ("Doubly robust, in the overlap population", &adjustment.in_overlap),
+    ];
+    Table::new("The average benefit, with 95% intervals.", ["Estimate", &unit.label("Benefit")])
+        .rows(rows.map(|(name, estimate)| [name.to_owned(), unit.estimate(estimate)]))
+}
+
+fn causal_graph(page: &mut Page, GraphUse { graph, sets, .. }: &GraphUse) {
+    let set = |set: &Vec<String>| if set.is_empty() { "nothing".into() } else { set.join(", ") };
+    page.paragraph(format!(
+        "The causal graph has {}. The first was used:",
+        counted(sets.len(), "minimal back-door set")
+    ));
+    page.list(sets.iter().take(MOST_SETS_SHOWN).map(set));
+    if graph.nodes().len() > MOST_NODES_DRAWN || graph.edges().len() > 3 * MOST_NODES_DRAWN {
+        return page.paragraph("The graph is too large to draw.");
+    }
+    let mut diagram = Diagram::default();
+    for node in graph.nodes() {
+        let tone = match node.role {
+            NodeRole::Treatment => Tone::Blue,
+            NodeRole::Outcome => Tone::Orange,
+            NodeRole::Latent => Tone::Dashed,
+            _ if sets.first().is_some_and(|used| used.contains(&node.name)) => Tone::Green,
+            NodeRole::Measured => Tone::Plain,
+        };
+        diagram.node(&node.name, tone);
+    }
+    for edge in graph.edges() {
+        if edge.bidirected {
+            let cause = diagram.node("unmeasured", Tone::Dashed);
+            [edge.from, edge.to].into_iter().for_each(|effect| diagram.arrow(cause, effect, ""));
+        } else {
+            diagram.arrow(edge.from, edge.to, "");
+        }
+    }
+    let caption = "The causal graph: the treatment in blue, the outcome in orange, what was adjusted \
+                   for in green, and what is unmeasured dashed.";
+    page.figure("causal-graph", caption, diagram);
+}
+
+fn balance(page: &mut Page, balance: &[Balance]) {
+    let mut rows: Vec<&Balance> = balance.iter().collect();
+    let worst = |row: &Balance| size(&row.before).max(size(&row.after));
+    rows.sort_by(|a, b| worst(b).total_cmp(&worst(a)));
+    rows.truncate(MOST_BALANCE_ROWS);
+    if rows.is_empty() {
+        return;
+    }
+    let points = |side: fn(&Balance) -> &Estimate| {
+        let point = move |(at, row): (usize, &&Balance)| Some((at as f64, side(row).value().ok()?));
+        rows.iter().enumerate().filter_map(point)
+    };
+    let names = Axis::categories("", rows.iter().map(|row| &row.name));
+    let plot = Plot::new(names, Axis::linear("Standardised difference, treated minus control"))
+        .horizontal()
+        .reference(-BALANCED)
+        .reference(BALANCED)
+        .points("Before weighting", points(|row| &row.before))
+        .points("After weighting", points(|row| &row.after));
+    let which = if rows.len() < balance.len() { " Only the largest are shown." } else { "" };
+    let caption =
+        format!("Balance. Between the dashed lines, a covariate counts as balanced.{which}");
+    page.figure("balance", caption, plot);
+}
