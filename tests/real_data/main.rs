@@ -5,6 +5,7 @@
 
 mod across_coverage;
 mod metrics;
+mod observational;
 mod reading;
 mod solver;
 mod validation;

@@ -1,6 +1,9 @@
 //! An average effect, from the two arms' adjusted means.
 
+use std::f64::consts::SQRT_2;
+
 use hte_core::{Cohort, Estimate, Undefined};
+use hte_metrics::effective_size;
 use hte_solve::Moments;
 use serde::Serialize;
 
@@ -59,9 +62,12 @@ pub(crate) struct ArmMean {
 
 impl AverageEffect {
     pub(crate) fn new(cohort: &Cohort, [control, treated]: &[ArmMean; 2]) -> Self {
+        let unseen =
+            [(false, control), (true, treated)].map(|(arm, mean)| unseen(cohort, arm, mean));
         let combined = |value: f64, of_control: f64, of_treated: f64| {
             let both = control.influence.iter().zip(&treated.influence);
-            normal(cohort, value, both.map(|(c, t)| of_control * c + of_treated * t))
+            let extra = (of_control * unseen[0]).hypot(of_treated * unseen[1]);
+            normal(cohort, value, both.map(|(c, t)| of_control * c + of_treated * t), extra)
         };
         let (sign, c, t) = (cohort.outcome().sign(), control.value, treated.value);
         let benefit = combined(sign * (t - c) + 0., -sign, sign).tested();
@@ -84,11 +90,25 @@ impl AverageEffect {
     }
 }
 
-fn normal(cohort: &Cohort, value: f64, influence: impl Iterator<Item = f64>) -> Estimate {
+/// The error that an arm with under five events, or five without, cannot show: that of two more.
+/// Without it, an arm with no event would seem to have a risk of exactly 0.
+fn unseen(cohort: &Cohort, arm: bool, mean: &ArmMean) -> f64 {
+    let Ok(weights) = cohort.arm(arm).and_then(|arm| arm.allocation_weights()) else { return 0. };
+    let size = effective_size(weights) * cohort.units().1 as f64 / cohort.len() as f64;
+    let sparse = cohort.outcome().binary && size * mean.value.min(1. - mean.value) < 5.;
+    if sparse { SQRT_2 / (size + 4.) } else { 0. }
+}
+
+fn normal(
+    cohort: &Cohort,
+    value: f64,
+    influence: impl Iterator<Item = f64>,
+    extra: f64,
+) -> Estimate {
     let (units, count) = cohort.units();
     let mut totals = vec![0.; count];
     influence.zip(units).for_each(|(influence, unit)| totals[unit] += influence);
-    match totals.iter().map(|total| total * total).sum::<f64>().sqrt() {
+    match totals.iter().map(|total| total * total).sum::<f64>().sqrt().hypot(extra) {
         0. => Estimate::point(value).without_interval("the outcome does not vary"),
         se => Estimate::normal(value, se),
     }

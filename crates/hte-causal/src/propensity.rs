@@ -11,6 +11,9 @@ use crate::positivity::{self, Bounds};
 /// Restricting to overlap refits the model, which can bring more patients without it to light.
 const MOST_RESTRICTIONS: usize = 10;
 
+/// With fewer patients in an arm, no interval could be trusted.
+const FEWEST_IN_ARM: usize = 10;
+
 /// Estimates propensities with any outcome learner, which sees the treatment as its outcome.
 ///
 /// By default they are cross-fitted on five folds. The real outcome reaches neither the fits nor
@@ -23,7 +26,7 @@ const MOST_RESTRICTIONS: usize = 10;
 ///   fiftieth of its share of one arm, beyond what chance or a smooth trend explains.
 /// - Over 10% of the patients have odds of treatment 100 times above or below the cohort's.
 ///
-/// Short of that, odds beyond those bounds are moved to them, with a note.
+/// It also fails with under ten patients in an arm. Short of that, odds beyond those bounds are moved to them, with a note.
 #[derive(Debug, Clone)]
 pub struct Propensity<L> {
     learner: L,
@@ -87,6 +90,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
     pub fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Propensities> {
         let (mut cohort, mut restrictions) = (cohort.clone(), 0);
         loop {
+            check_arms(&cohort)?;
             let adjusted = cohort.with_covariates(self.confounders_of(&cohort)?)?;
             let (e, terms) = self.predict(&adjusted, cx).map_err(|e| e.within("propensity"))?;
             let Some(lack) = positivity::find(&adjusted, &e, cx)? else {
@@ -145,6 +149,18 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
         let terms = models.iter().map(Model::columns).reduce(shared).filter(|_| linear);
         Ok((e, terms))
     }
+}
+
+fn check_arms(cohort: &Cohort) -> Result<()> {
+    for (arm, name) in [(false, "controls"), (true, "treated patients")] {
+        let count = cohort.arm(arm)?.units().1;
+        if count < FEWEST_IN_ARM {
+            return Err(Error::data(format!(
+                "no overlap: there are only {count} {name}, and adjusting needs {FEWEST_IN_ARM} in each arm"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The covariates and the trial or site, since sites differ in both their habits and their patients.

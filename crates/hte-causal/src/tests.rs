@@ -163,9 +163,20 @@ fn copies_of_a_patient_do_not_narrow_an_interval_and_the_direction_sets_the_sign
     };
     let good = effect(Cohort::desirable(Frame::empty(20), y()), 1);
     let bad = effect(Cohort::adverse(Frame::empty(20), y()), 3);
-    assert_eq!(format!("{:.2}", good.benefit), "0.20 (-0.19 to 0.59), p = 0.317");
-    assert_eq!(format!("{:.2}", bad.benefit), "-0.20 (-0.59 to 0.19), p = 0.317");
+    assert_eq!(format!("{:.2}", good.benefit), "0.20 (-0.28 to 0.68), p = 0.416");
+    assert_eq!(format!("{:.2}", bad.benefit), "-0.20 (-0.68 to 0.28), p = 0.416");
     assert_abs_diff_eq!(bad.e_value.estimate.value().unwrap(), 2. + 2_f64.sqrt(), epsilon = 1e-12);
+}
+
+#[test]
+fn a_small_arm_without_events_is_not_taken_for_certain() {
+    let cohort =
+        Cohort::adverse(Frame::empty(1000), (0..1000).map(|row| (row >= 900).into())).unwrap();
+    let treated = |count| cohort.observational((0..1000).map(move |row| row < count)).unwrap();
+    let fit = |count| Propensity::new(Glm).fit(&treated(count), &Context::default());
+    let effect = iptw(&fit(12).unwrap().cohort, Weighting::default()).unwrap();
+    assert_eq!(effect.benefit.covers(0.), Ok(true));
+    assert!(fit(3).unwrap_err().to_string().contains("only 3 treated"));
 }
 
 #[test]

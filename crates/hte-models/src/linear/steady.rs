@@ -55,12 +55,12 @@ impl Learner for Shrunk {
         let events: f64 = if cohort.outcome().binary { cohort.y().iter().sum() } else { rows / 2. };
         let events = events.min(rows - events);
         if events >= PLENTY * covariates.names().len() as f64 {
-            // A prior with a standard deviation of 1 per standard deviation, or of 2 for an
+            // A prior with a standard deviation of 1 per standard deviation, or per unit of an
             // indicator however rare, keeps a separated level finite.
             let factor = |name: &String| {
                 let values = covariates.numbers(name)?;
                 let step = values.iter().map(|value| (value - values[0]).abs()).fold(0., f64::max);
-                Ok(if is_continuous(&values) { 1. } else { step * step / 4. })
+                Ok(if is_continuous(&values) { 1. } else { step * step })
             };
             let factors: Vec<f64> = covariates.names().iter().map(factor).collect::<Result<_>>()?;
             return Penalised(ElasticNet::ridge().penalty_factors(factors))
