@@ -4,6 +4,7 @@ mod adjusting;
 mod commands;
 #[allow(dead_code)]
 mod data;
+mod judging;
 #[allow(dead_code, unused_imports)]
 mod output;
 #[allow(dead_code)]

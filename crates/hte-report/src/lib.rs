@@ -23,12 +23,14 @@
 //! ```
 
 pub mod chart;
+mod evaluation;
 mod page;
 mod render;
 pub mod sections;
 mod table;
 mod unit;
 mod uplift;
+mod validation;
 pub mod words;
 
 pub use page::{Page, Report};

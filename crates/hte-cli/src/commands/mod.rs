@@ -1,8 +1,10 @@
 //! One file for each command.
 
 mod completions;
+mod evaluate;
 mod predict;
 mod uplift;
+mod validate;
 
 use clap::Subcommand;
 use hte::{Context, Result};
@@ -10,6 +12,8 @@ use hte::{Context, Result};
 #[derive(Subcommand)]
 pub enum Command {
     Uplift(Box<uplift::Uplift>),
+    Validate(validate::Validate),
+    Evaluate(evaluate::Evaluate),
     Predict(predict::Predict),
     Completions(completions::Completions),
 }
@@ -18,6 +22,8 @@ impl Command {
     pub fn run(&self, cx: &Context) -> Result<()> {
         match self {
             Self::Uplift(command) => command.run(cx),
+            Self::Validate(command) => command.run(cx),
+            Self::Evaluate(command) => command.run(cx),
             Self::Predict(command) => command.run(cx),
             Self::Completions(command) => command.run(),
         }

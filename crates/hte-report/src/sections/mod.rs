@@ -1,17 +1,22 @@
 //! Parts of a report that several studies share. Most add to a [`Page`](crate::Page).
 
+pub(crate) mod across;
 mod adjustment;
 mod arms;
+mod baseline;
 mod benefit;
 mod describe;
+pub(crate) mod judged;
 mod overview;
 mod risk;
 
 use hte_core::Estimate;
 use hte_metrics::{CurvePoint, ScoreDistribution};
 
+pub use across::{by_group, modifiers};
 pub use adjustment::{adjustment, overlap};
 pub use arms::{arms_table, harm_and_benefit, subgroups};
+pub use baseline::baseline;
 pub use benefit::{
     benefit_metrics, benefit_performance, deciles, delta_benefit, qini, quartiles, toc,
 };

@@ -1,0 +1,61 @@
+//! The report of an evaluation study.
+
+use hte_studies::{EvaluationResult, Quantity};
+
+use crate::sections::{self, across, judged};
+use crate::{Page, Report, Unit};
+
+impl Report for EvaluationResult {
+    fn page(&self) -> Page {
+        let (score, settings, data) = (&self.score, &self.settings, &self.overview.data);
+        let (mut page, outcome) =
+            (Page::new(format!("Evaluation of {}", score.name)), &data.outcome);
+        page.finding(format!(
+            "The score {} was judged in {}. {}",
+            score.name,
+            sections::patients(data),
+            judged::verdict(&score.performance, None, outcome)
+        ));
+        page.methods(format!(
+            "The column {} was judged as a predicted {}.",
+            score.name,
+            settings.quantity.name()
+        ));
+        let pooled = settings.judging.is_published() && settings.quantity == Quantity::Benefit;
+        if let Some(folds) = settings.folds.as_ref().filter(|_| !pooled) {
+            page.methods(format!("Scores were ranked within the folds of {folds}."));
+        }
+        let scores: Vec<_> = [score].into_iter().chain(&self.second).collect();
+        judged::assessments(&mut page, &scores, &settings.judging, outcome);
+        if let Some(second) = &self.second {
+            let main = ["c_statistic", "auc_benefit", "brier"].into_iter();
+            for key in main.filter(|key| self.differences.contains_key(key)).take(1) {
+                let (label, difference) =
+                    (across::metric(key, outcome).0, Unit::PLAIN.prose(&self.differences[key]));
+                page.finding(format!("Its {label} less that of {} is {difference}.", second.name));
+            }
+            page.heading("Paired comparison");
+            let table = across::differences(&score.name, &second.name, &self.differences, outcome);
+            page.summary(|page| page.table(table));
+        }
+        if !self.wrong_decisions.is_empty() {
+            page.heading("Wrong decisions");
+            sections::wrong_decisions(&mut page, &[(&score.name, &self.wrong_decisions)]);
+        }
+        sections::modifiers(&mut page, &self.modifiers);
+        self.adjustment
+            .iter()
+            .for_each(|adjusted| sections::adjustment(&mut page, adjusted, outcome));
+        if !data.covariates.is_empty() {
+            page.heading("Baseline characteristics");
+            self.profiles
+                .iter()
+                .for_each(|profiles| sections::z_scores(&mut page, "by predicted group", profiles));
+            for (by, table) in &self.baselines {
+                sections::baseline(&mut page, &format!("By {by}."), table);
+            }
+        }
+        sections::overview(&mut page, &self.overview);
+        page
+    }
+}
