@@ -3,6 +3,7 @@
 mod effect;
 mod ensemble;
 mod explain;
+mod impute;
 mod learners;
 mod linear;
 mod meta;
@@ -11,6 +12,7 @@ mod recalibrate;
 mod selection;
 mod sparse;
 mod strategy;
+mod trees;
 mod uplift;
 
 use hte_core::{AnyModel, Loader, Mean};
@@ -20,6 +22,7 @@ pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
 pub use explain::{
     Dependence, DependencePoint, Explained, Importance, Judged, Permutation, partial_dependence,
 };
+pub use impute::{IterativeImputation, IterativeImputer};
 pub use learners::{Knn, KnnModel, Network, NetworkModel, Svm};
 pub use linear::{
     LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
@@ -33,6 +36,7 @@ pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use sparse::{SparseModel, SparseRegression};
 pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
+pub use trees::{Boosting, BoostingModel, CausalForest, CausalForestModel, Forest, ForestModel};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
@@ -43,6 +47,10 @@ pub fn loader() -> Loader {
         .with::<Contrast>()
         .with::<TwoModels<AnyModel<Mean>>>()
         .with::<Recalibrated>()
+        .with::<ForestModel>()
+        .with::<IterativeImputation>()
+        .with::<BoostingModel>()
+        .with::<CausalForestModel>()
         .with::<KnnModel>()
         .with::<NetworkModel>()
         .with::<VotingModel>()

@@ -21,6 +21,7 @@ mod standardised;
 mod svm;
 #[cfg(test)]
 mod testing;
+pub mod tree;
 
 pub use family::{Family, expit, logit};
 pub use moments::{Moments, is_continuous};

@@ -16,11 +16,17 @@ static CHOSEN: LazyLock<Arch> =
 /// Its `with_simd`, and every function that this calls in a hot loop, must be `#[inline(always)]`.
 #[inline]
 pub fn dispatch<K: WithSimd>(kernel: K) -> K::Output {
+    chosen().dispatch(kernel)
+}
+
+/// The chosen instruction set, for loops that the compiler vectorises by itself.
+#[inline]
+pub(crate) fn chosen() -> Arch {
     #[cfg(test)]
     let arch = FORCED.get().unwrap_or(*CHOSEN);
     #[cfg(not(test))]
     let arch = *CHOSEN;
-    arch.dispatch(kernel)
+    arch
 }
 
 fn capped(cap: &str) -> Arch {

@@ -40,6 +40,7 @@ pub struct Cohort {
     treatment: Option<Treatment>,
     weights: Option<Arc<Vec<f64>>>,
     groups: Option<Categorical>,
+    patients: Arc<Vec<usize>>,
     units: Arc<Vec<usize>>,
     rows: Arc<Vec<usize>>,
     dropped: Arc<Vec<Dropped>>,
@@ -84,6 +85,7 @@ impl Cohort {
             treatment: None,
             weights: None,
             groups: None,
+            patients: rows.clone(),
             units: rows.clone(),
             rows,
             dropped: Arc::default(),
@@ -155,7 +157,8 @@ impl Cohort {
                 .ok_or_else(|| Error::cell("patient", self.rows[row], "the identifier is missing"))
         };
         let units = (0..self.len()).map(unit).collect::<Result<Vec<_>>>()?;
-        Ok(Self { units: Arc::new(renumber(&units).0), ..self.clone() }.with_clusters_as_units())
+        let patients = Arc::new(renumber(&units).0);
+        Ok(Self { units: patients.clone(), patients, ..self.clone() }.with_clusters_as_units())
     }
 
     /// The given rows, in the given order. A repeated row stays one patient.
@@ -169,6 +172,7 @@ impl Cohort {
             treatment: self.treatment.as_ref().map(|treatment| treatment.subset(rows)),
             weights: self.weights.as_ref().map(|weights| Arc::new(mean_one(gather(weights, rows)))),
             groups: self.groups.as_ref().map(|groups| groups.subset(rows)),
+            patients: Arc::new(gather(&self.patients, rows)),
             units: Arc::new(gather(&self.units, rows)),
             rows: Arc::new(gather(&self.rows, rows)),
             ..self.clone()
@@ -243,6 +247,11 @@ impl Cohort {
     /// standard errors keep the rows of a unit together.
     pub fn units(&self) -> (Vec<usize>, usize) {
         renumber(&self.units)
+    }
+
+    /// Each row's patient, numbered like the [`units`](Self::units), and the number of patients.
+    pub fn patients(&self) -> (Vec<usize>, usize) {
+        renumber(&self.patients)
     }
 
     /// Each row's position in the source table, from 0.

@@ -1,0 +1,181 @@
+//! Honest forests of treatment effects, with variances from little bags.
+
+use std::f64::consts::PI;
+
+use hte_core::{Context, Error, Result, require, two_sided_p};
+
+use super::criterion::{Effect, Sums};
+use super::ensemble::{Block, Ensemble, OutOfBag, Total, check_trees, grow_all};
+use super::grow::{Grower, Shape};
+use super::node::{Leaf, Router};
+use super::pooled::{Grown, Trees};
+use super::training::{PRIVATE_LEAF, Rows, Training, magnitude, others};
+
+/// The trees of a little bag, which share one half of the units. The next bag has the other half,
+/// so every unit is out of bag for exactly half of the trees.
+const BAG: usize = 5;
+
+/// What is left of each row's outcome and treatment once their expected values are taken off.
+#[derive(Debug, Clone, Copy)]
+pub struct Residuals<'a> {
+    /// The outcome less its mean given the covariates.
+    pub outcome: &'a [f64],
+    /// The treatment (0 or 1) less the propensity, so positive for the treated.
+    pub treatment: &'a [f64],
+}
+
+/// The settings of a causal forest. Each tree takes half of the units, chooses its splits on half
+/// of those, and fills its leaves from the rest.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Honest {
+    /// The number of trees, which is rounded up to a multiple of 10.
+    pub trees: usize,
+    /// Columns drawn for each split. Without it, 20 more than the square root of their number.
+    pub tried: Option<usize>,
+    /// The fewest patients of each arm in a leaf, among those that choose the splits.
+    pub min_arm: usize,
+    /// The most bins of a column. Without it, from 63 to 255 as the rows allow.
+    pub bins: Option<usize>,
+}
+
+impl Default for Honest {
+    fn default() -> Self {
+        Self { trees: 2000, tried: None, min_arm: 10, bins: None }
+    }
+}
+
+impl Honest {
+    /// Grows a forest for the slope of the outcome's residual on the treatment's.
+    pub fn fit(&self, rows: &Rows, residuals: Residuals, cx: &Context) -> Result<Grown> {
+        rows.check(&[residuals.outcome, residuals.treatment])?;
+        check_trees("trees", self.trees)?;
+        require(self.min_arm > 0, "smallest_arm", "at least 1", self.min_arm)?;
+        let training = Training::new(rows, self.bins, PRIVATE_LEAF)?;
+        let tried = self.tried.unwrap_or(training.features.len().isqrt() + 20);
+        require(tried > 0, "columns_per_split", "at least 1", tried)?;
+        let (sums, centre, scale) = row_sums(&training, residuals)?;
+        let criterion = Effect { min_arm: self.min_arm as f64, min_share: 0.05 };
+        let shape = Shape { tried, max_depth: None, max_leaves: None };
+        let least = PRIVATE_LEAF as f64;
+        let enough = |rows: &[u32]| {
+            let mut patients = 0.;
+            rows.iter().any(|&row| {
+                patients += training.shares[row as usize];
+                patients >= least
+            })
+        };
+        let leaf = |rows: &[u32]| Leaf::mean(Sums::over(&sums, rows), rows.len() as f64, least);
+        let memory =
+            || (Grower::new(&training, criterion, shape), Router::new(&training.codes, sums.len()));
+        let pairs =
+            grow_all(self.trees.div_ceil(2 * BAG), cx, memory, |(grower, router), pair| {
+                let mut rng = cx.seed().nth(pair).rng();
+                let half = training.subsample(&vec![1; training.unit_count], 0.5, &mut rng);
+                let halves = [others(&half), half];
+                let tree = |index: usize| {
+                    let bag = &halves[index / BAG];
+                    let choosing = training.subsample(bag, 0.5, &mut rng);
+                    let filling: Vec<u8> =
+                        bag.iter().zip(&choosing).map(|(bag, chose)| bag - chose).collect();
+                    let splits =
+                        grower.grow(&sums, &mut training.rows_of(&choosing), &mut rng, |_| {
+                            Leaf::default()
+                        });
+                    (
+                        router.refill(&splits, &mut training.rows_of(&filling), enough, leaf),
+                        OutOfBag::new(bag),
+                    )
+                };
+                (0..2 * BAG).map(tree).collect::<Vec<_>>()
+            })?;
+        let (trees, out_of_bag) = pairs.into_iter().flatten().unzip();
+        let ensemble = Ensemble::new(trees, &training.cuts, PRIVATE_LEAF);
+        Ok(Grown { trees: Trees { ensemble, centre, scale }, out_of_bag })
+    }
+}
+
+/// Each row's sums once the constant effect is taken off, that effect, and the unit of the rest.
+fn row_sums(
+    training: &Training,
+    Residuals { outcome: y, treatment: t }: Residuals,
+) -> Result<(Vec<Sums>, f64, f64)> {
+    let mean_product =
+        |a: &[f64]| training.mean(&a.iter().zip(t).map(|(a, t)| a * t).collect::<Vec<_>>());
+    let information = mean_product(t);
+    let centre = mean_product(y) / information;
+    if !centre.is_finite() {
+        return Err(Error::data(
+            "the treatment's residuals are all zero, so no effect can be estimated",
+        ));
+    }
+    let response = |row: usize| t[row] * (y[row] - centre * t[row]) / information;
+    let scale = magnitude((0..y.len()).map(response));
+    let sums = (0..y.len()).map(|row| Sums {
+        response: training.weights[row] * response(row) / scale,
+        weight: training.weights[row] * t[row] * t[row] / information,
+        patients: training.shares[row],
+        extra: if t[row] > 0. { training.shares[row] } else { 0. },
+    });
+    Ok((sums.collect(), centre, scale))
+}
+
+impl Trees {
+    /// Each row's estimate and standard error, for a forest from [`Honest`] of 100 trees or more.
+    ///
+    /// Bags differ both in their half of the sample and by the chance within trees. Taking off the
+    /// second leaves the variance of half-sampling, which is that of the estimate.
+    pub fn with_errors(&self, columns: &[&[f64]], rows: usize) -> Result<Vec<(f64, f64)>> {
+        let trees = self.ensemble.trees.len();
+        require(trees >= 100, "trees", "at least 100 for intervals", trees)?;
+        self.ensemble.by_block(columns, rows, |block| self.block_with_errors(block))
+    }
+
+    fn block_with_errors(&self, block: &mut Block) -> Vec<(f64, f64)> {
+        let trees = &self.ensemble.trees;
+        let totals = block.totals(trees, |_, _| true);
+        let ratios: Vec<f64> = totals.iter().map(|total| total.ratio()).collect();
+        let [mut of_bag, mut bag_squares, mut tree_squares] =
+            [(); 3].map(|()| vec![0.; totals.len()]);
+        for bag in trees.chunks(BAG) {
+            for tree in bag {
+                block.route(
+                    tree,
+                    |_| true,
+                    |place, leaf| {
+                        let score =
+                            f64::from(leaf.response) - ratios[place] * f64::from(leaf.weight);
+                        of_bag[place] += score;
+                        tree_squares[place] += score * score;
+                    },
+                );
+            }
+            for (sum, squares) in of_bag.iter_mut().zip(&mut bag_squares) {
+                *squares += (std::mem::take(sum) / BAG as f64).powi(2);
+            }
+        }
+        let (count, size) = (trees.len() as f64, BAG as f64);
+        let bags = count / size;
+        let one = |(place, total): (usize, &Total)| {
+            let between = bag_squares[place] / bags;
+            let chance = (tree_squares[place] / count - between).max(0.) / (size - 1.);
+            let noise = (2. / bags * (between * between + chance * chance / (size - 1.))).sqrt();
+            let variance = positive_mean(between - chance, noise) + chance / bags;
+            (
+                self.centre + self.scale * ratios[place],
+                self.scale * variance.sqrt() * count / total.weight,
+            )
+        };
+        totals.iter().enumerate().map(one).collect()
+    }
+}
+
+/// The mean of a positive quantity, given an `estimate` with normal `noise` and a flat prior.
+fn positive_mean(estimate: f64, noise: f64) -> f64 {
+    if noise == 0. {
+        return estimate.max(0.);
+    }
+    let z = (estimate / noise).max(-6.);
+    let tail = two_sided_p(z) / 2.;
+    let density = (-z * z / 2.).exp() / (2. * PI).sqrt();
+    noise * (z + density / if z < 0. { tail } else { 1. - tail })
+}
