@@ -2,6 +2,7 @@
 //!
 //! [`read_table`] turns a file into a [`Frame`](hte_core::Frame), and [`Reader`] also says how.
 //! [`Edit`] changes a frame, and [`Stack`] joins the frames of several studies.
+//! A [`Generator`] draws simulated cohorts whose true benefit is known.
 //!
 //! A *step* is a learner that
 //! predicts a frame: it learns from training rows alone, and is chained with `then`.
@@ -33,6 +34,7 @@
 
 mod combine;
 mod read;
+mod simulate;
 mod steps;
 mod write;
 
@@ -40,6 +42,9 @@ use hte_core::Loader;
 
 pub use combine::{Edit, Mapping, Stack, StackBuilder};
 pub use read::{Decimal, Layout, Reader, limits, read_table, read_text};
+pub use simulate::{
+    Draw, Generator, Patient, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
+};
 pub use steps::{
     Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,
     Recipe, Select, Standardise, impute_by_group,

@@ -12,6 +12,7 @@ mod frozen;
 mod judging;
 mod model_file;
 mod overview;
+mod simulation;
 mod uplift;
 mod validation;
 
@@ -27,6 +28,7 @@ pub use frozen::FrozenModel;
 pub use judging::{Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance};
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
+pub use simulation::*;
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,

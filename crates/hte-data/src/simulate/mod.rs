@@ -1,0 +1,14 @@
+//! Simulated cohorts whose true benefit is known.
+
+mod draw;
+mod generator;
+mod patient;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod truth;
+
+pub use generator::Generator;
+pub use patient::Patient;
+pub use shapes::{PneumoniaTrials, PrognosisScenario};
+pub use truth::{Draw, Simulated, Truth};
