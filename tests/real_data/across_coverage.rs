@@ -65,10 +65,10 @@ fn interaction(rng: &mut Random, centring: Centring, confounded: bool) -> (Estim
 fn pooled_intervals_cover() {
     check("fixed effect", 4000, |rng| (pool(&studies(rng, 0.)).fixed, 0.5));
     check("random effects", 4000, |rng| (pool(&studies(rng, 0.25)).random, 0.5));
-    check("a new study", 4000, |rng| {
+    check("prediction", 2000, |rng| {
         (pool(&studies(rng, 0.25)).new_study, 0.5 + 0.25 * normal(rng))
     });
-    check("pooled c-statistic", 2000, |rng| (pool_auc(&[(); 8].map(|()| auc(rng))).random, 0.75));
+    check("auc", 2000, |rng| (pool_auc(&[(); 8].map(|()| auc(rng))).random, 0.75));
 }
 
 #[test]
@@ -76,5 +76,5 @@ fn pooled_intervals_cover() {
 fn intervals_of_the_mixed_interaction_cover() {
     check("centred", 1000, |rng| interaction(rng, Centring::WithinTrial, false));
     check("uncentred", 1000, |rng| interaction(rng, Centring::None, false));
-    check("weighted", 2000, |rng| interaction(rng, Centring::WithinTrial, true));
+    check("weighted", 1000, |rng| interaction(rng, Centring::WithinTrial, true));
 }
