@@ -115,3 +115,21 @@ fn tiny_cohorts_give_a_result_or_an_error() {
     let outcomes = (8..40).map(|rows| study.run(&modified(rows), &Context::default()));
     assert!(outcomes.filter(Result::is_ok).count() > 5);
 }
+
+#[test]
+fn pure_noise_finds_nothing_even_with_forests_on_a_pseudo_population() {
+    let noise = simulated((600, 6), 5, |_| 0., |_, _| -1.);
+    let forests = Uplift::new("forest", hte_models::Forest::new().trees(20).smallest_leaf(1));
+    let sampled = Nesting { populations: 1, split: Split::Holdout(0.4), ..BRIEF };
+    for study in [logistic(), forests.nesting(sampled).split(Split::KFold(3))] {
+        let result = run(&study, &noise).result;
+        for found in [&result.performance, &result.bootstrap] {
+            assert_eq!(found.uplift.above_random.covers(0.), Ok(true));
+            assert!(found.uplift.above_random.value().unwrap().abs() < 0.03);
+            let ModelAccuracy { control, treated, risk_model } = &found.discrimination;
+            for auroc in [control, treated, risk_model] {
+                assert!((auroc.value().unwrap() - 0.5).abs() < 0.1, "{auroc}");
+            }
+        }
+    }
+}
