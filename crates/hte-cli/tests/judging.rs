@@ -1,4 +1,4 @@
-//! `hte evaluate` and `hte validate`, from files to files.
+//! `hte evaluate`, `hte validate` and `hte uplift`, from files to files.
 
 #![allow(clippy::unwrap_used)]
 
@@ -130,4 +130,19 @@ fn mistakes_name_their_file_line_or_column() {
     assert!(why("evaluate trial.csv --risk gender --adverse outcome=yes").contains("row 1"));
     assert!(why("evaluate trial.csv --benefit risk --adverse outcome=yes").contains("--treatment"));
     assert!(!folder.path().join("out/result.json").exists());
+}
+
+#[test]
+fn an_uplift_study_takes_a_trial_or_two_doses_with_a_graph() {
+    let folder = folder();
+    let trial = format!("uplift trial.csv {ARMS} --covariates age,risk,pep --resamples 5");
+    let result = hte(&folder, "trial", &trial).unwrap();
+    assert!(result["adjustment"].is_null() && result["metrics"]["ate"]["low"].as_f64() > Some(0.));
+
+    write(folder.path().join("graph.txt"), "t [exposure] t <- pep -> outcome <- t").unwrap();
+    let doses = "uplift trial.csv --adverse outcome=yes --covariates pep,gender --resamples 5 \
+                 --doses age,risk --slope 0.05 --offset 0 --offsets -9,0 --graph graph.txt";
+    let result = hte(&folder, "doses", doses).unwrap();
+    assert_eq!(result["adjustment"]["confounders"], serde_json::json!(["pep"]));
+    assert!(result["sensitivity"][0]["stopped"].is_string());
 }

@@ -37,6 +37,8 @@ impl Report for UpliftResult {
         if let Some(adjustment) = &self.adjustment {
             sections::adjustment(&mut page, adjustment, outcome);
         }
+        page.heading("Patients");
+        sections::baseline(&mut page, "The covariates, before any weighting.", &self.baseline);
         page.methods(methods(&self.settings));
         sections::overview(&mut page, &self.overview);
         page
