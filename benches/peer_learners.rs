@@ -17,7 +17,8 @@ fn main() -> Result<()> {
     let cohort = Cohort::builder(table).adverse("day30", "1").covariates(covariates).build()?;
     let cx = Context::default();
     let (_, cohort) = fit_step(&Encode, &cohort, &cx)?;
-    let every = |first, step| cohort.subset(&(first..cohort.len()).step_by(step).collect::<Vec<_>>());
+    let every =
+        |first, step| cohort.subset(&(first..cohort.len()).step_by(step).collect::<Vec<_>>());
     let (training, fewer, test) = (every(1, 2), every(1, 10), every(0, 2));
     let tasks = [
         ("network_5_of_5_units", Network::new().boxed(), &training),

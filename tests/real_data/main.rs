@@ -7,6 +7,7 @@ mod across_coverage;
 mod metrics;
 mod observational;
 mod reading;
+mod risk;
 mod solver;
 mod validation;
 

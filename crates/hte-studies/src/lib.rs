@@ -13,6 +13,7 @@ mod judging;
 mod model_file;
 mod overview;
 mod simulation;
+mod risk;
 mod uplift;
 mod validation;
 
@@ -29,6 +30,10 @@ pub use judging::{Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierT
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
 pub use simulation::*;
+pub use risk::{
+    Choice, CohortKind, CohortResult, Entrant, Imputation, LearnerImportance, LearnerResult,
+    Mistakes, Responders, RiskMethods, RiskResult, RiskStudy, Vote,
+};
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,

@@ -41,6 +41,10 @@ pub enum OutcomeLearner {
     Knn,
     /// The average of five networks with one hidden layer.
     Network,
+    /// A random forest.
+    Forest,
+    /// Gradient-boosted trees.
+    Boosting,
     /// A weighted vote of the [three voters](Self::VOTERS).
     Ensemble,
 }
@@ -55,11 +59,19 @@ pub(crate) struct Settled {
 
 impl OutcomeLearner {
     /// Every learner.
-    pub const ALL: [Self; 6] =
-        [Self::Logistic, Self::Lasso, Self::Svm, Self::Knn, Self::Network, Self::Ensemble];
+    pub const ALL: [Self; 8] = [
+        Self::Logistic,
+        Self::Lasso,
+        Self::Svm,
+        Self::Knn,
+        Self::Network,
+        Self::Forest,
+        Self::Boosting,
+        Self::Ensemble,
+    ];
 
     /// The members of the ensemble.
-    pub const VOTERS: [Self; 3] = [Self::Logistic, Self::Lasso, Self::Network];
+    pub const VOTERS: [Self; 3] = [Self::Logistic, Self::Boosting, Self::Network];
 
     /// The name by which it is parsed and shown.
     pub fn name(self) -> &'static str {
@@ -69,6 +81,8 @@ impl OutcomeLearner {
             Self::Svm => "svm",
             Self::Knn => "knn",
             Self::Network => "network",
+            Self::Forest => "forest",
+            Self::Boosting => "boosting",
             Self::Ensemble => "ensemble",
         }
     }

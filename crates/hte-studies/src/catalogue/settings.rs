@@ -3,7 +3,9 @@
 use hte_core::{AnyLearner, Cohort, Context, Frame, Learner, Mean, Result};
 use hte_data::{Encode, MeanImputer, Standardise};
 use hte_metrics::Loss;
-use hte_models::{Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting};
+use hte_models::{
+    Boosting, Forest, Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting,
+};
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::Moments;
 
@@ -36,6 +38,8 @@ impl OutcomeLearner {
             Self::Svm => Svm::new().boxed(),
             Self::Knn => Knn::new().boxed(),
             Self::Network => Network::new().units(3).boxed(),
+            Self::Forest => Forest::new().trees(100).smallest_leaf(leaf_size(rows)).boxed(),
+            Self::Boosting => boosting(4).boxed(),
             Self::Ensemble => {
                 let voters = Self::VOTERS.map(|voter| voter.by_rule(cohort));
                 return Voting::weighted(voters.into(), [1.; 3]).boxed();
@@ -73,6 +77,16 @@ impl OutcomeLearner {
                     settled(network, format!("{units} units, decay {decay}"))
                 })
                 .to_vec(),
+            Self::Forest => [9, 3, 1]
+                .map(|thirds| (thirds * leaf_size(cohort.len())).div_ceil(3))
+                .map(|size| {
+                    let forest = Forest::new().trees(200).smallest_leaf(size);
+                    settled(forest, format!("leaves of at least {size}"))
+                })
+                .to_vec(),
+            Self::Boosting => [2, 4, 8]
+                .map(|leaves| settled(boosting(leaves), format!("{leaves} leaves")))
+                .to_vec(),
         };
         let candidates: Vec<_> = grid.iter().map(|candidate| &candidate.learner).collect();
         let chosen = Tuned::new(numeric(), candidates, split, Loss).choose(cohort, cx)?.chosen;
@@ -83,4 +97,13 @@ impl OutcomeLearner {
 
 fn settled(learner: impl Learner<Output = Mean> + 'static, setting: impl Into<String>) -> Settled {
     Settled { learner: learner.boxed(), setting: setting.into() }
+}
+
+/// Leaves that grow with the cohort give steadier risks than those grown for classifying.
+fn leaf_size(rows: usize) -> usize {
+    (rows.isqrt() / 4).max(5)
+}
+
+fn boosting(leaves: usize) -> Boosting {
+    Boosting::new().leaves(leaves).smallest_leaf(10).rate(0.1).rounds(400)
 }

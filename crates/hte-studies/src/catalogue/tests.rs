@@ -26,8 +26,8 @@ fn names_go_both_ways_and_a_slip_gets_a_hint() {
     for learner in OutcomeLearner::ALL {
         assert_eq!(learner.to_string().parse(), Ok(learner));
     }
-    let error = "netwrok".parse::<OutcomeLearner>().unwrap_err();
-    assert!(error.to_string().contains("did you mean \"network\""));
+    let error = "forrest".parse::<OutcomeLearner>().unwrap_err();
+    assert!(error.to_string().contains("did you mean \"forest\""));
 }
 
 #[test]

@@ -1,0 +1,245 @@
+//! Selecting covariates, then tuning and fitting every learner of a study on them.
+
+use std::sync::Arc;
+
+use hte_core::{
+    AnyLearner, AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Linear, Mean, Model,
+    Names, PatientRows, Result, Saved, Unchanged, fit_step,
+};
+use hte_data::{Encode, Standardise};
+use hte_metrics::Loss;
+use hte_models::{LassoSelection, Penalised, Selection, Stacking, Voting};
+use hte_resample::{Split, Tuned, in_parallel};
+use serde::{Serialize, Serializer};
+
+use crate::catalogue::Settled;
+use crate::{OutcomeLearner, tuning_split};
+
+/// A learner in a risk study: a built-in one, or a user's own under a name.
+#[derive(Clone)]
+pub enum Entrant {
+    /// A built-in learner, which the study tunes.
+    BuiltIn(OutcomeLearner),
+    /// A learner that is fitted as it is, on complete and numeric columns.
+    Own(String, AnyLearner<Mean>),
+}
+
+impl Entrant {
+    /// A user's own learner.
+    pub fn own(name: &str, learner: impl Learner<Output = Mean> + 'static) -> Self {
+        Self::Own(name.into(), learner.boxed())
+    }
+
+    /// Its name in results.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::BuiltIn(learner) => learner.name(),
+            Self::Own(name, _) => name,
+        }
+    }
+
+    pub(super) fn is(&self, learner: OutcomeLearner) -> bool {
+        matches!(self, Self::BuiltIn(own) if *own == learner)
+    }
+
+    fn settle(&self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Settled> {
+        match self {
+            Self::BuiltIn(learner) => learner.tune(cohort, split, cx),
+            Self::Own(_, learner) => Ok(Settled {
+                learner: Encode.then(learner.clone()).boxed(),
+                setting: "as given".into(),
+            }),
+        }
+    }
+}
+
+impl From<OutcomeLearner> for Entrant {
+    fn from(learner: OutcomeLearner) -> Self {
+        Self::BuiltIn(learner)
+    }
+}
+
+impl std::fmt::Debug for Entrant {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Entrant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// How the ensemble combines its voters.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Vote {
+    /// By weights chosen on out-of-fold predictions of the training rows.
+    #[default]
+    Chosen,
+    /// By these weights, one for each voter.
+    Given(Vec<f64>),
+    /// By a ridge regression on out-of-fold predictions of the training rows.
+    Stacked,
+}
+
+/// What was chosen for one learner on the training rows.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Choice {
+    /// The learner.
+    pub learner: String,
+    /// Its settings, in words.
+    pub setting: String,
+    /// Its share of the ensemble's vote, if it has a vote.
+    pub vote: Option<f64>,
+}
+
+/// Everything that is fitted after imputation.
+pub(super) struct Contest {
+    pub selection: Option<LassoSelection>,
+    /// The voters come first. Without a vote, the study's own learner is the last.
+    pub entrants: Vec<Entrant>,
+    /// How many voters there are, and how they vote.
+    pub vote: Option<(usize, Vote)>,
+    /// The folds for tuning, if not the usual ones.
+    pub split: Option<Split>,
+}
+
+/// A fitted [`Contest`]. It predicts and is saved as its last model, which is the study's own.
+pub(super) struct Field {
+    pub selection: Option<Selection>,
+    pub split: Split,
+    pub choices: Vec<Choice>,
+    /// One model for each choice.
+    pub models: Vec<AnyModel<Mean>>,
+}
+
+impl Learner for Contest {
+    type Output = Mean;
+    type Model = Field;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Field> {
+        let split = self.split.unwrap_or_else(|| tuning_split(cohort));
+        let (step, selection, cohort): (AnyModel<Frame>, _, _) = match &self.selection {
+            Some(lasso) => {
+                let (model, selected) = fit_step(&lasso.clone().split(split), cohort, cx)?;
+                let selection = model.selection().clone();
+                (Arc::new(model), Some(selection), selected)
+            }
+            None => (Arc::new(Unchanged), None, cohort.clone()),
+        };
+        let settled =
+            self.each("tuning", 0, cx, |at, cx| self.entrants[at].settle(&cohort, split, cx))?;
+        let voters = self.vote.as_ref().map_or(0, |(voters, _)| *voters);
+        let mut models =
+            self.each("fitting", voters, cx, |at, cx| settled[at].learner.fit(&cohort, cx))?;
+        let choice = |(entrant, settled): (&Entrant, &Settled)| Choice {
+            learner: entrant.name().into(),
+            setting: settled.setting.clone(),
+            vote: None,
+        };
+        let mut choices: Vec<Choice> = self.entrants.iter().zip(&settled).map(choice).collect();
+        if let Some((_, vote)) = &self.vote {
+            let members = settled[..voters].iter().map(|own| own.learner.clone()).collect();
+            let ensemble = vote.fit(members, &cohort, split, &cx.child("ensemble"))?;
+            choices
+                .iter_mut()
+                .zip(ensemble.weights)
+                .for_each(|(own, share)| own.vote = Some(share));
+            let (learner, setting) = (OutcomeLearner::Ensemble.to_string(), vote.words().into());
+            choices.push(Choice { learner, setting, vote: None });
+            models = [ensemble.members, models, vec![ensemble.model]].concat();
+        }
+        let after_step = |model| Arc::new(Chain(step.clone(), model)) as AnyModel<Mean>;
+        Ok(Field {
+            selection,
+            split,
+            choices,
+            models: models.into_iter().map(after_step).collect(),
+        })
+    }
+}
+
+impl Contest {
+    /// Runs `work` for each entrant from the one numbered `first`. Its seed follows from its name,
+    /// so its result does not depend on which others take part.
+    fn each<T: Send>(
+        &self,
+        task: &str,
+        first: usize,
+        cx: &Context,
+        work: impl Fn(usize, &Context) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        in_parallel(task, self.entrants.len() - first, cx, |at, _| {
+            let name = self.entrants[first + at].name();
+            work(first + at, &cx.child(name).nth(0)).map_err(|error: Error| error.within(name))
+        })
+    }
+}
+
+/// A fitted ensemble, with its parts.
+struct Ensemble {
+    model: AnyModel<Mean>,
+    members: Vec<AnyModel<Mean>>,
+    /// Empty for a stack.
+    weights: Vec<f64>,
+}
+
+impl Vote {
+    fn fit(
+        &self,
+        members: Vec<AnyLearner<Mean>>,
+        cohort: &Cohort,
+        split: Split,
+        cx: &Context,
+    ) -> Result<Ensemble> {
+        let voting = match self {
+            Self::Chosen => Voting::chosen(members, split),
+            Self::Given(weights) => Voting::weighted(members, weights.clone()),
+            Self::Stacked => {
+                let ridge = Tuned::new(Standardise, Penalised::ridge(), split, Loss);
+                let stack = Stacking::new(members, ridge, split).fit(cohort, cx)?;
+                let members = stack.members().to_vec();
+                return Ok(Ensemble { model: Arc::new(stack), members, weights: vec![] });
+            }
+        };
+        let model = voting.fit(cohort, cx)?;
+        let (members, weights) = (model.members().to_vec(), model.weights().to_vec());
+        Ok(Ensemble { model: Arc::new(model), members, weights })
+    }
+
+    fn words(&self) -> &'static str {
+        match self {
+            Self::Chosen => "weights chosen out of fold",
+            Self::Given(_) => "weights as given",
+            Self::Stacked => "stacked by ridge regression",
+        }
+    }
+}
+
+impl Field {
+    fn own(&self) -> &AnyModel<Mean> {
+        &self.models[self.models.len() - 1]
+    }
+}
+
+impl Model for Field {
+    type Output = Mean;
+
+    fn predict(&self, covariates: &Frame) -> Result<Mean> {
+        self.own().predict(covariates)
+    }
+
+    fn columns(&self) -> Names {
+        self.own().columns()
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        self.own().save(rows)
+    }
+
+    fn linear(&self) -> Option<Linear> {
+        self.own().linear()
+    }
+}
