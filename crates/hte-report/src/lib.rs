@@ -26,6 +26,7 @@ pub mod chart;
 mod evaluation;
 mod page;
 mod render;
+mod risk;
 pub mod sections;
 mod table;
 mod unit;

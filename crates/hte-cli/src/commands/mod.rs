@@ -3,6 +3,7 @@
 mod completions;
 mod evaluate;
 mod predict;
+mod risk;
 mod uplift;
 mod validate;
 
@@ -14,6 +15,7 @@ pub enum Command {
     Uplift(Box<uplift::Uplift>),
     Validate(validate::Validate),
     Evaluate(evaluate::Evaluate),
+    Risk(Box<risk::Risk>),
     Predict(predict::Predict),
     Completions(completions::Completions),
 }
@@ -24,6 +26,7 @@ impl Command {
             Self::Uplift(command) => command.run(cx),
             Self::Validate(command) => command.run(cx),
             Self::Evaluate(command) => command.run(cx),
+            Self::Risk(command) => command.run(cx),
             Self::Predict(command) => command.run(cx),
             Self::Completions(command) => command.run(),
         }

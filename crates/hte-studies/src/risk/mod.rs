@@ -16,7 +16,7 @@ use hte_core::{
 };
 use hte_data::{KeepAvailable, MeanImputer, impute_by_group};
 use hte_metrics::{Baseline, By, Characteristic, baseline, missingness};
-use hte_models::Strategy;
+use hte_models::{Forest, IterativeImputer, Strategy};
 use hte_resample::in_parallel;
 
 pub use contest::{Choice, Entrant, Vote};
@@ -89,7 +89,11 @@ impl RiskStudy {
 
     fn imputer(&self, cohort: &Cohort) -> AnyLearner<Frame> {
         match self.imputation_for(cohort) {
-            Imputation::Forest => MeanImputer::new().indicators(false).boxed(),
+            Imputation::Forest => {
+                // Leaves that grow with the cohort keep the time and the saved model small.
+                let forest = Forest::new().trees(50).smallest_leaf((cohort.len() / 200).max(5));
+                IterativeImputer::new(forest).boxed()
+            }
             Imputation::Mean => MeanImputer::new().boxed(),
         }
     }
