@@ -12,8 +12,8 @@ mod frozen;
 mod judging;
 mod model_file;
 mod overview;
-mod simulation;
 mod risk;
+mod simulation;
 mod uplift;
 mod validation;
 
@@ -29,11 +29,11 @@ pub use frozen::FrozenModel;
 pub use judging::{Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance};
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
-pub use simulation::*;
 pub use risk::{
     Choice, CohortKind, CohortResult, Entrant, Imputation, LearnerImportance, LearnerResult,
     Mistakes, Responders, RiskMethods, RiskResult, RiskStudy, Vote,
 };
+pub use simulation::*;
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,
