@@ -1,5 +1,7 @@
 //! How often the pooled and mixed-model intervals hold their truth.
 
+#![allow(clippy::unwrap_used)]
+
 use hte::metrics::{Centring, c_statistic, mixed_interaction, pool, pool_auc};
 use hte::solve::{expit, logit};
 use hte::{Cohort, Estimate, Frame, Random, Seed};

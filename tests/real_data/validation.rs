@@ -1,5 +1,7 @@
 //! The mixed model against lme4, and the validation study against pROC and metafor.
 
+#![allow(clippy::unwrap_used)]
+
 use approx::assert_abs_diff_eq;
 use hte::data::read_table;
 use hte::metrics::{Centring, mixed_interaction};
