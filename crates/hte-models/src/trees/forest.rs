@@ -35,7 +35,7 @@ impl Forest {
         Self(Bagging { trees, ..self.0 })
     }
 
-    /// Columns drawn for each split; by default the square root of their number.
+    /// Columns drawn for each split; by default the square root of their number, or at least 3.
     pub fn columns_per_split(self, columns: usize) -> Self {
         Self(Bagging { tried: Some(columns), ..self.0 })
     }

@@ -14,7 +14,7 @@ use super::training::{Rows, Training, magnitude};
 pub struct Bagging {
     /// The number of trees.
     pub trees: usize,
-    /// Columns drawn for each split. Without it, the square root of their number.
+    /// Columns drawn for each split. Without it, the square root of their number, or at least 3.
     pub tried: Option<usize>,
     /// The fewest distinct patients in a leaf.
     pub min_leaf: usize,
@@ -38,7 +38,8 @@ impl Bagging {
         rows.check(&[y])?;
         check_trees("trees", self.trees)?;
         let training = Training::new(rows, self.bins, self.min_leaf)?;
-        let tried = self.tried.unwrap_or(training.features.len().isqrt().max(1));
+        // With fewer, a node often draws only indicators that it has used up, and stops growing.
+        let tried = self.tried.unwrap_or(training.features.len().isqrt().max(3));
         require(tried > 0, "columns_per_split", "at least 1", tried)?;
         let centre = training.mean(y);
         let scale = magnitude(y.iter().map(|y| y - centre));
