@@ -2,6 +2,7 @@
 
 use std::io::stdin;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use hte::data::{Decimal, Mapping, Reader, Stack};
@@ -101,8 +102,11 @@ impl<'a> Data<'a> {
     /// Starts the cohort that the flags describe.
     pub fn builder(&self) -> Result<CohortBuilder> {
         let builder = self.roles.builder(&self.table)?;
-        let by_file = self.stack.iter().map(Stack::group).filter(|group| self.table.has(group));
-        Ok(by_file.fold(builder, CohortBuilder::group))
+        let Some(stack) = &self.stack else { return Ok(builder) };
+        let studies: Vec<Arc<str>> = self.studies.iter().map(|name| name.as_str().into()).collect();
+        let origins = (0..self.table.len()).map(|row| self.origin(row));
+        let builder = builder.origins(origins.map(|(file, row)| (studies[file].clone(), row)));
+        Ok(if self.table.has(stack.group()) { builder.group(stack.group()) } else { builder })
     }
 
     /// The files, as messages call them.

@@ -64,7 +64,7 @@ pub struct DataSummary {
     pub covariates: Vec<String>,
     /// How each column of the source table was read.
     pub columns: Vec<ColumnUse>,
-    /// The rows left out. Unlike [`Cohort::dropped`] it counts them from 1, as readers do.
+    /// The rows left out. Unlike [`Cohort::dropped`] it counts them from 1 and by file, as readers do.
     pub dropped: Vec<Dropped>,
 }
 
@@ -72,10 +72,7 @@ impl DataSummary {
     /// Counts `cohort`.
     pub fn of(cohort: &Cohort) -> Self {
         let groups = cohort.groups().map(|groups| groups.partition()).unwrap_or_default();
-        let from_one = |dropped: &Dropped| Dropped {
-            reason: dropped.reason.clone(),
-            rows: dropped.rows.iter().map(|row| row + 1).collect(),
-        };
+
         Self {
             rows: cohort.len(),
             units: cohort.units().1,
@@ -90,7 +87,19 @@ impl DataSummary {
             groups: groups.into_iter().map(|(name, rows)| (name.into(), rows.len())).collect(),
             covariates: cohort.covariates().names().to_vec(),
             columns: cohort.column_uses().to_vec(),
-            dropped: cohort.dropped().iter().map(from_one).collect(),
+            dropped: cohort.dropped().iter().flat_map(|rows| by_file(rows, cohort)).collect(),
         }
     }
+}
+
+fn by_file(dropped: &Dropped, cohort: &Cohort) -> impl Iterator<Item = Dropped> {
+    let mut files = BTreeMap::<_, Vec<usize>>::new();
+    for &row in &dropped.rows {
+        let (file, own) = cohort.origin(row).unzip();
+        files.entry(file).or_default().push(own.unwrap_or(row) + 1);
+    }
+    files.into_iter().map(|(file, rows)| {
+        let place = file.map(|file| format!(", in {file}")).unwrap_or_default();
+        Dropped { reason: format!("{}{place}", dropped.reason), rows }
+    })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cohort, Design, Direction, Outcome, giveaway, screen};
+use super::{Cohort, Design, Direction, Origin, Outcome, giveaway, screen};
 use crate::{Column, Error, Frame, Names, Result, find_name, list};
 
 /// What a column of the source table is in the cohort.
@@ -63,6 +63,7 @@ pub struct CohortBuilder {
     covariates: Option<Names>,
     ignored: Names,
     categorical: Names,
+    origins: Arc<Vec<Origin>>,
 }
 
 fn names<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Names {
@@ -82,6 +83,7 @@ impl CohortBuilder {
             covariates: None,
             ignored: vec![],
             categorical: vec![],
+            origins: Arc::default(),
         }
     }
 
@@ -157,6 +159,12 @@ impl CohortBuilder {
         self
     }
 
+    /// For a table made from several files: each row's file, and its position there, from 0.
+    /// Results then list dropped rows by file.
+    pub fn origins(self, origins: impl IntoIterator<Item = (Arc<str>, usize)>) -> Self {
+        Self { origins: Arc::new(origins.into_iter().collect()), ..self }
+    }
+
     /// Checks the table and builds the cohort.
     pub fn build(&self) -> Result<Cohort> {
         let (covariates, uses) = self.read_covariates()?;
@@ -183,7 +191,7 @@ impl CohortBuilder {
         if self.covariates.is_none() {
             giveaway::refuse_giveaways(&cohort)?;
         }
-        Ok(Cohort { column_uses: Arc::new(uses), ..cohort })
+        Ok(Cohort { column_uses: Arc::new(uses), origins: self.origins.clone(), ..cohort })
     }
 
     fn role(mut self, role: Role, column: &str) -> Self {

@@ -45,7 +45,11 @@ pub struct Cohort {
     rows: Arc<Vec<usize>>,
     dropped: Arc<Vec<Dropped>>,
     column_uses: Arc<Vec<ColumnUse>>,
+    origins: Arc<Vec<Origin>>,
 }
+
+/// A file, and a row's position in it.
+type Origin = (Arc<str>, usize);
 
 /// Rows that were left out of a cohort.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,6 +94,7 @@ impl Cohort {
             rows,
             dropped: Arc::default(),
             column_uses: Arc::default(),
+            origins: Arc::default(),
         };
         bare.with_outcome(outcome, y)
     }
@@ -262,6 +267,12 @@ impl Cohort {
     /// The rows of the source table that were left out.
     pub fn dropped(&self) -> &[Dropped] {
         &self.dropped
+    }
+
+    /// The file that a row of the source table is from and its position there, if they were
+    /// [given](CohortBuilder::origins).
+    pub fn origin(&self, source_row: usize) -> Option<(&str, usize)> {
+        self.origins.get(source_row).map(|(file, row)| (&**file, *row))
     }
 
     /// How the [builder](Self::builder) used each column of the source table.
