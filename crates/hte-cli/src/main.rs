@@ -2,14 +2,10 @@
 
 mod adjusting;
 mod commands;
-#[allow(dead_code)]
 mod data;
 mod judging;
-#[allow(dead_code, unused_imports)]
 mod output;
-#[allow(dead_code)]
 mod roles;
-#[allow(dead_code)]
 mod study;
 mod terminal;
 

@@ -23,6 +23,7 @@
 //! ```
 
 pub mod chart;
+mod effect;
 mod evaluation;
 mod page;
 mod render;

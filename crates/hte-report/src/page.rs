@@ -93,6 +93,24 @@ impl Page {
         self.in_summary = before;
     }
 
+    /// Adds a second view of things already shown, such as another score's curves. Its figures'
+    /// names start with `name`, its captions with `label`, and none of it is in the summary.
+    pub fn aside(&mut self, name: &str, label: &str, add: impl FnOnce(&mut Self)) {
+        let mut aside = Self::new("");
+        add(&mut aside);
+        for (block, _) in aside.blocks {
+            match block {
+                Block::Figure { name: own, caption, chart } => {
+                    self.figure(&format!("{name} {own}"), format!("{label} {caption}"), chart);
+                }
+                Block::Table(table) => {
+                    self.table(Table { caption: format!("{label} {}", table.caption), ..table });
+                }
+                other => self.push(other),
+            }
+        }
+    }
+
     /// The finding and the [summary](Self::summary), as plain text for a terminal.
     pub fn to_text(&self) -> String {
         render::text(self)

@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod completions;
+mod effect;
 mod evaluate;
 mod predict;
 mod risk;
@@ -12,6 +13,7 @@ use hte::{Context, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
+    Effect(Box<effect::Effect>),
     Uplift(Box<uplift::Uplift>),
     Validate(validate::Validate),
     Evaluate(evaluate::Evaluate),
@@ -23,6 +25,7 @@ pub enum Command {
 impl Command {
     pub fn run(&self, cx: &Context) -> Result<()> {
         match self {
+            Self::Effect(command) => command.run(cx),
             Self::Uplift(command) => command.run(cx),
             Self::Validate(command) => command.run(cx),
             Self::Evaluate(command) => command.run(cx),

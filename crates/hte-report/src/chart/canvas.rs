@@ -171,8 +171,9 @@ impl Chart {
     }
 }
 
+/// A position to a tenth of a pixel. One that does not exist is far off the chart.
 fn px(position: f64) -> f64 {
-    (position.clamp(-1e6, 1e6) * 10.).round() / 10.
+    if position.is_nan() { -1e6 } else { (position.clamp(-1e6, 1e6) * 10.).round() / 10. }
 }
 
 fn points(pixels: &[Pixel]) -> String {

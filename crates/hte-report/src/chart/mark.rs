@@ -36,7 +36,8 @@ impl Mark {
     /// The points that the axes must span.
     pub fn extent(&self) -> Vec<Point> {
         match self {
-            Self::Line(points) | Self::Band(points) | Self::Histogram(points) => points.clone(),
+            Self::Line(points) => points.iter().copied().filter(|(_, y)| y.is_finite()).collect(),
+            Self::Band(points) | Self::Histogram(points) => points.clone(),
             Self::Points(points) => {
                 let ends = |&((x, y), interval): &(Point, Option<(f64, f64)>)| {
                     let (low, high) = interval.unwrap_or((y, y));

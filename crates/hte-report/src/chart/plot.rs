@@ -223,7 +223,7 @@ impl Plot {
 
     /// The size of the area inside the axes, given the usual one.
     fn size(&self, (width, height): (f64, f64)) -> (f64, f64) {
-        let row = 10. + 10. * self.neighbours().len().max(1) as f64;
+        let row = 8. + 14. * self.neighbours().len().max(1) as f64;
         match self.position.names() {
             Some(names) if self.horizontal => (0.85 * width, (row * names.len() as f64).max(60.)),
             Some(names) => (width.max(15. * names.len() as f64), height),
@@ -250,9 +250,9 @@ impl Plot {
                 self.rules.iter().for_each(|rule| self.draw_rule(&mut inside, &layout, rule));
             }
             for series in self.series.iter().filter(|series| series.mark.layer() == layer) {
-                let room = 0.8 / neighbours.len().max(1) as f64;
+                let room = 0.7 / neighbours.len().max(1) as f64;
                 let place = neighbours.iter().position(|name| *name == series.name);
-                let shift = place.map_or(0., |place| (place as f64 + 0.5) * room - 0.4);
+                let shift = place.map_or(0., |place| (place as f64 + 0.5) * room - 0.35);
                 let pixel = |(at, value): Point| layout.pixel(self.turned((at + shift, value)));
                 let faint = series.look == Look::Faint;
                 let ink = if faint { Ink::new(PALE, 1.) } else { legend.ink(&series.name) };

@@ -76,13 +76,15 @@ fn linear_ticks((low, high): (f64, f64), count: usize) -> Vec<(f64, String)> {
     multiples.map(|n| (n as f64 * step, tick_text(n as f64 * step, decimals))).collect()
 }
 
-/// The densest round pattern that fits: even steps in a narrow span, else 1-2-5, else powers of ten.
+/// The densest round pattern that fits: even steps in a narrow span, else 1-2-5, 1-3 or powers of ten.
 fn log_ticks((low, high): (f64, f64), count: usize) -> Vec<(f64, String)> {
-    if high - low < 0.8 {
+    if high - low < 1. {
         return linear_ticks((10f64.powf(low), 10f64.powf(high)), count.min(5));
     }
     let stride = ((high - low) / count.max(2) as f64).ceil() as i32;
-    let rounds: &[f64] = if 3. * (high - low) <= count as f64 + 2. { &[1., 2., 5.] } else { &[1.] };
+    let patterns: [&[f64]; 2] = [&[1., 2., 5.], &[1., 3.]];
+    let fits = |rounds: &&[f64]| rounds.len() as f64 * (high - low) <= count as f64 + 1.;
+    let rounds = patterns.into_iter().find(fits).unwrap_or(&[1.]);
     let powers = (low.floor() as i32..=high.ceil() as i32).filter(|power| power % stride == 0);
     let ticks = powers.flat_map(|power| rounds.iter().map(move |r| (r * 10f64.powi(power), power)));
     let inside = ticks.filter(|(value, _)| (low..=high).contains(&value.log10()));

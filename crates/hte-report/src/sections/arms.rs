@@ -13,10 +13,11 @@ const ODDS_RATIOS: (f64, f64) = (0.02, 50.);
 type Named<'a> = (&'a str, &'a ArmComparison);
 
 /// The patients with predicted harm against those with predicted benefit, overall and by group.
-pub fn harm_and_benefit(page: &mut Page, result: &HarmAndBenefit, outcome: &Outcome) {
+/// `score` is the unit of the threshold.
+pub fn harm_and_benefit(page: &mut Page, result: &HarmAndBenefit, score: &Unit, outcome: &Outcome) {
     let caption = format!(
         "Patients with a score above {} have predicted benefit, and the rest predicted harm.",
-        Unit::benefit(outcome).amount(result.threshold)
+        score.amount(result.threshold)
     );
     let overall = sides(&result.overall);
     page.summary(|page| {

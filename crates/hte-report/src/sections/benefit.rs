@@ -25,7 +25,7 @@ pub fn benefit_performance(page: &mut Page, performance: &BenefitPerformance, ou
     deciles(page, &[("Joint deciles", joint), ("Deciles within each arm", within)], outcome);
     benefit_calibration(page, &performance.calibration.curve, outcome);
     page.heading("Whom would the score treat?");
-    harm_and_benefit(page, &performance.harm_and_benefit, outcome);
+    harm_and_benefit(page, &performance.harm_and_benefit, &Unit::benefit(outcome), outcome);
     rule_value(page, performance, outcome);
 }
 

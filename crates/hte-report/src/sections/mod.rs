@@ -20,6 +20,7 @@ pub use baseline::baseline;
 pub use benefit::{
     benefit_metrics, benefit_performance, deciles, delta_benefit, qini, quartiles, toc,
 };
+pub(crate) use describe::of_all;
 pub use describe::{missingness, z_scores};
 pub use overview::{overview, patients};
 pub use risk::{

@@ -118,7 +118,7 @@ pub fn risk_by_outcome(page: &mut Page, models: &Models) {
         return;
     }
     let label =
-        |&(name, model): &(&str, &RiskPerformance)| format!("{name} n = {}", count(model.patients));
+        |&(name, model): &(&str, &RiskPerformance)| format!("{name} (n={})", count(model.patients));
     let position = Axis::categories("", models.iter().map(label));
     let mut plot = Plot::new(position, Unit::PERCENT.axis("Predicted risk").including(0.));
     for (at, (_, model)) in models.iter().enumerate() {

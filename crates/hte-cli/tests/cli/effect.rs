@@ -1,0 +1,48 @@
+//! `hte effect`
+
+use crate::{Desk, STUDY};
+
+#[test]
+fn a_tuned_study_draws_every_figure_and_states_what_it_ran() {
+    let (desk, tuned) = (Desk::new(), STUDY.replace("--lambda 0.0001", "--max-weights 2"));
+    let flags = "--median-splits --donors trial.csv --folds 3 --subgroups age=65,sex";
+    desk.run(&format!("{tuned} trial.csv --out out {flags}"));
+    let figures = desk.list("out/figures");
+    for name in [
+        "delta-benefit",
+        "quartiles",
+        "harm-and-benefit",
+        "lambda-search",
+        "coefficient-paths",
+        "weights-by-fold",
+        "z-scores",
+        "decision-rule",
+        "subgroups-by-age-and-sex",
+    ] {
+        assert!(figures.contains(&format!("{name}.svg")), "{name} in {figures:?}");
+    }
+    let report = desk.read("out/report.html");
+    for words in [
+        "split at their median",
+        "240 outside donors",
+        "at most 2 non-zero weights",
+        "validated by stratified 3-fold",
+    ] {
+        assert!(report.contains(words), "{words}");
+    }
+}
+
+#[test]
+fn the_finding_claims_differences_only_where_there_are_some() {
+    let desk = Desk::new();
+    let flat = |text: String| text.replace('\n', " ");
+    let with_age = flat(desk.study(""));
+    assert!(
+        with_age.contains("Treatment helps on average")
+            && with_age.contains("Benefit differs between"),
+        "{with_age}"
+    );
+    let without = flat(desk.study("--score age=65 --overwrite"));
+    assert!(without.contains("no clear differences in benefit"), "{without}");
+    assert!(desk.read("out/report.html").contains("age. Patients with a score above 65.0 have"));
+}

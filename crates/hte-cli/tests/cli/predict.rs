@@ -1,0 +1,38 @@
+//! `hte predict`
+
+use crate::Desk;
+
+const PREDICT: &str = "predict out/model.json new.csv --out";
+
+#[test]
+fn it_needs_only_the_models_columns_in_any_order() {
+    let desk = Desk::new();
+    desk.study("");
+    desk.run("predict out/model.json trial.csv --out all.csv");
+    let reordered = |line: &str| {
+        let cells: Vec<&str> = line.split(',').collect();
+        format!("{};{}\n", cells[2].to_uppercase(), cells[1].replace('.', ","))
+    };
+    desk.write("new.csv", &desk.read("trial.csv").lines().map(reordered).collect::<String>());
+    let (printed, _) = desk.run(&format!("{PREDICT} -"));
+    assert!(printed.starts_with("row,benefit\n1,"));
+    assert_eq!(printed, desk.read("all.csv"));
+}
+
+#[test]
+fn it_names_what_it_cannot_use_and_notes_what_looks_wrong() {
+    let desk = Desk::new();
+    desk.study("");
+    let predict = format!("{PREDICT} benefit.csv");
+    desk.write("new.csv", "age,sex\n50,male\n60,other\n");
+    desk.refuses(&predict, &["new.csv", "\"sex\"", "\"other\""]);
+    desk.write("new.csv", "weight,sex\n50,male\n");
+    desk.refuses(&predict, &["new.csv", "no column \"age\""]);
+    desk.write("cut.json", &desk.read("out/model.json")[..200]);
+    desk.refuses("predict cut.json trial.csv --out benefit.csv", &["cut.json", "damaged"]);
+
+    desk.write("new.csv", "age,sex\n50,male\n720,male\n");
+    desk.refuses(&format!("{PREDICT} new.csv --overwrite"), &["is an input"]);
+    assert!(desk.run(&predict).1.contains("age is far outside its training range"));
+    desk.refuses(&predict, &["exists already"]);
+}
