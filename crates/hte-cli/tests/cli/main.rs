@@ -5,8 +5,10 @@
 
 mod effect;
 mod input;
+mod judging;
 mod output;
 mod predict;
+mod risk;
 mod shell;
 
 use std::fs;

@@ -1,14 +1,12 @@
 //! `hte evaluate`, `hte validate` and `hte uplift`, from files to files.
 
-#![allow(clippy::unwrap_used)]
-
 use std::fs::{read_to_string, write};
 use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-const TRIAL: &str = include_str!("../../../data/indo_rct.csv");
+const TRIAL: &str = include_str!("../../../../data/indo_rct.csv");
 const ARMS: &str = "--adverse outcome=yes --treatment rx=indomethacin --randomised";
 const MODEL: &str = "name: Risk score\nintercept: -2.9\n0.4 * risk\n0.5 * (pep = yes)";
 
