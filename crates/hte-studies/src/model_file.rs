@@ -5,7 +5,7 @@ use hte_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::FinalModel;
+use crate::{FinalModel, FrozenModel};
 
 const FORMAT: &str = "hte-model";
 const VERSION: u32 = 1;
@@ -37,13 +37,13 @@ pub struct ModelFile {
     version: u32,
     predicts: Quantity,
     outcome: Outcome,
-    ranges: Vec<Range>,
+    pub(crate) ranges: Vec<Range>,
     model: Saved,
 }
 
 /// The span of a numeric column in training, rounded outwards so that it shows nobody's value.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Range {
+pub(crate) struct Range {
     column: String,
     low: f64,
     high: f64,
@@ -116,16 +116,7 @@ impl ModelFile {
     /// Predicts new patients from the columns that the model uses, and notes values that lie
     /// outside the training range by over half its width.
     pub fn predict(&self, patients: &Frame, loader: &Loader, cx: &Context) -> Result<Vec<f64>> {
-        let model = self.load(loader)?;
-        let used = patients.select(&model.columns())?;
-        let predictions = model.predict(&used)?;
-        if let Some(row) = predictions.iter().position(|value| !value.is_finite()) {
-            return Err(Error::cell(self.predicts.name(), row, "the prediction is not finite"));
-        }
-        for range in self.ranges.iter().filter(|range| used.has(&range.column)) {
-            range.note_outliers(&used.numbers(&range.column)?, cx);
-        }
-        Ok(predictions)
+        FrozenModel::from_file("model", self, loader)?.predict(patients, cx)
     }
 }
 
@@ -144,8 +135,12 @@ impl Range {
         (low.is_finite() && high.is_finite()).then(|| Self { column: name.into(), low, high })
     }
 
-    fn note_outliers(&self, values: &[f64], cx: &Context) {
+    pub fn note_outliers(&self, patients: &Frame, cx: &Context) -> Result<()> {
         let Self { column, low, high } = self;
+        if !patients.has(column) {
+            return Ok(());
+        }
+        let values = patients.numbers(column)?;
         let margin = (high - low) / 2.;
         let far = |&row: &usize| values[row] < low - margin || values[row] > high + margin;
         let rows: Vec<usize> = (0..values.len()).filter(far).map(|row| row + 1).collect();
@@ -153,5 +148,6 @@ impl Range {
             let rows = hte_core::list(rows);
             cx.note(format!("{column} is far outside its training range, {low} to {high}, in rows {rows}; check its unit"));
         }
+        Ok(())
     }
 }

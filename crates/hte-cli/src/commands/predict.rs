@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hte::studies::{ModelFile, loader};
-use hte::{Context, Error, Frame, Result};
+use hte::studies::{FrozenModel, loader};
+use hte::{Context, Frame, Result};
 
 use crate::data::{Reading, shown};
 use crate::output::SingleFile;
@@ -14,11 +14,11 @@ use crate::terminal;
 const EXAMPLE: &str = "Example:
   hte predict out/model.json new-patients.csv --out benefit.csv";
 
-/// Apply a saved model to new patients
+/// Apply a saved or written model to new patients
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Predict {
-    /// The model.json of a study
+    /// The model.json of a study, or a model in text as for `hte validate`
     model: PathBuf,
     /// A file with the columns that the model uses, in any order, or - for standard input
     data: PathBuf,
@@ -35,13 +35,9 @@ pub struct Predict {
 impl Predict {
     pub fn run(&self, cx: &Context) -> Result<()> {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
-        let in_model = |error: Error| error.within(self.model.display());
-        let text = std::fs::read_to_string(&self.model).map_err(Error::data);
-        let model = text.and_then(|text| ModelFile::from_json(&text)).map_err(in_model)?;
-        let loader = loader();
-        model.load(&loader).map_err(in_model)?;
+        let model = FrozenModel::read(&self.model, &loader())?;
         let patients = self.reading.read(&self.data, cx)?;
-        let predictions = model.predict(&patients, &loader, cx);
+        let predictions = model.predict(&patients, cx);
         let predictions = predictions.map_err(|error| error.within(shown(&self.data)))?;
         let rows = (1..=patients.len()).map(|row| row as f64).collect();
         let table = Frame::new([("row", rows), (model.predicts().name(), predictions)])?;

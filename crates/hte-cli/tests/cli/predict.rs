@@ -36,3 +36,14 @@ fn it_names_what_it_cannot_use_and_notes_what_looks_wrong() {
     assert!(desk.run(&predict).1.contains("age is far outside its training range"));
     desk.refuses(&predict, &["exists already"]);
 }
+
+#[test]
+fn it_takes_a_written_model_and_refuses_another_coding() {
+    let desk = Desk::new();
+    desk.write("model.txt", "intercept: -2\n2 * (crackles = yes)");
+    let predict = "predict model.txt new.csv --out -";
+    desk.write("new.csv", "age,crackles\n50,yes\n60,no\n");
+    assert!(desk.run(predict).0.starts_with("row,risk\n1,0.5\n2,0.1192"));
+    desk.write("new.csv", "age,crackles\n50,present\n60,absent\n");
+    desk.refuses(predict, &["new.csv", "\"crackles\"", "reference level"]);
+}

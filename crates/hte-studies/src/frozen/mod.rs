@@ -5,12 +5,17 @@ mod terms;
 mod tests;
 mod text;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use hte_core::{Direction, Error, Estimate, Loader, Names, Result, Term};
+use hte_core::{
+    Context, Direction, Error, Estimate, Frame, Loader, Names, Result, Term, find_name,
+};
 
 pub(crate) use terms::parse_factors;
 
+use crate::judging::levels_named;
+use crate::model_file::Range;
 use crate::{FinalModel, ModelFile, Quantity};
 
 /// The largest model file that is read, in bytes.
@@ -61,6 +66,8 @@ pub struct FrozenModel {
     pub direction: Option<Direction>,
     /// The factors of a model that was written by hand, whose levels may be misspelt.
     pub(crate) written_terms: Vec<Term>,
+    /// The training ranges of a model that was saved.
+    ranges: Vec<Range>,
 }
 
 impl FrozenModel {
@@ -73,6 +80,7 @@ impl FrozenModel {
             development_auc: None,
             direction: None,
             written_terms: vec![],
+            ranges: vec![],
         }
     }
 
@@ -99,11 +107,50 @@ impl FrozenModel {
             if !text.trim_start().starts_with('{') {
                 return text::parse(&text, &name);
             }
-            let file = ModelFile::from_json(&text)?;
-            let direction = Some(file.outcome().direction);
-            Ok(Self { direction, ..Self::new(&name, file.load(loader)?) })
+            Self::from_file(&name, &ModelFile::from_json(&text)?, loader)
         };
         read().map_err(|error: Error| error.within(path.display()))
+    }
+
+    pub(crate) fn from_file(name: &str, file: &ModelFile, loader: &Loader) -> Result<Self> {
+        let (direction, ranges) = (Some(file.outcome().direction), file.ranges.clone());
+        Ok(Self { direction, ranges, ..Self::new(name, file.load(loader)?) })
+    }
+
+    /// Predicts new patients from the columns that the model uses. A saved model notes values far
+    /// outside its training range. A written one refuses a column that has none of its levels.
+    pub fn predict(&self, patients: &Frame, cx: &Context) -> Result<Vec<f64>> {
+        let used = patients.select(&self.model.columns())?;
+        let predictions = self.model.predict(&used)?;
+        if let Some(row) = predictions.iter().position(|value| !value.is_finite()) {
+            return Err(Error::cell(self.predicts().name(), row, "the prediction is not finite"));
+        }
+        self.check_levels(&used, cx)?;
+        self.ranges.iter().try_for_each(|range| range.note_outliers(&used, cx))?;
+        Ok(predictions)
+    }
+
+    /// A term is 0 wherever its level is not found, so another coding would pass for the reference.
+    fn check_levels(&self, patients: &Frame, cx: &Context) -> Result<()> {
+        let mut named: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (column, level) in self.written_terms.iter().flat_map(levels_named) {
+            named.entry(column).or_default().push(level);
+        }
+        for (column, levels) in named {
+            let labels = patients.labels(column)?;
+            let (found, absent): (Vec<&str>, Vec<&str>) =
+                levels.into_iter().partition(|level| find_name(labels.levels(), level).is_some());
+            let Some(&level) = absent.first() else { continue };
+            let unknown = Error::unknown("level", level, labels.levels());
+            if found.is_empty() {
+                return Err(Error::data(format!(
+                    "column {column:?}: {unknown}; if it is coded as the model expects, name the \
+                     reference level in the model, as `0 * ({column} = LEVEL)`"
+                )));
+            }
+            cx.note(format!("column {column:?}: {unknown}"));
+        }
+        Ok(())
     }
 
     /// What it predicts.

@@ -57,6 +57,7 @@ pub(super) fn parse(text: &str, default_name: &str) -> Result<FrozenModel> {
         development_auc: draft.development_auc,
         direction: draft.direction,
         written_terms: draft.terms.into_iter().flat_map(|(_, factors)| factors).collect(),
+        ranges: vec![],
     })
 }
 
