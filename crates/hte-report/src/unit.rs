@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use hte_core::{Estimate, Outcome};
+use hte_metrics::BenefitPerformance;
 
 use crate::chart::Axis;
 
@@ -35,6 +36,11 @@ impl Unit {
     /// The unit of a benefit: percentage points for a binary outcome, else the outcome's own.
     pub fn benefit(outcome: &Outcome) -> Self {
         if outcome.binary { Self::POINTS } else { Self::outcome(outcome) }
+    }
+
+    /// The unit of a score of benefit: that of a benefit, or none if it has its own.
+    pub(crate) fn score(performance: &BenefitPerformance, outcome: &Outcome) -> Self {
+        if performance.arbitrary_unit { Self::PLAIN } else { Self::benefit(outcome) }
     }
 
     /// The unit of a mean outcome: per cent for a binary outcome, else the outcome's own.

@@ -22,6 +22,9 @@ pub struct BenefitPerformance {
     pub average: ArmComparison,
     /// The scores.
     pub predicted: Option<ScoreDistribution>,
+    /// Whether the scores are in a unit of their own, as they must be if they exceed ±1 for a binary
+    /// outcome. Their ranking then stands, but their calibration means nothing.
+    pub arbitrary_unit: bool,
     /// The Δ-benefit curve with the AUC-benefit.
     pub auc_benefit: BenefitCurve,
     /// The Qini curve with its areas.
@@ -67,6 +70,8 @@ impl Evaluation<Benefit> {
             doubly_robust,
             average: arms.compare(|_| true),
             predicted: ScoreDistribution::of(self.scored(), &arms.rows_where(|_| true)),
+            arbitrary_unit: self.cohort().outcome().binary
+                && self.scores().iter().any(|score| score.abs() > 1.),
             auc_benefit: BenefitCurve::read(estimates),
             qini: Qini::read(self, estimates)?,
             toc: Toc::read(estimates),

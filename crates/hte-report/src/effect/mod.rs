@@ -108,7 +108,7 @@ fn comparison(page: &mut Page, result: &EffectResult) {
 
 fn apparent(page: &mut Page, views: &Discrimination, outcome: &Outcome) {
     sections::delta_benefit(page, &views.auc_benefit, outcome);
-    sections::quartiles(page, &views.quartiles, outcome);
+    sections::quartiles(page, &views.quartiles, &Unit::benefit(outcome), outcome);
     sections::harm_and_benefit(page, &views.harm_and_benefit, &Unit::benefit(outcome), outcome);
 }
 

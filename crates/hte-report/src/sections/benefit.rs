@@ -19,13 +19,19 @@ pub fn benefit_performance(page: &mut Page, performance: &BenefitPerformance, ou
     delta_benefit(page, &performance.auc_benefit, outcome);
     qini(page, &[("Score", &performance.qini)], outcome);
     toc(page, &performance.toc, outcome);
-    page.heading("Is the predicted benefit the right size?");
-    quartiles(page, &performance.quartiles, outcome);
+    page.heading(match performance.arbitrary_unit {
+        true => "How much does each part of the score benefit?",
+        false => "Is the predicted benefit the right size?",
+    });
+    let score = Unit::score(performance, outcome);
+    quartiles(page, &performance.quartiles, &score, outcome);
     let (joint, within) = (&performance.deciles, &performance.deciles_within_arms);
     deciles(page, &[("Joint deciles", joint), ("Deciles within each arm", within)], outcome);
-    benefit_calibration(page, &performance.calibration.curve, outcome);
+    if !performance.arbitrary_unit {
+        benefit_calibration(page, &performance.calibration.curve, outcome);
+    }
     page.heading("Whom would the score treat?");
-    harm_and_benefit(page, &performance.harm_and_benefit, &Unit::benefit(outcome), outcome);
+    harm_and_benefit(page, &performance.harm_and_benefit, &score, outcome);
     rule_value(page, performance, outcome);
 }
 
@@ -40,12 +46,24 @@ pub fn benefit_metrics(scores: &[(&str, &BenefitPerformance)], outcome: &Outcome
         ("AUQC above random", unit, |p| Some(&p.qini.above_random), "0"),
         ("AUTOC", unit, |p| Some(&p.toc.area), "0"),
         ("c-for-benefit", plain, |p| p.c_for_benefit.as_ref(), "0.5"),
-        ("Calibration slope", &Unit::RATIO, |p| Some(&p.calibration.slope), "0"),
-        ("Calibration intercept", unit, |p| Some(&p.calibration.intercept), ""),
+        (
+            "Calibration slope",
+            &Unit::RATIO,
+            |p| (!p.arbitrary_unit).then_some(&p.calibration.slope),
+            "0",
+        ),
+        (
+            "Calibration intercept",
+            unit,
+            |p| (!p.arbitrary_unit).then_some(&p.calibration.intercept),
+            "",
+        ),
     ];
     let row = |(name, unit, pick, chance): (&str, &Unit, Pick, &str)| {
-        let cells = scores.iter().map(|(_, score)| Some(unit.estimate(pick(score)?)));
-        Some([vec![unit.label(name)], cells.collect::<Option<_>>()?, vec![chance.into()]].concat())
+        let cell = |score| pick(score).map(|figure| unit.estimate(figure)).unwrap_or_default();
+        let cells: Vec<String> = scores.iter().map(|(_, score)| cell(score)).collect();
+        let applies = cells.iter().any(|cell| !cell.is_empty());
+        applies.then(|| [vec![unit.label(name)], cells, vec![chance.into()]].concat())
     };
     let header = ["Measure"].into_iter().chain(scores.iter().map(|s| s.0)).chain(["By chance"]);
     Table::new("", header).rows(metrics.into_iter().filter_map(row))
@@ -103,17 +121,23 @@ pub fn toc(page: &mut Page, toc: &Toc, outcome: &Outcome) {
 }
 
 /// Violins of the predicted benefit beside the observed benefit, by quartile, and their table.
-pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], outcome: &Outcome) {
+/// `score` is the unit of the scores; if it is not that of a benefit, they get no violins.
+pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], score: &Unit, outcome: &Outcome) {
     let unit = Unit::benefit(outcome);
+    let comparable = *score == unit;
     let names = groups.iter().map(|group| group.group.to_string());
     let position = Axis::categories("Quartile of predicted benefit (1 is the lowest)", names);
     let mut plot = Plot::new(position, unit.axis("Benefit"));
-    for (at, group) in groups.iter().enumerate() {
+    for (at, group) in groups.iter().enumerate().filter(|_| comparable) {
         plot = violin(plot, "Predicted", at, group.predicted.as_ref());
     }
-    let caption = "Predicted and observed benefit by quartile. A violin spans the middle 95% of the \
-                   predictions; an observed benefit has its 95% interval. Tied scores can leave a \
-                   quartile empty.";
+    let shown = if comparable {
+        "Predicted and observed benefit by quartile. A violin spans the middle 95% of the \
+         predictions; an observed benefit has its 95% interval."
+    } else {
+        "Observed benefit by quartile of the score, with 95% intervals."
+    };
+    let caption = format!("{shown} Tied scores can leave a quartile empty.");
     page.figure(
         "quartiles",
         caption,
@@ -123,11 +147,12 @@ pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], outcome: &Outcome) {
         [
             group.group.to_string(),
             count(group.observed.patients),
-            group.predicted.as_ref().map(|scores| unit.number(scores.mean)).unwrap_or_default(),
+            group.predicted.as_ref().map(|scores| score.number(scores.mean)).unwrap_or_default(),
             unit.estimate(&group.observed.benefit),
         ]
     };
-    let header = ["Quartile", "Patients", "Mean predicted", "Observed (95% CI)"];
+    let mean = if comparable { "Mean predicted" } else { "Mean score (its own unit)" };
+    let header = ["Quartile", "Patients", mean, "Observed (95% CI)"];
     page.table(
         Table::new(unit.label("Benefit by quartile") + ".", header).rows(groups.iter().map(row)),
     );

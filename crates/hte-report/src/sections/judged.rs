@@ -42,8 +42,9 @@ pub(crate) fn assessments(
         }
         for (name, other) in others {
             page.heading(format!("Whom would {name} treat?"));
-            quartiles(page, &other.quartiles, outcome);
-            harm_and_benefit(page, &other.harm_and_benefit, &Unit::benefit(outcome), outcome);
+            let score = Unit::score(other, outcome);
+            quartiles(page, &other.quartiles, &score, outcome);
+            harm_and_benefit(page, &other.harm_and_benefit, &score, outcome);
         }
     }
     let grouped: Vec<_> = scores.iter().filter(|score| !score.by_group.groups.is_empty()).collect();

@@ -104,14 +104,14 @@ impl Judging {
                 Performance::Risk(self.risk(&scores.scored, cx)?.performance(threshold)?.into())
             }
             Quantity::Benefit => {
-                let Scored { cohort, scores: values, .. } = &scores.scored;
-                if cohort.outcome().binary && values.iter().any(|value| value.abs() > 1.) {
+                let performance = self.benefit(scores, cx)?.performance(threshold)?;
+                if performance.arbitrary_unit {
                     cx.note(format!(
                         "{name} is no difference in risk, as it exceeds ±1: read its ranking and \
                          its groups, but not its calibration"
                     ));
                 }
-                Performance::Benefit(self.benefit(scores, cx)?.performance(threshold)?.into())
+                Performance::Benefit(performance.into())
             }
         };
         let groups = datasets(&scores.scored.cohort);
