@@ -1,4 +1,45 @@
 //! Who benefits from this treatment, and how sure are we?
+//!
+//! `hte` predicts each patient's benefit from trial or observational data, validates the whole
+//! procedure on held-out patients, and tests whether benefit differs at all.
+//!
+//! ```
+//! use hte::prelude::*;
+//!
+//! let trial = Cohort::builder(read_table("data/indo_rct.csv")?)
+//!     .adverse("outcome", "yes")
+//!     .treatment("rx", "indomethacin")
+//!     .group("site")
+//!     .randomised()
+//!     .build()?;
+//! let findings = EffectStudy::new().run(&trial, &Context::new(Seed(1)))?;
+//!
+//! // Indomethacin prevents about 8 cases in 100, and nothing shows that some gain more than others.
+//! let metrics = &findings.result.overview.metrics;
+//! assert!((metrics["ate"].value()? - 0.078).abs() < 0.005);
+//! assert!(metrics["heterogeneity"].p() > Some(0.05));
+//! # Ok::<(), hte::Error>(())
+//! ```
+//!
+//! Data flows one way: a [`Frame`] becomes a [`Cohort`], a [`Learner`] fits a [`Model`], and metrics
+//! turn its predictions into [`Estimate`]s.
+//!
+//! | module | its job |
+//! | --- | --- |
+//! | [`data`] | Reading tables, preparing covariates, simulated cohorts |
+//! | [`models`] | Outcome and effect models, and treatment rules |
+//! | [`resample`] | Folds, cross-prediction, tuning, the bootstrap, experiments |
+//! | [`metrics`] | Metrics of risk and of benefit, tests, pooling, descriptive tables |
+//! | [`causal`] | Causal graphs, propensities, weights, average effects |
+//! | [`studies`] | Whole studies, and model files |
+//! | [`solve`] | Numerics on plain arrays |
+//!
+//! | feature | default | adds |
+//! | --- | --- | --- |
+//! | `report` | on | The module `report`: results as text, SVG and HTML |
+//! | `xlsx` | on | Reading workbooks |
+//! | `testkit` | off | The module `testkit`: `proptest` strategies and `check_learner` |
+//! | `lapack` | off | Factorisations by the system's OpenBLAS |
 
 pub use hte_causal as causal;
 pub use hte_core::*;
@@ -11,3 +52,18 @@ pub use hte_resample as resample;
 pub use hte_solve as solve;
 pub use hte_studies as studies;
 pub use ndarray;
+
+/// The names that most programs need.
+pub mod prelude {
+    pub use hte_core::{
+        Benefit, Categorical, Cohort, Context, Estimate, Frame, Learner, Mean, Model, Names, Seed, Unchanged,
+    };
+    pub use hte_data::{Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, Standardise, read_table};
+    pub use hte_metrics::{AucBenefit, Evaluation, Loss, auc_benefit, auqc, autoc, average_benefit, brier, c_statistic};
+    pub use hte_models::{Auto, EffectModel, Penalised, Regression};
+    pub use hte_resample::{Bootstrap, Split, Tunable, Tuned, cross_fit};
+    pub use hte_studies::{EffectStudy, Method};
+}
+
+#[cfg(doctest)]
+mod manual;

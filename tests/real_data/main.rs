@@ -4,6 +4,7 @@
 //! `HTE_SHARED`, by default `../shared`.
 
 mod across_coverage;
+mod effect;
 mod metrics;
 mod observational;
 mod reading;
