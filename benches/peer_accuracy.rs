@@ -14,10 +14,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
     let Some(folder) = arguments.next() else { return Ok(()) };
     let method: Method = arguments.next().map_or(Ok(Method::Auto), |name| name.parse())?;
-    let files = std::fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let files = std::fs::read_dir(&folder)?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let files: Vec<String> = files.collect::<std::io::Result<_>>()?;
-    let studies: Vec<&str> = files.iter().filter_map(|file| file.strip_suffix(".train.csv")).collect();
-    let errors = studies.par_iter().map(|study| squared_error(method, &format!("{folder}/{study}")));
+    let studies: Vec<&str> =
+        files.iter().filter_map(|file| file.strip_suffix(".train.csv")).collect();
+    let errors =
+        studies.par_iter().map(|study| squared_error(method, &format!("{folder}/{study}")));
     let mut cases = BTreeMap::<&str, Vec<f64>>::new();
     for (study, error) in studies.iter().zip(errors.collect::<hte::Result<Vec<f64>>>()?) {
         cases.entry(study.split('-').next().unwrap_or(study)).or_default().push(error);
@@ -29,10 +32,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn squared_error(method: Method, stem: &str) -> hte::Result<f64> {
-    let training = Cohort::builder(read_table(format!("{stem}.train.csv"))?).outcome("y", hte::Direction::Adverse);
+    let training = Cohort::builder(read_table(format!("{stem}.train.csv"))?)
+        .outcome("y", hte::Direction::Adverse);
     let training = training.treatment("t", "1").observational().build()?;
     let test = read_table(format!("{stem}.test.csv"))?;
     let predicted = method.learner().fit(&training, &Context::default())?.predict(&test)?;
     let truth = test.numbers("benefit")?;
-    Ok(predicted.iter().zip(truth.iter()).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / test.len() as f64)
+    Ok(predicted.iter().zip(truth.iter()).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
+        / test.len() as f64)
 }

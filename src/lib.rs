@@ -56,10 +56,15 @@ pub use ndarray;
 /// The names that most programs need.
 pub mod prelude {
     pub use hte_core::{
-        Benefit, Categorical, Cohort, Context, Estimate, Frame, Learner, Mean, Model, Names, Seed, Unchanged,
+        Benefit, Categorical, Cohort, Context, Estimate, Frame, Learner, Mean, Model, Names, Seed,
+        Unchanged,
     };
-    pub use hte_data::{Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, Standardise, read_table};
-    pub use hte_metrics::{AucBenefit, Evaluation, Loss, auc_benefit, auqc, autoc, average_benefit, brier, c_statistic};
+    pub use hte_data::{
+        Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, Standardise, read_table,
+    };
+    pub use hte_metrics::{
+        AucBenefit, Evaluation, Loss, auc_benefit, auqc, autoc, average_benefit, brier, c_statistic,
+    };
     pub use hte_models::{Auto, EffectModel, Penalised, Regression};
     pub use hte_resample::{Bootstrap, Split, Tunable, Tuned, cross_fit};
     pub use hte_studies::{EffectStudy, Method};

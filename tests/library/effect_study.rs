@@ -21,7 +21,8 @@ fn a_held_out_trials_outcomes_do_not_reach_its_predictions() -> Result<()> {
     let flipped = trials.y().iter().enumerate().map(|(row, y)| if row < 150 { 1. - y } else { *y });
     let changed = trials.with_outcome(trials.outcome().clone(), flipped.collect())?;
     for method in [Method::Published, Method::Tian, Method::Auto] {
-        let [before, after] = [&trials, &changed].map(|cohort| benefits(&run(EffectStudy::new().method(method), cohort)));
+        let [before, after] = [&trials, &changed]
+            .map(|cohort| benefits(&run(EffectStudy::new().method(method), cohort)));
         assert_eq!(before[..150], after[..150], "{method}");
         assert_ne!(before[150..], after[150..], "{method}");
     }
@@ -32,8 +33,10 @@ fn a_held_out_trials_outcomes_do_not_reach_its_predictions() -> Result<()> {
 fn a_held_out_sites_treatments_do_not_reach_its_predictions_through_propensities() -> Result<()> {
     let trials = cohort(trials(1));
     let swapped = trials.treated()?.iter().enumerate().map(|(row, &treated)| treated ^ (row < 50));
-    let cohorts = [trials.observational(trials.treated()?.to_vec())?, trials.observational(swapped)?];
-    let [before, after] = cohorts.map(|cohort| benefits(&run(EffectStudy::new().lambda(0.01), &cohort)));
+    let cohorts =
+        [trials.observational(trials.treated()?.to_vec())?, trials.observational(swapped)?];
+    let [before, after] =
+        cohorts.map(|cohort| benefits(&run(EffectStudy::new().lambda(0.01), &cohort)));
     assert_eq!(before[..150], after[..150]);
     Ok(())
 }
@@ -44,7 +47,10 @@ fn the_number_of_threads_changes_nothing() {
     for method in [Method::Tian, Method::Auto] {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            serde_json::to_string(&pool.install(|| run(EffectStudy::new().method(method), &trials)).result).unwrap()
+            serde_json::to_string(
+                &pool.install(|| run(EffectStudy::new().method(method), &trials)).result,
+            )
+            .unwrap()
         });
         assert!(one == three, "{method}");
     }
@@ -53,10 +59,14 @@ fn the_number_of_threads_changes_nothing() {
 #[test]
 fn every_method_runs_and_predicts_the_same_bits_from_its_file() -> Result<()> {
     let trials = cohort(trials(3));
-    let patients = Frame::new([("crp", vec![20., 380.]), ("age", vec![60., 60.])])?.with("sex", Categorical::new(["f", "f"]))?;
+    let patients = Frame::new([("crp", vec![20., 380.]), ("age", vec![60., 60.])])?
+        .with("sex", Categorical::new(["f", "f"]))?;
     for (method, _) in Method::ALL {
-        let model = run(EffectStudy::new().method(method).split(Split::Holdout(0.3)), &trials).model.unwrap();
-        let file = ModelFile::from_json(&ModelFile::new(&model, &trials, PatientRows::Omit)?.to_json()?)?;
+        let model = run(EffectStudy::new().method(method).split(Split::Holdout(0.3)), &trials)
+            .model
+            .unwrap();
+        let file =
+            ModelFile::from_json(&ModelFile::new(&model, &trials, PatientRows::Omit)?.to_json()?)?;
         let benefit = file.predict(&patients, &hte::studies::loader(), &Context::default())?;
         assert_eq!(benefit, model.predict(&patients)?, "{method}");
         let by_risk_alone = matches!(method, Method::ConstantOddsRatio | Method::RiskSpline);
@@ -72,7 +82,13 @@ fn one_weight_gives_a_threshold_in_the_columns_own_unit() -> Result<()> {
         let findings = run(EffectStudy::new().max_weights(1).threshold(threshold), &trials);
         let rule = findings.result.final_model.rule.unwrap();
         assert!(rule.to_string().starts_with("treat if crp > "), "{rule}");
-        let advised: Vec<bool> = findings.model.unwrap().predict(trials.covariates())?.iter().map(|&b| b > threshold).collect();
+        let advised: Vec<bool> = findings
+            .model
+            .unwrap()
+            .predict(trials.covariates())?
+            .iter()
+            .map(|&b| b > threshold)
+            .collect();
         assert_eq!(rule.decide(trials.covariates())?, advised);
     }
     Ok(())
@@ -102,9 +118,22 @@ fn tiny_trials_trials_without_events_and_absent_columns_are_ordinary() -> Result
     let table = trials(7);
     let (trial, died, age) = (table.labels("trial")?, table.labels("died")?, table.numbers("age")?);
     let table = table
-        .with("trial", Categorical::new((0..600).map(|row| if row < 4 { "tiny" } else { trial.label(row).unwrap() })))?
-        .with("died", Categorical::new((0..600).map(|row| if row < 150 { "no" } else { died.label(row).unwrap() })))?
-        .with("age", (0..600).map(|row| if row >= 450 { f64::NAN } else { age[row] }).collect::<Vec<_>>())?;
+        .with(
+            "trial",
+            Categorical::new(
+                (0..600).map(|row| if row < 4 { "tiny" } else { trial.label(row).unwrap() }),
+            ),
+        )?
+        .with(
+            "died",
+            Categorical::new(
+                (0..600).map(|row| if row < 150 { "no" } else { died.label(row).unwrap() }),
+            ),
+        )?
+        .with(
+            "age",
+            (0..600).map(|row| if row >= 450 { f64::NAN } else { age[row] }).collect::<Vec<_>>(),
+        )?;
     for method in [Method::Published, Method::Tian, Method::Auto] {
         let findings = run(EffectStudy::new().method(method), &cohort(table.clone()));
         assert!(findings.result.overview.metrics["auc_benefit"].value()? > 0., "{method}");

@@ -11,7 +11,8 @@ use crate::{cohort, trials};
 fn a_tuned_chain_is_cross_fitted_and_judged() -> Result<()> {
     let trials = cohort(trials(1));
     let prepare = KeepAvailable(2. / 3.).then(KnnImputer::new(5)).then(Encode).then(Standardise);
-    let learner = Tuned::new(prepare, EffectModel::tian(), Split::LeaveOneGroupOut, AucBenefit::default());
+    let learner =
+        Tuned::new(prepare, EffectModel::tian(), Split::LeaveOneGroupOut, AucBenefit::default());
     let held_out = cross_fit(&learner, &trials, Split::LeaveOneGroupOut, &Context::new(Seed(1)))?;
     assert!(auc_benefit(&trials, &held_out)?.interval()?.0 > 0.);
     assert!(held_out.models.iter().all(|model| model.linear().unwrap().weight("crp") > 0.));
@@ -71,8 +72,13 @@ fn an_own_learner_is_tuned_studied_saved_and_loaded() -> Result<()> {
     let model = learner().fit(&trials, &cx)?;
     assert_eq!(model.search.chosen, 1);
 
-    let loaded = hte::studies::loader().with::<CutModel>().load::<Benefit>(&model.save(PatientRows::Omit)?)?;
-    assert_eq!(loaded.predict(&trials.covariates().select(&["crp"])?)?, model.predict(trials.covariates())?);
+    let loaded = hte::studies::loader()
+        .with::<CutModel>()
+        .load::<Benefit>(&model.save(PatientRows::Omit)?)?;
+    assert_eq!(
+        loaded.predict(&trials.covariates().select(&["crp"])?)?,
+        model.predict(trials.covariates())?
+    );
 
     let findings = EffectStudy::new().learner(learner()).run(&trials, &cx)?;
     assert!(findings.result.overview.metrics["auc_benefit"].interval()?.0 > 0.);
@@ -98,7 +104,8 @@ impl Learner for Witness {
 fn inner_folds_respect_groups_and_prepare_once_for_both_stages() -> Result<()> {
     let (trials, witness) = (cohort(trials(3)), Witness::default());
     let prepare = (&witness).then(MeanImputer::new()).then(Encode).then(Standardise);
-    let learner = Tuned::new(prepare, EffectModel::tian(), Split::LeaveOneGroupOut, AucBenefit::default());
+    let learner =
+        Tuned::new(prepare, EffectModel::tian(), Split::LeaveOneGroupOut, AucBenefit::default());
     cross_fit(&learner, &trials, Split::LeaveOneGroupOut, &Context::default())?;
     let mut seen = witness.0.into_inner().unwrap();
     seen.sort();
