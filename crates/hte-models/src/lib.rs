@@ -28,8 +28,8 @@ pub use linear::{
     LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
 };
 pub use meta::{
-    AugmentedTian, Auto, AutoModel, Blend, CandidateScore, DrLearner, Nuisance, Prognosis,
-    RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,
+    AugmentedTian, Auto, AutoModel, Blend, BoostedLinear, CandidateScore, DrLearner, Nuisance,
+    Prognosis, RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,
 };
 pub use policy::Rule;
 pub use recalibrate::{Recalibrate, Recalibrated, Update};

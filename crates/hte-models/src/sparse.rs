@@ -12,8 +12,23 @@ use serde::{Deserialize, Serialize};
 /// The posterior mean of a [`SparseSum`] of these terms, fitted by least squares. It needs no tuning.
 ///
 /// Its prior leans towards zero, constant included, which suits a residual or a score of benefit.
-#[derive(Debug, Clone, Copy)]
-pub struct SparseRegression(pub Terms);
+#[derive(Debug, Clone)]
+pub struct SparseRegression {
+    terms: Terms,
+    favoured: Names,
+}
+
+impl SparseRegression {
+    /// With these terms on offer, and every column as likely to matter.
+    pub fn new(terms: Terms) -> Self {
+        Self { terms, favoured: vec![] }
+    }
+
+    /// Gives half of the prior to these columns.
+    pub fn favouring(self, favoured: Names) -> Self {
+        Self { favoured, ..self }
+    }
+}
 
 /// A fitted [`SparseRegression`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,17 +42,20 @@ impl Learner for SparseRegression {
     type Model = SparseModel;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SparseModel> {
-        let names = if self.0 == Terms::Constant { &[] } else { cohort.covariates().names() };
+        let names = if self.terms == Terms::Constant { &[] } else { cohort.covariates().names() };
         let columns = names.iter().map(|name| cohort.covariates().complete(name));
         let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
         let weights: Vec<f64> = (0..cohort.len()).map(|row| cohort.weight(row)).collect();
+        let favoured: Vec<usize> =
+            (0..names.len()).filter(|&at| self.favoured.contains(&names[at])).collect();
         let sample = Sample {
             columns: &slices(&columns),
             y: cohort.y(),
             weights: &weights,
+            favoured: &favoured,
             units: &cohort.units().0,
         };
-        Ok(SparseModel { columns: names.to_vec(), sum: SparseSum::fit(&sample, self.0, cx)? })
+        Ok(SparseModel { columns: names.to_vec(), sum: SparseSum::fit(&sample, self.terms, cx)? })
     }
 }
 

@@ -21,7 +21,7 @@ pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use catalogue::{OutcomeLearner, tuning_split};
 pub use effect::{
     Differences, Discrimination, EffectResult, EffectSettings, EffectStudy, FinalFit, Fit, Method,
-    OutsideScore, PathPoint, PathSettings, Variant,
+    OutsideScore, PathPoint, PathSettings, Variant, held_out_test,
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{FinalModel, Findings, Predictions};

@@ -4,6 +4,7 @@ use hte_core::{Estimate, Undefined};
 use serde::{Deserialize, Serialize};
 
 use super::arms::{Arms, Contrast};
+use crate::FEWEST_SHOWN;
 use crate::influence::{Average, Influence};
 use crate::proportion::Proportion;
 
@@ -12,7 +13,7 @@ use crate::proportion::Proportion;
 pub struct Arm {
     /// Its rows.
     pub patients: usize,
-    /// How many of them have the event, if the outcome is binary.
+    /// How many of them have the event, if the outcome is binary and the count is not withheld.
     pub events: Option<usize>,
     /// The weighted mean outcome: for an event its rate, with the Clopper–Pearson interval.
     pub mean: Estimate,
@@ -36,6 +37,28 @@ pub struct ArmComparison {
     pub nnt: Option<Estimate>,
     /// Whether the odds ratio has Firth's correction, because an arm has one outcome only.
     pub firth: bool,
+}
+
+impl ArmComparison {
+    /// Without outcomes if an arm has under [`FEWEST_SHOWN`] patients, whose own outcomes they would give
+    /// away to anyone who knows the trial or subgroup.
+    pub(super) fn discreet(self) -> Self {
+        let is_tiny = |arm: &Arm| (1..FEWEST_SHOWN).contains(&arm.patients);
+        if !is_tiny(&self.control) && !is_tiny(&self.treated) {
+            return self;
+        }
+        let withheld = || Estimate::undefined(format!("an arm has under {FEWEST_SHOWN} patients"));
+        let blank = |arm: Arm| Arm { events: None, mean: withheld(), ..arm };
+        Self {
+            control: blank(self.control),
+            treated: blank(self.treated),
+            benefit: withheld(),
+            odds_ratio: self.odds_ratio.map(|_| withheld()),
+            nnt: self.nnt.map(|_| withheld()),
+            firth: false,
+            ..self
+        }
+    }
 }
 
 impl Arms {

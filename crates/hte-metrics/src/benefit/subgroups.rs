@@ -53,6 +53,7 @@ impl SubgroupBy {
         let cut = |values: &[f64], cut: f64| {
             let sides =
                 values.iter().map(|&value| (!value.is_nan()).then_some((value > cut).into()));
+            let cut = hte_core::significant(cut, 6);
             (vec![format!("{name} ≤ {cut}"), format!("{name} > {cut}")], sides.collect())
         };
         Ok(match self {
@@ -119,7 +120,7 @@ impl Arms {
         let subgroups = cells.iter().zip(&contrasts).map(|((cell, rows), contrast)| {
             let labels = parts.iter().zip(cell).map(|((labels, _), &at)| labels[at].as_str());
             let label = labels.collect::<Vec<_>>().join(", ");
-            Subgroup { label, arms: self.tabulate(rows, contrast) }
+            Subgroup { label, arms: self.tabulate(rows, contrast).discreet() }
         });
         let interaction = self.interaction(&contrasts);
         Ok(Subgroups { columns, subgroups: subgroups.collect(), missing, interaction })
@@ -147,6 +148,16 @@ pub struct Advice {
     pub interaction: Interaction,
 }
 
+impl Advice {
+    fn discreet(self) -> Self {
+        Self {
+            predicted_harm: self.predicted_harm.discreet(),
+            predicted_benefit: self.predicted_benefit.discreet(),
+            ..self
+        }
+    }
+}
+
 /// The table of predicted harm and predicted benefit (Smit et al.).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct HarmAndBenefit {
@@ -169,7 +180,9 @@ impl Evaluation<Benefit> {
         Ok(HarmAndBenefit {
             threshold,
             overall: arms.advice(&arms.rows_where(|_| true), treat),
-            groups: groups.map(|(name, rows)| (name.into(), arms.advice(&rows, treat))).collect(),
+            groups: groups
+                .map(|(name, rows)| (name.into(), arms.advice(&rows, treat).discreet()))
+                .collect(),
         })
     }
 

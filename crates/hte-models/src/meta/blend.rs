@@ -18,6 +18,8 @@ use super::nuisance::PROGNOSIS;
 pub struct Blend {
     state: State,
     models: Vec<AnyModel<Mean>>,
+    /// The last part, if it is an effect model rather than a regression.
+    effect: Option<AnyModel<Benefit>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,6 +27,7 @@ struct State {
     /// Whether benefits are differences in risk, and so between −1 and 1.
     binary: bool,
     parts: Vec<(f64, Scale)>,
+    effect_weight: Option<f64>,
 }
 
 /// What turns an effect on `scale` into a benefit, for each row.
@@ -43,7 +46,19 @@ impl Blend {
         parts: impl IntoIterator<Item = ((f64, Scale), AnyModel<Mean>)>,
     ) -> Self {
         let (parts, models) = parts.into_iter().unzip();
-        Self { state: State { binary: cohort.outcome().binary, parts }, models }
+        Self {
+            state: State { binary: cohort.outcome().binary, parts, effect_weight: None },
+            models,
+            effect: None,
+        }
+    }
+
+    pub(super) fn with_effect(self, weight: f64, effect: AnyModel<Benefit>) -> Self {
+        Self {
+            state: State { effect_weight: Some(weight), ..self.state },
+            effect: Some(effect),
+            ..self
+        }
     }
 }
 
@@ -51,7 +66,12 @@ impl Model for Blend {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        let mut benefits = vec![0.; covariates.len()];
+        let mut benefits = match self.effect.as_ref().zip(self.state.effect_weight) {
+            Some((effect, weight)) => {
+                effect.predict(covariates)?.iter().map(|benefit| weight * benefit).collect()
+            }
+            None => vec![0.; covariates.len()],
+        };
         for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
             let effects =
                 model.predict(covariates)?.0.into_iter().zip(multipliers(scale, covariates)?);
@@ -68,18 +88,28 @@ impl Model for Blend {
 
     fn columns(&self) -> Names {
         let relative = self.state.parts.iter().any(|&(_, scale)| scale == Scale::Relative);
-        distinct_names(
-            self.models.iter().flat_map(Model::columns).chain(relative.then(|| PROGNOSIS.into())),
-        )
+        let read = self
+            .models
+            .iter()
+            .flat_map(Model::columns)
+            .chain(self.effect.iter().flat_map(Model::columns));
+        distinct_names(read.chain(relative.then(|| PROGNOSIS.into())))
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
-        let parts = self.models.iter().map(|model| model.save(rows)).collect::<Result<_>>()?;
+        let parts = self
+            .models
+            .iter()
+            .map(|model| model.save(rows))
+            .chain(self.effect.iter().map(|effect| effect.save(rows)))
+            .collect::<Result<_>>()?;
         Ok(Saved::new(Self::KIND, &self.state)?.with_parts(parts))
     }
 
     fn linear(&self) -> Option<Linear> {
-        let [(weight, Scale::Absolute)] = self.state.parts[..] else { return None };
+        let (&[(weight, Scale::Absolute)], None) = (&self.state.parts[..], &self.effect) else {
+            return None;
+        };
         Some(self.models[0].linear()?.scaled(weight))
     }
 }
@@ -88,9 +118,10 @@ impl Load for Blend {
     const KIND: &'static str = "blend";
 
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
-        let (state, models): (State, _) = (saved.state()?, loader.load_parts(saved)?);
-        saved
-            .ensure(state.parts.len() == models.len(), "its weights and parts differ in number")?;
-        Ok(Self { state, models })
+        let state: State = saved.state()?;
+        let count = state.parts.len();
+        let models = (0..count).map(|at| loader.load(saved.part(at)?)).collect::<Result<_>>()?;
+        let effect = state.effect_weight.map(|_| loader.load(saved.part(count)?)).transpose()?;
+        Ok(Self { state, models, effect })
     }
 }

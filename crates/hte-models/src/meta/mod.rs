@@ -17,12 +17,17 @@ use hte_core::Loader;
 pub use auto::{Auto, AutoModel, CandidateScore};
 pub use blend::Blend;
 pub use nuisance::{Nuisance, WithPrognosis};
-pub use prognosis::Prognosis;
+pub use prognosis::{BoostedLinear, Prognosis};
 pub use pseudo_outcome::{AugmentedTian, DrLearner, RLearner};
 pub use risk_based::RiskBased;
 pub use s_learner::{SLearner, SModel};
 pub use x_learner::{XLearner, XModel};
 
 pub(crate) fn register(loader: Loader) -> Loader {
-    loader.with::<Blend>().with::<WithPrognosis>().with::<SModel>().with::<XModel>()
+    loader
+        .with::<Blend>()
+        .with::<BoostedLinear>()
+        .with::<WithPrognosis>()
+        .with::<SModel>()
+        .with::<XModel>()
 }

@@ -63,7 +63,7 @@ impl RLearner {
     /// The model with shrunk main effects and sparse interactions: on the relative scale, the
     /// effect is a sum of a few lines, averaged over which they are.
     pub fn sparse_interactions() -> Self {
-        Self::new(SparseRegression(Terms::FewLines)).relative()
+        Self::new(SparseRegression::new(Terms::FewLines)).relative()
     }
 
     /// For a binary outcome, models the log odds ratio, with baseline risk as one more covariate.

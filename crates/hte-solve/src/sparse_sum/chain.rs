@@ -9,24 +9,30 @@ use super::SparseSum;
 use super::design::{Choice, Design, PLACES, Shape};
 use super::evidence::{CONSTANT_SCALES, Evidence, Moments, TERM_SCALES, strength};
 
-/// The prior odds of one more term.
-const ANOTHER_TERM: f64 = 0.6;
+/// The prior odds of one more term, among lines and among shapes.
+const ANOTHER_LINE: f64 = 0.65;
+const ANOTHER_SHAPE: f64 = 0.5;
 const MOST_TERMS: usize = 16;
+/// With more columns, trying every pair would cost more than the walk.
+const MOST_PAIRED: usize = 100;
 /// The prior probability that a term has one, two or three factors.
-const ORDERS: [f64; 3] = [0.55, 0.37, 0.08];
+const ORDERS: [f64; 3] = [0.66, 0.31, 0.03];
 /// Cuts keep this many places from either end, where too few patients would carry a term.
 const MARGIN: u8 = 5;
 const REACHES: [u8; 4] = [0, 6, 13, 22];
 
-/// Walks several short chains from the empty sum, which find more modes than a long one.
+/// Walks several short chains, which find more modes than a long one.
 pub(super) fn posterior_mean(design: &Design, shapes: bool, cx: &Context) -> Result<SparseSum> {
     let (chains, steps) = if shapes { (3, 3_000) } else { (1, 2_000) };
     let (offers, mut draws) = (offers(design, shapes), 0.);
     let (mut constant, mut terms) = (0., BTreeMap::<Vec<Choice>, f64>::new());
+    let pair =
+        (shapes && design.columns.len() <= MOST_PAIRED).then(|| strong_pair(design)).flatten();
     for index in 0..chains {
         let Some(mut chain) = Chain::new(design, &offers, shapes, cx.nth(index).rng()) else {
             continue;
         };
+        chain.consider(Move { remove: None, add: pair.clone(), odds: f64::INFINITY });
         for step in 0..steps {
             chain.step();
             if step >= steps / 4 && step % 20 == 0 {
@@ -43,6 +49,17 @@ pub(super) fn posterior_mean(design: &Design, shapes: bool, cx: &Context) -> Res
     Ok(design.restore(constant / draws, terms.into_iter().map(|(term, sum)| (term, sum / draws))))
 }
 
+/// The strongest product of two lines, if it is beyond chance. Two columns may matter only together,
+/// and a walk that adds one factor at a time would be slow to find that.
+fn strong_pair(design: &Design) -> Option<Vec<Choice>> {
+    let (alone, mut scratch, count) = (Moments::new(design), vec![], design.columns.len());
+    let pairs = (0..count)
+        .flat_map(|a| (a + 1..count).map(move |b| vec![(a, Shape::Line), (b, Shape::Line)]));
+    let rated = pairs.map(|pair| (strength(design, &alone, &pair, &mut scratch), pair));
+    let (strength, pair) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (strength > 6. + 4. * (count as f64).ln()).then_some(pair)
+}
+
 /// The cumulative probabilities with which columns are proposed. Promising ones come up more often,
 /// and the acceptance ratio corrects for it.
 fn offers(design: &Design, shapes: bool) -> Vec<f64> {
@@ -56,16 +73,8 @@ fn offers(design: &Design, shapes: bool) -> Vec<f64> {
     } else {
         vec![Shape::Line]
     };
-    let mut strengths: Vec<f64> =
+    let strengths: Vec<f64> =
         (0..count).map(|c| best_of(&mut tried.iter().map(|&shape| vec![(c, shape)]))).collect();
-    if shapes && count <= 60 {
-        // Two columns may matter only together. The best of many pairs is strong by chance alone.
-        for (c, own) in strengths.iter_mut().enumerate() {
-            let paired =
-                best_of(&mut (0..count).map(|other| vec![(c, Shape::Line), (other, Shape::Line)]));
-            *own = own.max(paired - 2. * (count as f64).ln());
-        }
-    }
     let appeal = |strength: &f64| 1. + (0.3 * (strength / 2.).exp()).min(count as f64 / 2.);
     let total: f64 = strengths.iter().map(appeal).sum();
     let accumulate = |sum: &mut f64, strength| {
@@ -185,7 +194,7 @@ impl<'a> Chain<'a> {
     }
 
     fn birth_odds(&self, choice: Choice) -> f64 {
-        ANOTHER_TERM * self.correction(choice) * if self.shapes { ORDERS[0] } else { 1. }
+        self.correction(choice) * if self.shapes { ANOTHER_SHAPE * ORDERS[0] } else { ANOTHER_LINE }
     }
 
     /// Changes a random term, at a random one of its factors.
@@ -255,9 +264,9 @@ impl<'a> Chain<'a> {
     fn draw_shape(&mut self) -> Shape {
         let (at, rising) = (self.rng.random_range(MARGIN..=PLACES - MARGIN), self.rng.random());
         match self.rng.random_range(0..20) {
-            0..=5 => Shape::Line,
-            6 | 7 => Shape::Square,
-            8..=10 => Shape::Hinge { at, rising },
+            0..=7 => Shape::Line,
+            8 => Shape::Square,
+            9 | 10 => Shape::Hinge { at, rising },
             _ => Shape::Ramp { at, reach: self.draw_reach(), rising },
         }
     }
@@ -269,7 +278,7 @@ impl<'a> Chain<'a> {
     /// A column's prior probability over its probability of being proposed.
     fn correction(&self, (column, _): Choice) -> f64 {
         let before = column.checked_sub(1).map_or(0., |previous| self.offers[previous]);
-        1. / (self.offers.len() as f64 * (self.offers[column] - before))
+        self.design.priors[column] / (self.offers[column] - before)
     }
 }
 

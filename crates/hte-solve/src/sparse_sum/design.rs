@@ -49,6 +49,8 @@ pub(super) struct Design<'a> {
     values: &'a [&'a [f64]],
     /// The columns that vary.
     pub columns: Vec<Profile>,
+    /// The prior probability that a factor is of each of them.
+    pub priors: Vec<f64>,
     /// The constant term.
     pub ones: Vec<f64>,
     pub y: Vec<f64>,
@@ -61,7 +63,7 @@ pub(super) struct Design<'a> {
 impl<'a> Design<'a> {
     /// `None` if the response is constant.
     pub fn new(sample: &Sample<'a>) -> Option<Self> {
-        let Sample { columns, y, weights, units } = *sample;
+        let Sample { columns, y, weights, units, favoured } = *sample;
         let total: f64 = weights.iter().sum();
         let (mean, sd) = (total > 0.)
             .then(|| moments(y, weights, total))
@@ -76,11 +78,19 @@ impl<'a> Design<'a> {
         let noise =
             (scores.iter().map(|score| score * score).sum::<f64>().max(by_row) / rows).sqrt();
         let ones: Vec<f64> = weights.iter().map(|weight| (relative * weight).sqrt()).collect();
+        let profiles: Vec<Profile> = (0..columns.len())
+            .filter_map(|at| Profile::of(at, columns[at], weights, total))
+            .collect();
+        let is_favoured = |profile: &Profile| f64::from(favoured.contains(&profile.position));
+        let count: f64 = profiles.iter().map(is_favoured).sum();
+        let prior = |profile| {
+            (1. / profiles.len() as f64 + is_favoured(profile) / count.max(1.))
+                / (1. + count.min(1.))
+        };
         Some(Self {
             values: columns,
-            columns: (0..columns.len())
-                .filter_map(|at| Profile::of(at, columns[at], weights, total))
-                .collect(),
+            priors: profiles.iter().map(prior).collect(),
+            columns: profiles,
             y: y.iter().zip(&ones).map(|(y, root)| root * y / noise).collect(),
             ones,
             noise,

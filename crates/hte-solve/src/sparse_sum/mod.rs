@@ -43,6 +43,8 @@ pub struct Sample<'a> {
     pub weights: &'a [f64],
     /// Each row's independent unit, numbered from 0.
     pub units: &'a [usize],
+    /// The positions of columns that are likelier to matter. They share half of the prior.
+    pub favoured: &'a [usize],
 }
 
 /// A constant plus weighted products of simple functions of single columns.

@@ -17,6 +17,7 @@ fn error(terms: Terms, truth: impl Fn(&[f64]) -> f64) -> f64 {
         columns: &columns,
         y: &y,
         weights: &[1.; ROWS],
+        favoured: &[],
         units: &(0..ROWS).collect::<Vec<_>>(),
     };
     let fitted =

@@ -1,6 +1,5 @@
 //! How an effect study takes observed benefits.
 
-use hte_causal::ArmMeans;
 use hte_core::{Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scores, Z_95, gather};
 use hte_metrics::{Arms, Evaluation, Scale, heterogeneity};
 use hte_models::Nuisance;
@@ -14,7 +13,7 @@ pub(super) struct Judge<'a> {
     /// Cross-fitted outcomes. The published procedure does without.
     means: Option<Mean>,
     /// Doubly robust scores. The method `tian` keeps to the arms of a trial as they were.
-    robust: Option<Vec<f64>>,
+    robust: Option<Benefit>,
     cx: Context,
 }
 
@@ -37,16 +36,9 @@ impl<'a> Judge<'a> {
         let (adjusted, nuisance) =
             (cohort.with_covariates(cohort.covariates().select(&names)?)?, Nuisance::default());
         let means = nuisance.means(&adjusted, &bare.cx)?;
-        let arms = match adjustment {
-            Some(_) => Some(nuisance.arm_means(&adjusted, &bare.cx)?),
-            None if study.chosen() == Some(Method::Tian) => None,
-            None => Some(around(&means, cohort)?),
-        };
-        Ok(Self {
-            robust: arms.map(|arms| arms.scores(cohort)).transpose()?.map(|scores| scores.0),
-            means: Some(means),
-            ..bare
-        })
+        let plain = adjustment.is_none() && study.chosen() == Some(Method::Tian);
+        let robust = (!plain).then(|| nuisance.scores(&adjusted, &means, &bare.cx)).transpose()?;
+        Ok(Self { robust, means: Some(means), ..bare })
     }
 
     /// The arms as they were, without an outcome model.
@@ -98,14 +90,12 @@ impl<'a> Judge<'a> {
     pub fn differences(&self, autoc: &Estimate) -> Result<Option<Differences>> {
         let Some(means) = &self.means else { return Ok(None) };
         let test = |scale| heterogeneity(self.cohort, means, scale, &self.cx);
-        let held_out = match autoc.value().and_then(|value| Ok((value, autoc.interval()?))) {
-            Ok((value, (low, high))) => {
-                Estimate::normal(value, 2f64.sqrt() * (high - low) / (2. * Z_95)).tested()
-            }
-            Err(undefined) => undefined.into(),
-        };
         let relative = self.cohort.outcome().binary.then(|| test(Scale::Relative)).transpose()?;
-        Ok(Some(Differences { absolute: test(Scale::Absolute)?, relative, held_out }))
+        Ok(Some(Differences {
+            absolute: test(Scale::Absolute)?,
+            relative,
+            held_out: held_out_test(autoc),
+        }))
     }
 }
 
@@ -120,12 +110,15 @@ pub(super) fn discrimination(
     })
 }
 
-/// Outcomes under each arm that differ by the average effect. In a trial any such pair gives unbiased
-/// scores, and this one takes out the noise that prognosis explains.
-fn around(means: &Mean, cohort: &Cohort) -> Result<ArmMeans> {
-    let effect = cohort.outcome().sign() * Arms::new(cohort)?.average().value().unwrap_or(0.);
-    let e = cohort.propensity()?;
-    let under =
-        |arm: f64| Mean(means.iter().zip(e).map(|(mean, e)| mean + (arm - e) * effect).collect());
-    Ok(ArmMeans { control: under(0.), treated: under(1.) })
+/// Tests whether a metric of cross-fitted predictions, such as the AUTOC, is 0.
+///
+/// Its interval holds the models fixed, but each pair of folds trains the other's model. Where there
+/// is nothing to find, that can double the variance, so the test doubles it.
+pub fn held_out_test(metric: &Estimate) -> Estimate {
+    match metric.value().and_then(|value| Ok((value, metric.interval()?))) {
+        Ok((value, (low, high))) => {
+            Estimate::normal(value, 2f64.sqrt() * (high - low) / (2. * Z_95)).tested()
+        }
+        Err(undefined) => undefined.into(),
+    }
 }

@@ -6,12 +6,12 @@ use std::str::FromStr;
 use hte_core::{AnyLearner, Benefit, Error, Learner, Result, find_name};
 use hte_data::{Encode, KeepAvailable, MeanImputer, Standardise};
 use hte_models::{
-    AugmentedTian, Auto, DrLearner, Prognosis, RLearner, RiskBased, SLearner, TwoModel, XLearner,
+    AugmentedTian, Auto, Balanced, Boosting, CausalForest, DrLearner, Prognosis, RLearner,
+    RiskBased, SLearner, TwoModel, XLearner,
 };
 use serde::{Serialize, Serializer};
 
 use super::AVAILABLE;
-use crate::OutcomeLearner;
 
 /// How benefit is predicted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Method {
     ConstantOddsRatio,
     /// An odds ratio that is a [spline](RiskBased::spline) in baseline risk.
     RiskSpline,
-    /// [`SLearner`] over the averaged network.
+    /// [`SLearner`] over boosting.
     SLearner,
     /// [`TwoModel`] over [`Prognosis`].
     TLearner,
@@ -41,11 +41,13 @@ pub enum Method {
     RLearner,
     /// [`DrLearner`] over [`Prognosis`].
     DrLearner,
+    /// An honest [`CausalForest`].
+    CausalForest,
 }
 
 impl Method {
     /// Every method with its name.
-    pub const ALL: [(Self, &'static str); 12] = [
+    pub const ALL: [(Self, &'static str); 13] = [
         (Self::Auto, "auto"),
         (Self::Tian, "tian"),
         (Self::Published, "published"),
@@ -58,6 +60,7 @@ impl Method {
         (Self::XLearner, "x-learner"),
         (Self::RLearner, "r-learner"),
         (Self::DrLearner, "dr-learner"),
+        (Self::CausalForest, "causal-forest"),
     ];
 
     /// The name by which it is parsed.
@@ -81,10 +84,11 @@ impl Method {
             Self::Interactions => RLearner::sparse_interactions().boxed(),
             Self::ConstantOddsRatio => RiskBased::constant_odds_ratio().boxed(),
             Self::RiskSpline => RiskBased::spline(3).boxed(),
-            Self::SLearner => SLearner::new(OutcomeLearner::Network.quick()).boxed(),
-            Self::TLearner => hte_models::Balanced::weighted(TwoModel(Prognosis)).boxed(),
+            Self::SLearner => SLearner::new(Boosting::new()).boxed(),
+            Self::TLearner => Balanced::weighted(TwoModel(Prognosis)).boxed(),
             Self::XLearner => XLearner::new(Prognosis).boxed(),
             Self::RLearner => RLearner::new(Prognosis).boxed(),
+            Self::CausalForest => CausalForest::new().boxed(),
             Self::DrLearner => DrLearner::new(Prognosis).boxed(),
         };
         KeepAvailable(AVAILABLE)

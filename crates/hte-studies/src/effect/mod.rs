@@ -12,6 +12,7 @@ use hte_models::Rule;
 use hte_resample::{HeldOut, cross_fit, in_parallel};
 use rand::RngExt;
 
+pub use judge::held_out_test;
 pub use method::Method;
 pub use procedure::{Fit, PathPoint, PathSettings, Variant};
 pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideScore};
