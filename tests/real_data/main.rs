@@ -7,6 +7,7 @@ mod across_coverage;
 mod effect;
 mod metrics;
 mod observational;
+mod prognosis;
 mod reading;
 mod risk;
 mod solver;

@@ -29,6 +29,7 @@ mod page;
 mod render;
 mod risk;
 pub mod sections;
+mod simulation;
 mod table;
 mod unit;
 mod uplift;

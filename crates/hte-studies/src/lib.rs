@@ -33,7 +33,10 @@ pub use risk::{
     Choice, CohortKind, CohortResult, Entrant, Imputation, LearnerImportance, LearnerResult,
     Mistakes, Responders, RiskMethods, RiskResult, RiskStudy, Vote,
 };
-pub use simulation::*;
+pub use simulation::{
+    PlannedTrial, PowerAt, PowerResult, PowerStudy, PrognosisResult, PrognosisSimulation,
+    ThresholdCurve, benefit_errors, effect_method, risk_method,
+};
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,

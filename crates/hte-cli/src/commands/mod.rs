@@ -3,8 +3,10 @@
 mod completions;
 mod effect;
 mod evaluate;
+mod plan;
 mod predict;
 mod risk;
+mod simulate;
 mod uplift;
 mod validate;
 
@@ -19,6 +21,8 @@ pub enum Command {
     Evaluate(evaluate::Evaluate),
     Risk(Box<risk::Risk>),
     Predict(predict::Predict),
+    Simulate(simulate::Simulate),
+    Plan(plan::Plan),
     Completions(completions::Completions),
 }
 
@@ -31,6 +35,8 @@ impl Command {
             Self::Evaluate(command) => command.run(cx),
             Self::Risk(command) => command.run(cx),
             Self::Predict(command) => command.run(cx),
+            Self::Simulate(command) => command.run(cx),
+            Self::Plan(command) => command.run(cx),
             Self::Completions(command) => command.run(),
         }
     }

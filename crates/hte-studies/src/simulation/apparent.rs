@@ -1,0 +1,88 @@
+//! The measures of one prognostic model on one dataset, as Groenwold and colleagues define them.
+//!
+//! They are taken 90,000 times and need no intervals, so they are counted here in one pass each.
+
+use std::sync::LazyLock;
+
+use hte_resample::Measures;
+
+/// The treatment thresholds are 1, 2, … `STEPS` times this.
+const STEP: f64 = 0.025;
+const STEPS: usize = 20;
+/// The step of the paper's tables, 10%.
+const MAIN_STEP: usize = 4;
+
+/// Each threshold, with the names of its false positives and false negatives.
+pub(super) static CURVE: LazyLock<Vec<(f64, [String; 2])>> = LazyLock::new(|| {
+    let named = |at: f64| (at, ["positive", "negative"].map(|way| format!("false_{way} at {at}")));
+    (1..=STEPS).map(|step| named(step as f64 / STEP.recip())).collect()
+});
+
+/// The shares of all patients who are wrongly treated and wrongly left untreated.
+pub(super) struct Decisions([[f64; 2]; STEPS + 1]);
+
+impl Decisions {
+    pub fn new(predicted: &[f64], truth: &[f64]) -> Self {
+        let reached = |risk: f64| ((risk * STEP.recip()) as u32 as usize).min(STEPS);
+        let mut counts = [[0_u32; STEPS + 1]; STEPS + 1];
+        predicted.iter().zip(truth).for_each(|(&p, &t)| counts[reached(p)][reached(t)] += 1);
+        let mut wrong = [[0.; 2]; STEPS + 1];
+        for (given, counts) in counts.iter().enumerate() {
+            for (needed, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+                let between = &mut wrong[given.min(needed) + 1..given.max(needed) + 1];
+                between
+                    .iter_mut()
+                    .for_each(|at| at[usize::from(needed > given)] += f64::from(count));
+            }
+        }
+        Self(wrong.map(|counts| counts.map(|count| count / truth.len() as f64)))
+    }
+
+    /// The shares at 10%.
+    pub fn measures(&self) -> Measures {
+        let [positive, negative] = self.0[MAIN_STEP];
+        Measures::new().with("false_positive", positive).with("false_negative", negative)
+    }
+
+    /// Adds the shares at every threshold.
+    pub fn with_curve(&self, measures: Measures) -> Measures {
+        let names = CURVE.iter().flat_map(|(_, names)| names);
+        let shares = names.zip(self.0[1..].as_flattened());
+        shares.fold(measures, |measures, (name, &share)| measures.with(name.as_str(), share))
+    }
+}
+
+/// Adds the accuracy of the `fitted` risks for the outcomes `y`, and the `rate` of the whole sample
+/// over their mean.
+pub(super) fn with_accuracy(measures: Measures, y: &[f64], fitted: &[f64], rate: f64) -> Measures {
+    let (squares, sum) = y.iter().zip(fitted).fold((0., 0.), |(squares, sum), (y, risk)| {
+        (squares + (y - risk) * (y - risk), sum + risk)
+    });
+    measures
+        .with("brier", squares / y.len() as f64)
+        .with("c_statistic", concordance(y, fitted))
+        .with("observed_over_expected", rate * y.len() as f64 / sum)
+}
+
+/// The c-statistic of risks from 0 to 1, or NaN. Events are few, so only they are sorted, and a
+/// table of where each thousandth of risk starts among them places every other patient at once.
+fn concordance(y: &[f64], risks: &[f64]) -> f64 {
+    const CELLS: usize = 1024;
+    let cell = |risk: f64| ((risk * CELLS as f64) as u32 as usize).min(CELLS - 1);
+    let mut events: Vec<f64> =
+        y.iter().zip(risks).filter(|(y, _)| **y == 1.).map(|(_, &r)| r).collect();
+    events.sort_unstable_by(f64::total_cmp);
+    let mut starts = [0_u32; CELLS + 1];
+    events.iter().for_each(|&risk| starts[cell(risk) + 1] += 1);
+    (1..=CELLS).for_each(|at| starts[at] += starts[at - 1]);
+    // Twice the number of events that score above a patient, ties counting half.
+    let doubled = |risk: f64| {
+        let (start, end) = (starts[cell(risk)] as usize, starts[cell(risk) + 1] as usize);
+        let near = &events[start..end];
+        let below = near.partition_point(|&e| e < risk) + near.partition_point(|&e| e <= risk);
+        2 * (events.len() - start) - below
+    };
+    // The pairs of two events, each with itself included, add up to the square of their number.
+    let pairs = risks.iter().map(|&risk| doubled(risk)).sum::<usize>() - events.len().pow(2);
+    pairs as f64 / (2 * events.len() * (y.len() - events.len())) as f64
+}
