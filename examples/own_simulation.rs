@@ -31,7 +31,7 @@ fn main() -> Result<()> {
         .scenario("no modifier", trial(0.))
         .scenario("modifier", trial(0.6))
         .method("average", average)
-        .method("two models", effect_method(TwoModel::new(Regression::new())));
+        .method("two models", effect_method(TwoModel(Regression::new())));
 
     let (arguments, cx) = (std::env::args().skip(1).collect::<Vec<_>>(), Context::new(Seed(1)));
     let replicates = match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {

@@ -21,7 +21,7 @@ use hte_resample::Measures;
 ///     .mean("score", Direction::Desirable, 1., |x, treated| x["x"] * f64::from(treated));
 /// let replicates = Experiment::new(Generator::draw_with_test)
 ///     .scenario("200 patients", trial)
-///     .method("two models", effect_method(TwoModel::new(Regression::new())))
+///     .method("two models", effect_method(TwoModel(Regression::new())))
 ///     .replicates(50)
 ///     .run(&Context::new(Seed(1)))?;
 /// // Four coefficients, each with a variance of 1/100.
