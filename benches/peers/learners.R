@@ -1,4 +1,5 @@
-# Times nnet and e1071 on the work of benches/peer_learners.rs. Prints task,peer,seconds,AUC.
+# Times nnet and e1071 on the work of benches/peer_learners.rs.
+# Prints task,peer,seconds,AUC.
 # usage: Rscript learners.R GUSTO.csv
 gusto <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE)
 x <- scale(model.matrix(~., gusto[-(1:3)])[, -1])
@@ -17,7 +18,9 @@ report <- function(task, peer, predict_test) {
 set.seed(1)
 report("network_5_of_5_units", "nnet", function() {
   one <- function(start) {
-    fit <- nnet::nnet(x[training, ], y[training], size = 5, decay = 1, entropy = TRUE, trace = FALSE)
+    fit <- nnet::nnet(x[training, ], y[training],
+      size = 5, decay = 1, entropy = TRUE, trace = FALSE
+    )
     predict(fit, x[test, ])[, 1]
   }
   Reduce(`+`, parallel::mclapply(1:5, one, mc.cores = 2)) / 5
