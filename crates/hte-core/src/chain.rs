@@ -2,7 +2,7 @@
 
 use crate::{
     AnyModel, Cohort, Context, Frame, Learner, Linear, Load, Loader, Model, Names, PatientRows,
-    Result, Saved,
+    Result, Saved, distinct_names,
 };
 
 /// A step and what follows it: two learners from [`Learner::then`], or their two fitted models.
@@ -39,11 +39,23 @@ impl<Step: Model<Output = Frame>, Next: Model> Model for Chain<Step, Next> {
     type Output = Next::Output;
 
     fn predict(&self, covariates: &Frame) -> Result<Self::Output> {
+        if self.1.passes_through() {
+            return self.1.predict(&self.0.predict(covariates)?);
+        }
         self.1.predict(&self.0.predict_only(covariates, &self.1.columns())?)
     }
 
     fn columns(&self) -> Names {
-        self.0.columns_for(&self.1.columns())
+        let read = self.0.columns_for(&self.1.columns());
+        if self.1.passes_through() {
+            distinct_names([self.0.columns(), read].concat())
+        } else {
+            read
+        }
+    }
+
+    fn passes_through(&self) -> bool {
+        self.0.passes_through() && self.1.passes_through()
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
@@ -107,6 +119,10 @@ impl Model for Unchanged {
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {
         Some(linear)
+    }
+
+    fn passes_through(&self) -> bool {
+        true
     }
 
     fn columns_for(&self, wanted: &[String]) -> Names {

@@ -73,6 +73,11 @@ pub trait Model: Send + Sync + 'static {
         None
     }
 
+    /// For a step: whether it also hands on, as they are, the columns that it does not read.
+    fn passes_through(&self) -> bool {
+        false
+    }
+
     /// For a step: the columns it must read to give the `wanted` ones.
     fn columns_for(&self, _wanted: &[String]) -> Names {
         self.columns()
@@ -154,6 +159,10 @@ impl<M: Model + ?Sized> Model for Arc<M> {
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {
         (**self).carry_back(linear)
+    }
+
+    fn passes_through(&self) -> bool {
+        (**self).passes_through()
     }
 
     fn columns_for(&self, wanted: &[String]) -> Names {

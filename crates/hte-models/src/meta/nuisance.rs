@@ -133,6 +133,10 @@ impl Model for WithPrognosis {
         self.model.columns()
     }
 
+    fn passes_through(&self) -> bool {
+        true
+    }
+
     fn columns_for(&self, wanted: &[String]) -> Names {
         let sources =
             |name: &String| if name == PROGNOSIS { self.columns() } else { vec![name.clone()] };
