@@ -21,6 +21,8 @@ pub enum Term {
     Below(String, f64),
     /// 1 where the column has a gap, else 0.
     Missing(String),
+    /// An indicator, with 1 where its column has a gap.
+    OrMissing(Box<Term>),
     /// 1 minus an indicator.
     Not(Box<Term>),
     /// The product of other terms.
@@ -49,6 +51,9 @@ impl Term {
                 let column = frame.column(name)?;
                 Ok((0..frame.len()).map(|row| column.is_gap(row).into()).collect())
             }
+            Self::OrMissing(term) => {
+                Ok(term.evaluate(frame)?.iter().map(|&v| if v.is_nan() { 1. } else { v }).collect())
+            }
             Self::Not(term) => Ok(term.evaluate(frame)?.iter().map(|value| 1. - value).collect()),
             Self::Product(terms) => {
                 terms.iter().try_fold(vec![1.; frame.len()], |product, term| {
@@ -66,7 +71,7 @@ impl Term {
             | Self::Above(name, _)
             | Self::Below(name, _)
             | Self::Missing(name) => vec![name],
-            Self::Not(term) => term.columns(),
+            Self::Not(term) | Self::OrMissing(term) => term.columns(),
             Self::Product(terms) => terms.iter().flat_map(Self::columns).collect(),
         }
     }
@@ -80,10 +85,14 @@ impl fmt::Display for Term {
             Self::Above(name, threshold) => write!(f, "{name} > {threshold}"),
             Self::Below(name, threshold) => write!(f, "{name} < {threshold}"),
             Self::Missing(name) => write!(f, "{name} is missing"),
+            Self::OrMissing(term) => write!(f, "{term} (or missing)"),
             Self::Not(term) => match &**term {
                 Self::Level(name, level) => write!(f, "{name} != {level}"),
                 Self::Above(name, threshold) => write!(f, "{name} <= {threshold}"),
                 Self::Below(name, threshold) => write!(f, "{name} >= {threshold}"),
+                Self::Missing(name) => write!(f, "{name} is known"),
+                Self::OrMissing(term) => write!(f, "{}", Self::Not(term.clone())),
+                Self::Not(term) => write!(f, "{term}"),
                 other => write!(f, "not ({other})"),
             },
             Self::Product(terms) => {

@@ -31,7 +31,7 @@ pub use meta::{
     AugmentedTian, Auto, AutoModel, Blend, BoostedLinear, CandidateScore, DrLearner, Nuisance,
     Prognosis, RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,
 };
-pub use policy::Rule;
+pub use policy::{Policy, PolicyTree, Rule};
 pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use sparse::{SparseModel, SparseRegression};
@@ -45,6 +45,7 @@ pub fn loader() -> Loader {
         .with::<SparseModel>()
         .with::<LinearModel>()
         .with::<Contrast>()
+        .with::<Policy>()
         .with::<TwoModels<AnyModel<Mean>>>()
         .with::<Recalibrated>()
         .with::<ForestModel>()

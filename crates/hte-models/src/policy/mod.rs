@@ -1,5 +1,11 @@
 //! Rules that say whom to treat.
 
+mod questions;
 mod rule;
+mod search;
+#[cfg(test)]
+mod tests;
+mod tree;
 
 pub use rule::Rule;
+pub use tree::{Policy, PolicyTree};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hte_core::{Frame, Linear, Result, Term, significant};
+use hte_core::{Frame, Linear, Names, Result, Term, distinct_names, significant};
 use serde::{Deserialize, Serialize};
 
 /// The most yes-or-no terms that a linear score may have and still be shown as a rule.
@@ -60,17 +60,32 @@ impl Rule {
             .then(|| unfold(score.intercept, &indicators, lines.pop()))
     }
 
-    /// Whether each row is treated. A gap in a column that is asked about is an error.
+    /// Whether each row is treated. A gap is an error where a question does not provide for it.
     pub fn decide(&self, covariates: &Frame) -> Result<Vec<bool>> {
+        self.walk(covariates, &|condition| {
+            Linear { intercept: 0., terms: vec![(condition.clone(), 1.)] }.evaluate(covariates)
+        })
+    }
+
+    /// The same, with such a gap answering "no".
+    pub(super) fn follow(&self, covariates: &Frame) -> Result<Vec<bool>> {
+        self.walk(covariates, &|condition| condition.evaluate(covariates))
+    }
+
+    fn walk(&self, rows: &Frame, answer: &dyn Fn(&Term) -> Result<Vec<f64>>) -> Result<Vec<bool>> {
         let Self::If { condition, yes, no } = self else {
-            return Ok(vec![*self == Self::Treat; covariates.len()]);
+            return Ok(vec![*self == Self::Treat; rows.len()]);
         };
-        let answers =
-            Linear { intercept: 0., terms: vec![(condition.clone(), 1.)] }.evaluate(covariates)?;
-        let (yes, no) = (yes.decide(covariates)?, no.decide(covariates)?);
-        Ok((0..covariates.len())
-            .map(|row| if answers[row] == 1. { yes[row] } else { no[row] })
-            .collect())
+        let (answers, yes, no) =
+            (answer(condition)?, yes.walk(rows, answer)?, no.walk(rows, answer)?);
+        Ok((0..rows.len()).map(|row| if answers[row] == 1. { yes[row] } else { no[row] }).collect())
+    }
+
+    /// The columns that it asks about.
+    pub fn columns(&self) -> Names {
+        let Self::If { condition, yes, no } = self else { return Names::new() };
+        let own = condition.columns().into_iter().map(String::from);
+        distinct_names(own.chain(yes.columns()).chain(no.columns()))
     }
 
     /// The conditions along each way to "treat".

@@ -13,16 +13,16 @@ pub const MAX_BINS: usize = 255;
 
 /// The rising thresholds between the bins of one column. A value equal to one falls below it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Cuts(Vec<f64>);
+pub struct Cuts(Vec<f64>);
 
 impl Cuts {
-    /// Cuts `values` into at most `bins` bins of at least `least` values.
+    /// Cuts `values` into at most `bins` bins, up to 255, of at least `least` values.
     ///
     /// Only ranks matter. Bins are narrower in the tails, where values lie further apart.
     pub fn learn(values: &[f64], bins: usize, least: usize) -> Self {
         let mut sorted: Vec<f64> = values.iter().copied().filter(|v| !v.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        let n = sorted.len();
+        let (n, bins) = (sorted.len(), bins.min(MAX_BINS));
         let steps: Vec<usize> = (1..n).filter(|&rank| sorted[rank - 1] < sorted[rank]).collect();
         let bin_at = |rank: usize| {
             let share = rank as f64 / n as f64;
@@ -44,11 +44,18 @@ impl Cuts {
         self.0.len() + 1
     }
 
-    pub fn is_valid(&self) -> bool {
+    /// The thresholds, rising.
+    pub fn thresholds(&self) -> &[f64] {
+        &self.0
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
         self.bins() <= MAX_BINS && self.0.is_sorted_by(|a, b| a < b)
     }
 
-    fn code(&self, value: f64) -> u8 {
+    /// 0 for a gap (NaN), and from 1 up the number of the bin.
+    #[inline]
+    pub fn code(&self, value: f64) -> u8 {
         if value.is_nan() { GAP } else { 1 + self.0.partition_point(|&cut| cut < value) as u8 }
     }
 }

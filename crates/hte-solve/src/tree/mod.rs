@@ -24,6 +24,7 @@ mod search;
 mod training;
 
 pub use bagging::Bagging;
+pub use bins::Cuts;
 pub use boost::{Boost, Boosted, EarlyStopping};
 pub use honest::{Honest, Residuals};
 pub use pooled::{Grown, Trees};

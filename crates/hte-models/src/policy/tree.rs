@@ -1,0 +1,197 @@
+//! Learning a rule of one or two questions.
+
+use hte_core::{
+    Benefit, Cohort, Context, Frame, Learner, Load, Loader, Model, Names, PatientRows, Result,
+    Saved, Scores, require,
+};
+use hte_metrics::FEWEST_SHOWN;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Rule;
+use super::questions::Covariate;
+use super::search::Search;
+use crate::Nuisance;
+
+/// The most columns whose pairs are searched.
+const MOST_COLUMNS: usize = 64;
+
+/// Finds the shallow tree of questions that gains most: the one that maximises the mean, over all
+/// patients, of the treated patients' doubly robust scores less a cost.
+///
+/// It takes raw covariates. A question is a threshold between two of 31 bins, one of the 30
+/// commonest levels against the rest, or "is it missing?", and gaps go to the better side. Among
+/// those the search is exact. With over 64 columns, depth 2 pairs the column of the best single
+/// question and the 63 others that explain the scores best, with a note.
+///
+/// ```
+/// use hte_core::{Cohort, Context, Frame};
+/// use hte_models::PolicyTree;
+///
+/// let crp: Vec<f64> = (0..200).map(|row| f64::from(row % 10) * 40.).collect();
+/// let scores: Vec<f64> = crp.iter().map(|&crp| if crp > 200. { 0.1 } else { 0.01 }).collect();
+/// let cohort = Cohort::adverse(Frame::new([("crp", crp)])?, [0.; 200])?;
+/// let policy = PolicyTree::new().cost(0.02).fit_scores(&cohort, &scores, &Context::default())?;
+/// assert_eq!(policy.rule().to_string(), "treat if crp > 220");
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct PolicyTree {
+    depth: usize,
+    cost: f64,
+    smallest_leaf: Option<usize>,
+    nuisance: Nuisance,
+}
+
+impl Default for PolicyTree {
+    fn default() -> Self {
+        // The outcome models only take noise out of the scores, so two folds are enough.
+        Self { depth: 2, cost: 0., smallest_leaf: None, nuisance: Nuisance::default().folds(2) }
+    }
+}
+
+impl PolicyTree {
+    /// Of depth 2, without a cost.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most questions that a patient is asked: 1 or 2.
+    pub fn depth(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// The benefit, in the outcome's unit, that outweighs the treatment's harm or cost.
+    pub fn cost(self, cost: f64) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// The fewest rows in a leaf, at least 5. By default it is 5% of the rows, and at least 10.
+    pub fn smallest_leaf(self, rows: usize) -> Self {
+        Self { smallest_leaf: Some(rows), ..self }
+    }
+
+    /// Replaces the outcome and propensity models.
+    pub fn nuisance(self, nuisance: Nuisance) -> Self {
+        Self { nuisance, ..self }
+    }
+
+    /// Fits to your own `scores` of each row's benefit. The cohort's outcome is not used.
+    pub fn fit_scores(
+        &self,
+        cohort: &Cohort,
+        scores: &(impl Scores<Benefit> + ?Sized),
+        cx: &Context,
+    ) -> Result<Policy> {
+        self.check()?;
+        let scored = scores.against(cohort)?;
+        let (cohort, scores) = (&scored.cohort, &scored.scores);
+        // Shares of the mean cannot overflow where a sum would.
+        let share = |row: usize| cohort.weight(row) / cohort.len() as f64;
+        let rewards: Vec<f64> =
+            (0..cohort.len()).map(|row| share(row) * (scores[row] - self.cost)).collect();
+        let search =
+            Search::new(&rewards, self.smallest_leaf.unwrap_or((cohort.len() / 20).max(10)));
+        let covariates = self.candidates(cohort.covariates(), &search, cx)?;
+        let rule = search.best(&covariates, self.depth, cx)?;
+        let treated = rule.follow(cohort.covariates())?;
+        let [withheld, treated] = [false, true].map(|side| {
+            let rows = (0..cohort.len()).filter(|&row| treated[row] == side);
+            let (reward, share) =
+                rows.fold((0., 0.), |sums, row| (sums.0 + rewards[row], sums.1 + share(row)));
+            if share > 0. { reward / share } else { 0. }
+        });
+        Ok(Policy { rule, treated, withheld: withheld.min(0.) })
+    }
+
+    fn check(&self) -> Result<()> {
+        require((1..=2).contains(&self.depth), "the policy's depth", "1 or 2", self.depth)?;
+        require(self.cost.is_finite(), "the cost", "a finite number", self.cost)?;
+        let least = self.smallest_leaf.unwrap_or(FEWEST_SHOWN);
+        require(
+            least >= FEWEST_SHOWN,
+            "the smallest leaf",
+            &format!("at least {FEWEST_SHOWN}"),
+            least,
+        )
+    }
+
+    /// The columns to search, by name so that their order in the table decides no tie.
+    fn candidates(&self, frame: &Frame, search: &Search, cx: &Context) -> Result<Vec<Covariate>> {
+        let mut names = frame.names().to_vec();
+        names.sort_unstable();
+        let code = |name: &String| {
+            cx.check()?;
+            Ok(Covariate::new(name, &frame.column(name)?, FEWEST_SHOWN))
+        };
+        let covariates: Vec<Covariate> = names.par_iter().map(code).collect::<Result<_>>()?;
+        if self.depth < 2 || covariates.len() <= MOST_COLUMNS {
+            return Ok(covariates);
+        }
+        cx.note(format!("the policy tree pairs only the {MOST_COLUMNS} most promising columns"));
+        let merit = |own: Covariate| (search.gain(&own), search.explained(&own), own);
+        let mut ranked: Vec<_> = covariates.into_par_iter().map(merit).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked[1..].sort_by(|a, b| b.1.total_cmp(&a.1));
+        Ok(ranked.into_iter().take(MOST_COLUMNS).map(|(.., covariate)| covariate).collect())
+    }
+}
+
+impl Learner for PolicyTree {
+    type Output = Benefit;
+    type Model = Policy;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Policy> {
+        self.check()?;
+        let cohort = self.nuisance.adjusted(cohort, cx)?;
+        let scores = self.nuisance.arm_means(&cohort, cx)?.scores(&cohort)?;
+        self.fit_scores(&cohort, &scores, cx)
+    }
+}
+
+/// A fitted [`PolicyTree`].
+///
+/// It predicts the benefit less the cost among the training rows that got the same advice, so it is
+/// positive exactly where the rule treats. That figure flatters the rule; judge it on held-out rows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    rule: Rule,
+    treated: f64,
+    withheld: f64,
+}
+
+impl Policy {
+    /// Whom it treats. A gap in a column that had none in training follows the larger branch.
+    pub fn rule(&self) -> &Rule {
+        &self.rule
+    }
+}
+
+impl Model for Policy {
+    type Output = Benefit;
+
+    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
+        let gain = |treat| if treat { self.treated } else { self.withheld };
+        Ok(Benefit(self.rule.follow(covariates)?.into_iter().map(gain).collect()))
+    }
+
+    fn columns(&self) -> Names {
+        self.rule.columns()
+    }
+
+    fn save(&self, _: PatientRows) -> Result<Saved> {
+        Saved::new(Self::KIND, self)
+    }
+}
+
+impl Load for Policy {
+    const KIND: &'static str = "policy";
+
+    fn load(saved: &Saved, _: &Loader) -> Result<Self> {
+        let policy: Self = saved.state()?;
+        let signed = policy.treated > 0. || policy.rule == Rule::Withhold;
+        saved.ensure(signed && policy.withheld <= 0., "a gain contradicts the advice")?;
+        Ok(policy)
+    }
+}
