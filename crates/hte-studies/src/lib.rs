@@ -20,8 +20,9 @@ mod validation;
 pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
 pub use catalogue::{OutcomeLearner, tuning_split};
 pub use effect::{
-    Differences, Discrimination, EffectResult, EffectSettings, EffectStudy, FinalFit, Fit, Method,
-    OutsideScore, PathPoint, PathSettings, Variant, held_out_test,
+    BudgetDecision, Decision, Decisions, Differences, Discrimination, EffectResult, EffectSettings,
+    EffectStudy, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, TreeDecision,
+    Variant, held_out_test,
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{FinalModel, Findings, Predictions};

@@ -29,6 +29,12 @@ pub struct Effect {
     /// The benefit above which treatment is advised; 0.02 is two percentage points
     #[arg(long, value_name = "X", default_value_t = 0., allow_negative_numbers = true)]
     threshold: f64,
+    /// Also value the rule that treats at most this share of the patients, as 0.2 or 20%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    budget: Option<f64>,
+    /// The most questions in the policy tree: 1, 2, or 0 for none [default: 2; 0 for published]
+    #[arg(long, value_name = "N")]
+    policy_depth: Option<usize>,
     /// Cross-validate on so many folds [default: each group in turn, or 10]
     #[arg(long, value_name = "N")]
     folds: Option<usize>,
@@ -79,6 +85,11 @@ fn methods() -> impl TypedValueParser<Value = Method> {
     PossibleValuesParser::new(Method::ALL.map(|(_, name)| name)).try_map(|name| name.parse())
 }
 
+fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
+    let per_cent = |number: &str| number.trim().parse().map(|number: f64| number / 100.);
+    text.strip_suffix('%').map_or_else(|| text.parse(), per_cent)
+}
+
 fn variant(text: &str) -> Result<Variant, &'static str> {
     match (text, text.trim_start_matches("effect-").parse()) {
         ("risk", _) => Ok(Variant::Risk),
@@ -110,6 +121,8 @@ impl Effect {
                 study = study.donors(self.study.reading.read(path, cx)?);
             }
             study = self.method.into_iter().fold(study, EffectStudy::method);
+            study = self.budget.into_iter().fold(study, EffectStudy::budget);
+            study = self.policy_depth.into_iter().fold(study, EffectStudy::policy_depth);
             study = self.split(&cohort).into_iter().fold(study, EffectStudy::split);
             let findings =
                 study.adjust(self.adjusting.settings(&cohort, table)?).run(&cohort, cx)?;

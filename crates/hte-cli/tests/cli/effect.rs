@@ -46,3 +46,11 @@ fn the_finding_claims_differences_only_where_there_are_some() {
     assert!(without.contains("no clear differences in benefit"), "{without}");
     assert!(desk.read("out/report.html").contains("age. Patients with a score above 65.0 have"));
 }
+
+#[test]
+fn a_budget_and_a_policy_tree_reach_the_report() {
+    let desk = Desk::new();
+    desk.study("--budget 20% --policy-depth 1");
+    let report = desk.read("out/report.html");
+    assert!(report.contains("Model, at most 20.0%") && report.contains("tree of depth 1"));
+}

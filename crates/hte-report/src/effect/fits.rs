@@ -75,7 +75,7 @@ pub(super) fn final_model(page: &mut Page, model: &FinalFit, outcome: &Outcome) 
 }
 
 /// Adds the boxes of `rule`, and returns the first.
-fn flowchart(chart: &mut Diagram, rule: &Rule) -> usize {
+pub(super) fn flowchart(chart: &mut Diagram, rule: &Rule) -> usize {
     match rule {
         Rule::Treat => chart.node("Treat", Tone::Blue),
         Rule::Withhold => chart.node("Do not treat", Tone::Orange),

@@ -1,5 +1,6 @@
 //! The page of the effect study.
 
+mod decisions;
 mod finding;
 mod fits;
 mod methods;
@@ -25,6 +26,7 @@ impl Report for EffectResult {
             differences(&mut page, tests, outcome);
         }
         sections::benefit_performance(&mut page, &self.held_out, outcome);
+        decisions::add(&mut page, self);
         sections::z_scores(&mut page, "predicted harm and benefit", &self.profiles);
         sections::baseline(&mut page, "Covariates by predicted harm and benefit.", &self.by_advice);
         fits::final_model(&mut page, &self.final_model, outcome);

@@ -1,5 +1,6 @@
 //! The effect study: who benefits, and how sure are we?
 
+mod decisions;
 mod judge;
 mod method;
 mod procedure;
@@ -12,6 +13,7 @@ use hte_models::Rule;
 use hte_resample::{HeldOut, cross_fit, in_parallel};
 use rand::RngExt;
 
+pub use decisions::{BudgetDecision, Decision, Decisions, TreeDecision};
 pub use judge::held_out_test;
 pub use method::Method;
 pub use procedure::{Fit, PathPoint, PathSettings, Variant};
@@ -19,6 +21,7 @@ pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideSco
 pub use settings::{EffectSettings, EffectStudy};
 
 use crate::{Adjust, FinalModel, Findings, Overview, Predictions};
+use decisions::Decider;
 use judge::{Judge, discrimination};
 use procedure::{Fitted, Procedure, validation};
 
@@ -46,9 +49,13 @@ impl EffectStudy {
             || validate(&procedure, cx),
             || self.fit_all(&procedure, cohort, &judge, &cx.nth(0)),
         );
-        let (held_out, (model, final_model)) = (held_out?, last?);
-        let mut performance =
-            judge.evaluate(&held_out, cohort, &held_out.rows)?.performance(self.threshold)?;
+        let (held_out, (model, final_model, fitted)) = (held_out?, last?);
+        let evaluation = judge.evaluate(&held_out, cohort, &held_out.rows)?;
+        let decider =
+            Decider { study: self, cohort, held_out: &held_out, arms: evaluation.arms()? };
+        let decisions = decider.decide(&fitted, validate, cx)?;
+        let mut performance = evaluation.performance(self.threshold)?;
+        performance.rule = decisions.threshold.value.clone();
         if adjustment.is_none() {
             performance.average = judge.plain_arms()?.compare(|_| true);
         }
@@ -87,6 +94,7 @@ impl EffectStudy {
             held_out: performance,
             adjustment,
             differences,
+            decisions,
             final_model,
             subgroups,
             comparison,
@@ -117,7 +125,7 @@ impl EffectStudy {
         cohort: &Cohort,
         judge: &Judge,
         cx: &Context,
-    ) -> Result<(FinalModel, FinalFit)> {
+    ) -> Result<(FinalModel, FinalFit, Benefit)> {
         let fitted = procedure.fit(cohort, cx).map_err(|error| error.within("the final model"))?;
         let predictions =
             fitted.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
@@ -135,6 +143,7 @@ impl EffectStudy {
         Ok((
             FinalModel::Benefit(fitted.model),
             FinalFit { fit: fitted.fit, path, score, rule, apparent },
+            predictions,
         ))
     }
 

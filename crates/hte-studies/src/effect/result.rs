@@ -8,7 +8,7 @@ use hte_metrics::{
 use hte_models::Rule;
 use serde::Serialize;
 
-use super::{EffectSettings, Fit, PathPoint};
+use super::{Decisions, EffectSettings, Fit, PathPoint};
 use crate::{Adjustment, Overview};
 
 /// Every figure and table of an [`EffectStudy`](super::EffectStudy).
@@ -25,6 +25,8 @@ pub struct EffectResult {
     pub differences: Option<Differences>,
     /// How well the held-out predictions did.
     pub held_out: BenefitPerformance,
+    /// Rules for whom to treat, with their held-out values.
+    pub decisions: Decisions,
     /// Each outer fold's label, and what the procedure chose without it.
     pub folds: Vec<(String, Fit)>,
     /// The procedure on all rows.

@@ -24,6 +24,8 @@ pub struct EffectStudy {
     pub(super) compare: bool,
     split: Option<Split>,
     pub(super) threshold: f64,
+    pub(super) budget: Option<f64>,
+    policy_depth: Option<usize>,
     pub(super) subgroups: Vec<Vec<SubgroupBy>>,
     pub(super) outside: Vec<(String, Vec<f64>, f64)>,
     pub(super) adjust: Adjust,
@@ -110,6 +112,17 @@ impl EffectStudy {
         Self { threshold, ..self }
     }
 
+    /// Also values the rule that treats at most this `share` of the patients, such as 0.2.
+    pub fn budget(self, share: f64) -> Self {
+        Self { budget: Some(share), ..self }
+    }
+
+    /// The depth of the [policy tree](hte_models::PolicyTree): 1, 2, or 0 for none. By default it is
+    /// 2, and 0 for [`Method::Published`].
+    pub fn policy_depth(self, depth: usize) -> Self {
+        Self { policy_depth: Some(depth), ..self }
+    }
+
     /// Adds a table of effects by one covariate, or by the combinations of several.
     pub fn subgroups(mut self, by: impl Into<Vec<SubgroupBy>>) -> Self {
         self.subgroups.push(by.into());
@@ -142,6 +155,10 @@ impl EffectStudy {
         self.chosen() == Some(Method::Published)
     }
 
+    pub(super) fn tree_depth(&self) -> usize {
+        self.policy_depth.unwrap_or(if self.is_published() { 0 } else { 2 })
+    }
+
     pub(super) fn outer_split(&self) -> Split {
         self.split.unwrap_or(Split::LeaveOneGroupOut)
     }
@@ -170,6 +187,14 @@ impl EffectStudy {
     pub(super) fn check(&self, cohort: &Cohort, cx: &Context) -> Result<()> {
         cx.check()?;
         require(self.threshold.is_finite(), "the threshold", "a finite number", self.threshold)?;
+        let (budget, depth) = (self.budget.unwrap_or(1.), self.tree_depth());
+        require(
+            budget > 0. && budget <= 1.,
+            "the budget",
+            "a share above 0 and at most 1",
+            budget,
+        )?;
+        require(depth <= 2, "the policy's depth", "0, 1 or 2", depth)?;
         if self.sets_path() && !self.chosen().is_some_and(Method::is_penalised_path) {
             return Err(Error::data(
                 "lambda, variants, ridge, median splits, the cap on weights, donors and the \
