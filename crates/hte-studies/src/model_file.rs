@@ -1,5 +1,7 @@
 //! `model.json`: a saved model with what its user must know.
 
+use std::path::Path;
+
 use hte_core::{
     Cohort, Column, Context, Error, Frame, Loader, Outcome, PatientRows, Result, Saved,
 };
@@ -50,6 +52,12 @@ pub(crate) struct Range {
 }
 
 impl ModelFile {
+    /// The size of the largest file that is read or written.
+    pub const MAX_BYTES: u64 = 256 << 20;
+
+    /// How deeply a file's JSON may nest. A model within a model takes two levels.
+    pub const MAX_NESTING: usize = 100;
+
     /// Stores `model`, which was fitted on `training`.
     pub fn new(model: &FinalModel, training: &Cohort, rows: PatientRows) -> Result<Self> {
         let (predicts, saved) = match model {
@@ -67,6 +75,13 @@ impl ModelFile {
         })
     }
 
+    /// Reads a model file. One that is too large is refused unread.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let text = hte_data::read_text(path.as_ref(), Self::MAX_BYTES);
+        let file = text.and_then(|text| Self::from_json(&text));
+        file.map_err(|error| error.within(path.as_ref().display()))
+    }
+
     /// Reads the text of a model file.
     pub fn from_json(text: &str) -> Result<Self> {
         #[derive(Deserialize)]
@@ -74,6 +89,9 @@ impl ModelFile {
             format: String,
             version: u32,
         }
+        // Some editors add a byte-order mark.
+        let text = text.trim_start_matches('\u{feff}');
+        check_limits(text)?;
         let damaged = |error| Error::data(format!("not a model file, or a damaged one: {error}"));
         let Header { format, version } = serde_json::from_str(text).map_err(damaged)?;
         if format != FORMAT || version == 0 {
@@ -92,7 +110,8 @@ impl ModelFile {
 
     /// The text of the file.
     pub fn to_json(&self) -> Result<String> {
-        serde_json::to_string_pretty(self).map_err(Error::data)
+        let text = serde_json::to_string_pretty(self).map_err(Error::data)?;
+        check_limits(&text).map(|()| text)
     }
 
     /// What the model predicts.
@@ -118,6 +137,28 @@ impl ModelFile {
     pub fn predict(&self, patients: &Frame, loader: &Loader, cx: &Context) -> Result<Vec<f64>> {
         FrozenModel::from_file("model", self, loader)?.predict(patients, cx)
     }
+}
+
+/// Loading and predicting recurse into a model's parts, so a file must not nest without bound.
+fn check_limits(text: &str) -> Result<()> {
+    let refuse = |limit: String| Err(Error::data(format!("a model file may {limit}")));
+    if text.len() as u64 > ModelFile::MAX_BYTES {
+        return refuse(format!("have at most {} bytes", ModelFile::MAX_BYTES));
+    }
+    let (mut depth, mut quoted, mut bytes) = (0_usize, false, text.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => quoted = !quoted,
+            b'[' | b'{' if !quoted => depth += 1,
+            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > ModelFile::MAX_NESTING {
+            return refuse(format!("nest at most {} levels deep", ModelFile::MAX_NESTING));
+        }
+    }
+    Ok(())
 }
 
 impl Range {

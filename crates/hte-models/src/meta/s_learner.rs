@@ -72,6 +72,8 @@ impl Load for SModel {
     const KIND: &'static str = "s_learner";
 
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
-        Ok(Self { sign: saved.state()?, outcome: loader.load(saved.part(0)?)? })
+        let sign: f64 = saved.state()?;
+        saved.ensure(sign.abs() == 1., "its sign is neither 1 nor -1")?;
+        Ok(Self { sign, outcome: loader.load(saved.part(0)?)? })
     }
 }

@@ -18,9 +18,6 @@ use crate::judging::levels_named;
 use crate::model_file::Range;
 use crate::{FinalModel, ModelFile, Quantity};
 
-/// The largest model file that is read, in bytes.
-const LARGEST_FILE: u64 = 1 << 30;
-
 /// A risk or benefit model with what a validation must know of it.
 ///
 /// The text form has settings (`key: value`) and terms (`weight * factor * ...`), one to a line:
@@ -103,8 +100,8 @@ impl FrozenModel {
             path.parent().and_then(Path::file_name).filter(|_| path.ends_with("model.json"));
         let name = folder.or(path.file_stem()).unwrap_or_default().to_string_lossy();
         let read = || {
-            let text = hte_data::read_text(path, LARGEST_FILE)?;
-            if !text.trim_start().starts_with('{') {
+            let text = hte_data::read_text(path, ModelFile::MAX_BYTES)?;
+            if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
                 return text::parse(&text, &name);
             }
             Self::from_file(&name, &ModelFile::from_json(&text)?, loader)
