@@ -51,6 +51,8 @@ pub use hte_report as report;
 pub use hte_resample as resample;
 pub use hte_solve as solve;
 pub use hte_studies as studies;
+#[cfg(feature = "testkit")]
+pub use hte_testkit as testkit;
 pub use ndarray;
 
 /// The names that most programs need.

@@ -8,6 +8,8 @@ mod adding_a_learner {}
 mod architecture {}
 #[doc = include_str!("../docs/data.md")]
 mod data {}
+#[doc = include_str!("../docs/decisions.md")]
+mod decisions {}
 #[doc = include_str!("../docs/metrics.md")]
 mod metrics {}
 #[doc = include_str!("../docs/observational.md")]
@@ -18,6 +20,8 @@ mod reports {}
 mod risk {}
 #[doc = include_str!("../docs/solver.md")]
 mod solver {}
+#[doc = include_str!("../docs/testing.md")]
+mod testing {}
 #[doc = include_str!("../docs/trees.md")]
 mod trees {}
 #[doc = include_str!("../docs/uplift.md")]

@@ -1,0 +1,69 @@
+//! Fixed cohorts: two ordinary ones, and the degenerate ones that can be made of any.
+
+use hte_core::{Categorical, Cohort, Column, Frame, Outcome, Result, Seed};
+use rand::RngExt;
+
+/// A randomised trial of `rows` patients with three complete numeric covariates, `x1` to `x3`.
+///
+/// They are uniform on −2 to 2. The log odds of the adverse event are `x1 − 0.5`, less `1.5 x2` under
+/// treatment, so patients with a positive `x2` benefit.
+pub fn trial(rows: usize, seed: Seed) -> Result<Cohort> {
+    let mut rng = seed.rng();
+    let [x1, x2, x3] =
+        [(); 3].map(|()| (0..rows).map(|_| rng.random_range(-2.0..2.)).collect::<Vec<f64>>());
+    let treated = |row: usize| row % 2 == 1;
+    let log_odds = |row: usize| x1[row] - 0.5 - 1.5 * x2[row] * f64::from(treated(row));
+    let y: Vec<f64> =
+        (0..rows).map(|row| rng.random_bool(1. / (1. + (-log_odds(row)).exp())).into()).collect();
+    let covariates = Frame::new([("x1", x1), ("x2", x2), ("x3", x3)])?;
+    Cohort::adverse(covariates, y)?.randomised((0..rows).map(treated))
+}
+
+/// The same [`trial`] as a file would hold it: `x1` has gaps, and so has a categorical `site`.
+pub fn raw_trial(rows: usize, seed: Seed) -> Result<Cohort> {
+    let trial = trial(rows, seed)?;
+    let mut x1 = trial.covariates().numbers("x1")?.to_vec();
+    x1.iter_mut().step_by(9).for_each(|value| *value = f64::NAN);
+    let site = Categorical::new((0..rows).map(|row| ["a", "b", "c", "a", "b", "a", ""][row % 7]));
+    trial.with_covariates(trial.covariates().clone().with("x1", x1)?.with("site", site)?)
+}
+
+/// Cohorts made from `cohort` that leave little or nothing to learn, each with its description.
+pub(crate) fn degenerate(cohort: &Cohort) -> Result<Vec<(&'static str, Cohort)>> {
+    let first = |count: usize| cohort.subset(&Vec::from_iter(0..count.min(cohort.len())));
+    let small = first(30);
+    let (len, covariates) = (small.len(), small.covariates());
+    let outcome = |y: fn(usize) -> f64| {
+        let y: Vec<f64> = (0..len).map(y).collect();
+        small.with_outcome(Outcome::of("outcome", small.outcome().direction, &y), y)
+    };
+    let numbers = |change: fn(f64) -> f64| {
+        let changed = covariates.columns().map(|(name, column)| match column {
+            Column::Numeric(values) => {
+                (name, Vec::from_iter(values.iter().map(|&v| change(v))).into())
+            }
+            labels => (name, labels),
+        });
+        small.with_covariates(Frame::of_length(len, changed)?)
+    };
+    let mut cohorts = vec![
+        ("no rows", first(0)),
+        ("one row", first(1)),
+        ("two rows", first(2)),
+        ("five rows", first(5)),
+        ("one patient repeated", cohort.subset(&[0; 12])),
+        ("no events", outcome(|_| 0.)?),
+        ("one event", outcome(|row| (row == 0).into())?),
+        ("a constant measurement", outcome(|_| 7.)?),
+        ("no covariates", small.with_covariates(Frame::empty(len))?),
+        ("constant covariates", small.with_covariates(covariates.subset(&vec![len - 1; len]))?),
+        ("empty covariates", numbers(|_| f64::NAN)?),
+        ("huge covariates", numbers(|value| value.clamp(-1e8, 1e8) * 1e100)?),
+        (
+            "one dominant weight",
+            small.with_weights((0..len).map(|row| if row == 0 { 1e12 } else { 1. }))?,
+        ),
+    ];
+    cohorts.extend(small.arm(true).map(|treated| ("one arm", treated)));
+    Ok(cohorts)
+}
