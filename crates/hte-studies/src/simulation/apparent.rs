@@ -9,8 +9,8 @@ use hte_resample::Measures;
 /// The treatment thresholds are 1, 2, … `STEPS` times this.
 const STEP: f64 = 0.025;
 const STEPS: usize = 20;
-/// The step of the paper's tables, 10%.
-const MAIN_STEP: usize = 4;
+/// The threshold of the paper's tables.
+const THRESHOLD: f64 = 0.1;
 
 /// Each threshold, with the names of its false positives and false negatives.
 pub(super) static CURVE: LazyLock<Vec<(f64, [String; 2])>> = LazyLock::new(|| {
@@ -18,38 +18,33 @@ pub(super) static CURVE: LazyLock<Vec<(f64, [String; 2])>> = LazyLock::new(|| {
     (1..=STEPS).map(|step| named(step as f64 / STEP.recip())).collect()
 });
 
-/// The shares of all patients who are wrongly treated and wrongly left untreated.
-pub(super) struct Decisions([[f64; 2]; STEPS + 1]);
+/// The shares of all patients who are wrongly treated and wrongly left untreated at 10%.
+pub(super) fn decisions(predicted: &[f64], truth: &[f64]) -> Measures {
+    let share = |high: &[f64], low: &[f64]| {
+        let wrong = high.iter().zip(low).filter(|&(&h, &l)| (h >= THRESHOLD) & (l < THRESHOLD));
+        wrong.count() as f64 / truth.len() as f64
+    };
+    Measures::new()
+        .with("false_positive", share(predicted, truth))
+        .with("false_negative", share(truth, predicted))
+}
 
-impl Decisions {
-    pub fn new(predicted: &[f64], truth: &[f64]) -> Self {
-        let reached = |risk: f64| ((risk * STEP.recip()) as u32 as usize).min(STEPS);
-        let mut counts = [[0_u32; STEPS + 1]; STEPS + 1];
-        predicted.iter().zip(truth).for_each(|(&p, &t)| counts[reached(p)][reached(t)] += 1);
-        let mut wrong = [[0.; 2]; STEPS + 1];
-        for (given, counts) in counts.iter().enumerate() {
-            for (needed, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
-                let between = &mut wrong[given.min(needed) + 1..given.max(needed) + 1];
-                between
-                    .iter_mut()
-                    .for_each(|at| at[usize::from(needed > given)] += f64::from(count));
-            }
+/// Adds those shares at every threshold of the [`CURVE`].
+pub(super) fn with_curve(measures: Measures, predicted: &[f64], truth: &[f64]) -> Measures {
+    let reached = |risk: f64| ((risk * STEP.recip()) as u32 as usize).min(STEPS);
+    let mut counts = [[0_u32; STEPS + 1]; STEPS + 1];
+    predicted.iter().zip(truth).for_each(|(&p, &t)| counts[reached(p)][reached(t)] += 1);
+    let mut wrong = [[0; 2]; STEPS];
+    for (given, counts) in counts.iter().enumerate() {
+        for (needed, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+            let between = &mut wrong[given.min(needed)..given.max(needed)];
+            between.iter_mut().for_each(|at| at[usize::from(needed > given)] += count);
         }
-        Self(wrong.map(|counts| counts.map(|count| count / truth.len() as f64)))
     }
-
-    /// The shares at 10%.
-    pub fn measures(&self) -> Measures {
-        let [positive, negative] = self.0[MAIN_STEP];
-        Measures::new().with("false_positive", positive).with("false_negative", negative)
-    }
-
-    /// Adds the shares at every threshold.
-    pub fn with_curve(&self, measures: Measures) -> Measures {
-        let names = CURVE.iter().flat_map(|(_, names)| names);
-        let shares = names.zip(self.0[1..].as_flattened());
-        shares.fold(measures, |measures, (name, &share)| measures.with(name.as_str(), share))
-    }
+    let named = CURVE.iter().flat_map(|(_, names)| names).zip(wrong.as_flattened());
+    named.fold(measures, |measures, (name, &count)| {
+        measures.with(name.as_str(), f64::from(count) / truth.len() as f64)
+    })
 }
 
 /// Adds the accuracy of the `fitted` risks for the outcomes `y`, and the `rate` of the whole sample
@@ -74,10 +69,17 @@ fn concordance(y: &[f64], risks: &[f64]) -> f64 {
     events.sort_unstable_by(f64::total_cmp);
     let mut starts = [0_u32; CELLS + 1];
     events.iter().for_each(|&risk| starts[cell(risk) + 1] += 1);
-    (1..=CELLS).for_each(|at| starts[at] += starts[at - 1]);
+    let mut so_far = 0;
+    for start in &mut starts {
+        so_far += *start;
+        *start = so_far;
+    }
     // Twice the number of events that score above a patient, ties counting half.
     let doubled = |risk: f64| {
         let (start, end) = (starts[cell(risk)] as usize, starts[cell(risk) + 1] as usize);
+        if start == end {
+            return 2 * (events.len() - start);
+        }
         let near = &events[start..end];
         let below = near.partition_point(|&e| e < risk) + near.partition_point(|&e| e <= risk);
         2 * (events.len() - start) - below

@@ -7,7 +7,7 @@ use hte_models::{Prognostic, Regression, Strategy};
 use hte_resample::{Experiment, Incident, MeanMeasure, Measures, Replicates};
 use serde::Serialize;
 
-use super::apparent::{CURVE, Decisions, with_accuracy};
+use super::apparent::{CURVE, decisions, with_accuracy, with_curve};
 
 /// The paper's abbreviation of each strategy.
 const STRATEGIES: [(&str, Strategy); 4] = [
@@ -187,11 +187,11 @@ fn measures(
     fitted: &[f64],
     se: f64,
 ) -> Measures {
-    let decisions = Decisions::new(untreated, &data.truth.control);
+    let truth = &data.truth.control;
     let rate =
         data.cohort.y().iter().filter(|&&y| y == 1.).count() as f64 / data.cohort.len() as f64;
-    let measures = with_accuracy(decisions.measures(), y, fitted, rate).with("se_x1", se);
-    if *curves { decisions.with_curve(measures) } else { measures }
+    let measures = with_accuracy(decisions(untreated, truth), y, fitted, rate).with("se_x1", se);
+    if *curves { with_curve(measures, untreated, truth) } else { measures }
 }
 
 fn curve(rows: &[MeanMeasure]) -> ThresholdCurve {

@@ -5,7 +5,7 @@ use hte_metrics::{Evaluation, Scale, c_statistic};
 use hte_models::{Regression, Strategy};
 use hte_resample::{Experiment, Measures};
 
-use super::apparent::{CURVE, Decisions, with_accuracy};
+use super::apparent::{CURVE, with_accuracy, with_curve};
 use super::*;
 
 #[test]
@@ -42,7 +42,7 @@ fn the_quick_measures_equal_the_general_metrics() {
     let (cohort, truth) = (&simulated.cohort, &simulated.truth);
     let tied: Vec<f64> = truth.treated.iter().map(|risk| (risk * 7.).round() / 7.).collect();
     for risks in [&tied[..], &truth.treated] {
-        let measures = Decisions::new(risks, &truth.control).with_curve(Measures::new());
+        let measures = with_curve(Measures::new(), risks, &truth.control);
         let measures = with_accuracy(measures, cohort.y(), risks, 0.1);
         let c = c_statistic(cohort, risks).unwrap().value().unwrap();
         assert_abs_diff_eq!(measures.get("c_statistic").unwrap(), c, epsilon = 1e-12);
