@@ -18,6 +18,8 @@ mod observational {}
 mod reports {}
 #[doc = include_str!("../docs/risk.md")]
 mod risk {}
+#[doc = include_str!("../docs/simulation.md")]
+mod simulation {}
 #[doc = include_str!("../docs/solver.md")]
 mod solver {}
 #[doc = include_str!("../docs/testing.md")]
