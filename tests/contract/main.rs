@@ -1,0 +1,5 @@
+//! What every learner and every saved model promises.
+
+mod decisions;
+mod learners;
+mod saved;
