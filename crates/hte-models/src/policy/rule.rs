@@ -126,6 +126,8 @@ fn rounded(condition: &Term) -> Term {
     match condition {
         Term::Above(name, cut) => Term::Above(name.clone(), significant(*cut, 4)),
         Term::Below(name, cut) => Term::Below(name.clone(), significant(*cut, 4)),
+        Term::Not(inner) => Term::Not(Box::new(rounded(inner))),
+        Term::OrMissing(inner) => Term::OrMissing(Box::new(rounded(inner))),
         other => other.clone(),
     }
 }
