@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyModel, Chain, Cohort, Context, Frame, Learner, Linear, Load, Loader, Mean, Model, Names,
-    Outcome, PatientRows, Result, Saved, Unchanged, distinct_names, fit_step,
+    AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Mean, Model,
+    Names, Outcome, PatientRows, Result, Saved, Unchanged, distinct_names, fit_step,
 };
 use hte_data::{Encode, MeanImputer, Standardise};
 use hte_metrics::Loss;
@@ -37,6 +37,9 @@ impl Learner for Prognosis {
     type Model = AnyModel<Mean>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
+        if cohort.is_empty() {
+            return Err(Error::data("there are no rows"));
+        }
         if cohort.units().1 < FEWEST_PATIENTS || cohort.y().iter().all(|&y| y == cohort.y()[0]) {
             let predictor = Linear { intercept: cohort.mean(cohort.y()), terms: vec![] };
             return Ok(Arc::new(LinearModel { family: Family::Gaussian, predictor }));
