@@ -8,6 +8,9 @@ use hte_solve::tree::Cuts;
 /// The number of codes: 0 for a gap, and from 1 up a bin or a level.
 pub(super) const CODES: usize = 32;
 
+/// The most rows from which the bins are learnt, as sorting more would take longer than the search.
+const SAMPLE: usize = 30_000;
+
 /// A column and its questions.
 pub(super) struct Covariate {
     pub codes: Vec<u8>,
@@ -73,10 +76,19 @@ fn bins(name: &str, values: &[f64], least: usize) -> Coded {
         let codes = values.iter().map(|&value| if value.is_nan() { 0 } else { 1 + value as u8 });
         return (codes.collect(), vec![(1, 2, Term::Above(name.into(), 0.))]);
     }
-    let cuts = Cuts::learn(values, CODES - 1, least);
+    let cuts = Cuts::learn(&sample(values), CODES - 1, least);
     let above = |(at, &cut): (usize, &f64)| (at + 1, CODES - 1, Term::Above(name.into(), cut));
     let spans = cuts.thresholds().iter().enumerate().map(above).collect();
     (values.iter().map(|&value| cuts.code(value)).collect(), spans)
+}
+
+/// Steps of the golden ratio spread evenly over the rows, and keep time with no pattern in them.
+fn sample(values: &[f64]) -> Vec<f64> {
+    if values.len() <= SAMPLE {
+        return values.to_vec();
+    }
+    let place = |step: usize| (step as f64 * 0.618_033_988_749_895).fract() * values.len() as f64;
+    (0..SAMPLE).map(|step| values[place(step) as usize]).collect()
 }
 
 /// The commonest levels get a code each, and the others share the last.
