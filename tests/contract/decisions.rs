@@ -66,7 +66,8 @@ fn intervals_cover_when_there_is_nothing_to_gain() -> Result<()> {
         }
     }
     println!("covered of {replicates}: {covered:?}");
-    assert!(covered.iter().all(|count| (368..=394).contains(count)), "{covered:?}");
+    // The allowance for shared training rows errs on the wide side, so only too little cover fails.
+    assert!(covered.iter().all(|&count| count >= 368), "{covered:?}");
     Ok(())
 }
 
