@@ -67,7 +67,7 @@ pub mod prelude {
     pub use hte_metrics::{
         AucBenefit, Evaluation, Loss, auc_benefit, auqc, autoc, average_benefit, brier, c_statistic,
     };
-    pub use hte_models::{Auto, EffectModel, Penalised, Regression};
+    pub use hte_models::{Auto, Boosting, EffectModel, Forest, Penalised, Regression};
     pub use hte_resample::{Bootstrap, Split, Tunable, Tuned, cross_fit};
     pub use hte_studies::{EffectStudy, Method};
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use hte_core::{
-    Cohort, Column, Context, Error, Frame, Loader, Outcome, PatientRows, Result, Saved,
+    Cohort, Column, Context, Error, Frame, Load, Loader, Outcome, PatientRows, Result, Saved, Term,
 };
+use hte_models::LinearModel;
 use serde::{Deserialize, Serialize};
 
 use crate::{FinalModel, FrozenModel};
@@ -122,6 +123,17 @@ impl ModelFile {
     /// The outcome that it was fitted on.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
+    }
+
+    /// The terms of a linear model that reads raw columns, as one written by hand does, recalibrated
+    /// or not. No step before it checks the levels that it is given.
+    pub(crate) fn written_terms(&self) -> Vec<Term> {
+        let mut saved = &self.model;
+        while let [wrapped] = saved.parts() {
+            saved = wrapped;
+        }
+        let linear = saved.state::<LinearModel>().ok().filter(|_| saved.kind() == LinearModel::KIND);
+        linear.into_iter().flat_map(|model| model.predictor.terms).map(|(term, _)| term).collect()
     }
 
     /// Rebuilds the model, with [`loader`](crate::loader) or one that also knows a user's kinds.

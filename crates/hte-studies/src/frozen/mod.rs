@@ -111,7 +111,8 @@ impl FrozenModel {
 
     pub(crate) fn from_file(name: &str, file: &ModelFile, loader: &Loader) -> Result<Self> {
         let (direction, ranges) = (Some(file.outcome().direction), file.ranges.clone());
-        Ok(Self { direction, ranges, ..Self::new(name, file.load(loader)?) })
+        let written_terms = file.written_terms();
+        Ok(Self { direction, ranges, written_terms, ..Self::new(name, file.load(loader)?) })
     }
 
     /// Predicts new patients from the columns that the model uses. A saved model notes values far
