@@ -132,7 +132,8 @@ impl ModelFile {
         while let [wrapped] = saved.parts() {
             saved = wrapped;
         }
-        let linear = saved.state::<LinearModel>().ok().filter(|_| saved.kind() == LinearModel::KIND);
+        let linear =
+            saved.state::<LinearModel>().ok().filter(|_| saved.kind() == LinearModel::KIND);
         linear.into_iter().flat_map(|model| model.predictor.terms).map(|(term, _)| term).collect()
     }
 

@@ -102,7 +102,7 @@ pub fn heterogeneity(
     if !tested.is_empty() {
         let evidence = Evidence::new(&tested);
         modifiers = evidence.modifiers(&tested, &features, cohort.outcome().sign());
-        test = modifiers[0].slope.clone().with_p(evidence.p(evidence.observed));
+        test = modifiers[0].slope.clone().with_p(evidence.p);
     }
     let covered: std::collections::HashSet<&String> =
         modifiers.iter().flat_map(|m| &m.columns).collect();
@@ -116,11 +116,13 @@ pub fn heterogeneity(
     Ok(Heterogeneity { scale, test, modifiers, untested })
 }
 
-/// The log of the weighted mean Bayes factor, as observed and in each redraw.
+/// The terms' weighted Bayes factors, on the log scale.
 struct Evidence {
     log_priors: Vec<f64>,
-    observed: f64,
-    redrawn: Vec<f64>,
+    /// The p-value of their sum.
+    p: f64,
+    /// The largest of them in each redraw.
+    largest: Vec<f64>,
 }
 
 impl Evidence {
@@ -131,28 +133,20 @@ impl Evidence {
         let log_prior =
             |feature: &Feature| (feature.kind().prior() / counts[feature.kind() as usize]).ln();
         let log_priors: Vec<f64> = tested.iter().map(|(feature, _)| log_prior(feature)).collect();
-        let together = many_slight(tested);
-        let mut totals: Vec<f64> = (0..together.len())
-            .map(|draw| {
-                let single = tested
-                    .iter()
-                    .zip(&log_priors)
-                    .map(|((_, s), prior)| prior + SHARPNESS * f64::from(s.z[draw]).powi(2));
-                log_sum_exp(
-                    single.chain([MANY_SLIGHT.ln() + SHARPNESS * together[draw].max(0.).powi(2)]),
-                )
-            })
-            .collect();
-        Self { log_priors, redrawn: totals.split_off(1), observed: totals[0] }
+        let sum_and_largest = |(draw, together): (usize, f64)| {
+            let single = tested
+                .iter()
+                .zip(&log_priors)
+                .map(|((_, s), prior)| prior + SHARPNESS * f64::from(s.z[draw]).powi(2));
+            let together = MANY_SLIGHT.ln() + SHARPNESS * together.max(0.).powi(2);
+            (log_sum_exp(single.clone().chain([together])), single.fold(f64::MIN, f64::max))
+        };
+        let (sums, mut largest): (Vec<f64>, Vec<f64>) =
+            many_slight(tested).into_iter().enumerate().map(sum_and_largest).unzip();
+        Self { log_priors, p: p_value(sums[0], &sums[1..]), largest: largest.split_off(1) }
     }
 
-    fn p(&self, log_evidence: f64) -> f64 {
-        let as_strong =
-            self.redrawn.iter().filter(|&&redrawn| redrawn >= log_evidence - 1e-4).count();
-        (as_strong + 1) as f64 / (self.redrawn.len() + 1) as f64
-    }
-
-    /// A term's adjusted p-value is the test's if the term were all the evidence, so never less.
+    /// A term is referred to the strongest term of each redraw. Its p-value is never below the test's.
     fn modifiers(
         &self,
         tested: &[(&Feature, Statistic)],
@@ -169,18 +163,25 @@ impl Evidence {
             pairs += usize::from(columns.len() > 1);
             (columns.len() < 2 || pairs <= PAIRS_SHOWN) && seen.insert(columns)
         });
-        let critical = quantile(&self.redrawn, 0.95).unwrap_or(f64::INFINITY);
+        let critical = quantile(&self.largest, 0.95).unwrap_or(f64::INFINITY);
         let modifier = |at: usize| {
             let (feature, statistic) = &tested[at];
             let z = sign * f64::from(statistic.z[0]);
             let reach = ((critical - self.log_priors[at]) / SHARPNESS).sqrt();
             let [slope, low, high] = [z, z - reach, z + reach].map(|z| z * statistic.se);
             let (term, per_sd) = features.describe(feature);
-            let slope = Estimate::between(slope, low, high).with_p(self.p(own(at)));
+            let slope = Estimate::between(slope, low, high)
+                .with_p(p_value(own(at), &self.largest).max(self.p));
             Modifier { term, columns: features.columns(feature), slope, per_sd, z }
         };
         order.into_iter().map(modifier).collect()
     }
+}
+
+/// The margin counts a redraw that repeats the observed arms, whatever its rounding.
+fn p_value(observed: f64, redrawn: &[f64]) -> f64 {
+    let as_strong = redrawn.iter().filter(|&&redrawn| redrawn >= observed - 1e-4).count();
+    (as_strong + 1) as f64 / (redrawn.len() + 1) as f64
 }
 
 /// The sum of the lines' z², as a normal score. The cube root of such a sum is close to normal.
