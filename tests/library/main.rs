@@ -1,5 +1,8 @@
 //! The library as its users see it.
 
+// Clippy allows `unwrap` in tests, but not in the functions that they share.
+#![allow(clippy::unwrap_used)]
+
 mod effect_study;
 mod traits;
 
