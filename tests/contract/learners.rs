@@ -94,6 +94,10 @@ pub fn outcome_learners() -> Result<Vec<Case<Mean>>> {
         case("network", Network::new().units(2).networks(2)),
         case("forest", Encode.then(Forest::new().trees(4).depth(3))).raw(),
         case("boosting", Encode.then(Boosting::new().rounds(5).leaves(3))).raw(),
+        case(
+            "trees by arm",
+            Strategy::Model.around(hte::models::ByArm(Forest::new().trees(2).depth(2))),
+        ),
         case("voting", Voting::chosen(members(), Split::KFold(3))),
         case("stacking", Stacking::new(members(), Regression::new(), Split::KFold(3))),
         case("recalibration", Recalibrate { model, update: Update::InterceptAndSlope }),

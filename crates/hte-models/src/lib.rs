@@ -1,5 +1,6 @@
 //! Outcome, risk and effect models for hte.
 
+mod by_arm;
 mod effect;
 mod ensemble;
 mod explain;
@@ -17,6 +18,7 @@ mod uplift;
 
 use hte_core::{AnyModel, Loader, Mean};
 
+pub use by_arm::{ByArm, ByArmModel};
 pub use effect::{Coding, Contrast, EffectModel};
 pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
 pub use explain::{
@@ -45,6 +47,7 @@ pub fn loader() -> Loader {
         .with::<SparseModel>()
         .with::<LinearModel>()
         .with::<Contrast>()
+        .with::<ByArmModel>()
         .with::<Policy>()
         .with::<TwoModels<AnyModel<Mean>>>()
         .with::<Recalibrated>()

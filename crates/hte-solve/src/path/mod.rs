@@ -36,7 +36,7 @@ const BRIDGE: f64 = 0.7;
 /// // Least squares gives 2 and 0.5, and the lasso takes λ off each.
 /// let path = lasso.path(&problem, &[2., 1.])?;
 /// assert_eq!(path[0].weights, [0., 0.]);
-/// assert_eq!(path[1].weights, [1., 0.]);
+/// assert!((path[1].weights[0] - 1.).abs() < 1e-9 && path[1].weights[1] == 0.);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]

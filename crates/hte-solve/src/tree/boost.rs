@@ -127,7 +127,10 @@ impl Boost {
             None => self.rounds,
         };
         let mut run = Run::new(&task, vec![1; training.unit_count], cx.rng());
-        let trees = (0..rounds).map(|_| cx.check().map(|()| run.round())).collect::<Result<_>>()?;
+        let mut grow =
+            || (0..rounds).map(|_| cx.check().map(|()| run.round())).collect::<Result<_>>();
+        // From within the pool, sharing a histogram between threads does not put this one to sleep.
+        let trees = rayon::scope(|_| grow())?;
         Ok(Boosted {
             ensemble: Ensemble::new(trees, &training.cuts, self.min_leaf),
             intercept,

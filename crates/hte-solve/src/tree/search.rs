@@ -19,7 +19,7 @@ use super::training::Training;
 const BLOCK: usize = 4096;
 
 /// Additions that are worth sharing between threads.
-const PARALLEL_WORK: usize = 1 << 17;
+const PARALLEL_WORK: usize = 1 << 15;
 
 /// One histogram for each bundle.
 pub(super) type Histograms = Vec<Histogram>;

@@ -4,7 +4,7 @@ use hte_core::{AnyLearner, Cohort, Context, Frame, Learner, Mean, Result};
 use hte_data::{Encode, MeanImputer, Standardise};
 use hte_metrics::Loss;
 use hte_models::{
-    Boosting, Forest, Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting,
+    Boosting, ByArm, Forest, Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting,
 };
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::Moments;
@@ -38,7 +38,7 @@ impl OutcomeLearner {
             Self::Svm => Svm::new().boxed(),
             Self::Knn => Knn::new().boxed(),
             Self::Network => Network::new().units(3).boxed(),
-            Self::Forest => Forest::new().trees(100).smallest_leaf(leaf_size(rows)).boxed(),
+            Self::Forest => ByArm(Forest::new().trees(100).smallest_leaf(leaf_size(rows))).boxed(),
             Self::Boosting => boosting(4).boxed(),
             Self::Ensemble => {
                 let voters = Self::VOTERS.map(|voter| voter.by_rule(cohort));
@@ -80,7 +80,7 @@ impl OutcomeLearner {
             Self::Forest => [9, 3, 1]
                 .map(|thirds| (thirds * leaf_size(cohort.len())).div_ceil(3))
                 .map(|size| {
-                    let forest = Forest::new().trees(200).smallest_leaf(size);
+                    let forest = ByArm(Forest::new().trees(200).smallest_leaf(size));
                     settled(forest, format!("leaves of at least {size}"))
                 })
                 .to_vec(),
@@ -104,6 +104,6 @@ fn leaf_size(rows: usize) -> usize {
     (rows.isqrt() / 4).max(5)
 }
 
-fn boosting(leaves: usize) -> Boosting {
-    Boosting::new().leaves(leaves).smallest_leaf(10).rate(0.1).rounds(400)
+fn boosting(leaves: usize) -> ByArm<Boosting> {
+    ByArm(Boosting::new().leaves(leaves).smallest_leaf(10).rate(0.1).rounds(400))
 }

@@ -56,3 +56,21 @@ fn tuning_keeps_groups_whole() {
         Split::GroupedKFold(3)
     );
 }
+
+#[test]
+fn trees_keep_the_untreated_risk_among_many_useless_columns() -> Result<()> {
+    let mut rng = Seed(2).rng();
+    let noise =
+        (0..20).map(|j| (format!("x{j}"), (0..600).map(|_| rng.random()).collect::<Vec<f64>>()));
+    // 40% of the controls and 20% of the treated have the event.
+    let died = (0..600).map(|row| f64::from(row / 2 % 5 < 2 - row % 2));
+    let trial =
+        Cohort::adverse(Frame::new(noise)?, died)?.randomised((0..600).map(|row| row % 2 == 1))?;
+    for learner in [OutcomeLearner::Forest, OutcomeLearner::Boosting] {
+        let model =
+            hte_models::Strategy::Model.around(learner.quick()).fit(&trial, &Context::default())?;
+        let risk = trial.mean(&model.predict(trial.covariates())?);
+        assert!((risk - 0.4).abs() < 0.03, "{learner}: {risk}");
+    }
+    Ok(())
+}
