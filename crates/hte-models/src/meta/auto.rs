@@ -9,6 +9,7 @@ use hte_core::{
 use hte_data::{Encode, MeanImputer, Standardise};
 use hte_metrics::Scale;
 use hte_resample::{Tunable, cross_fit, in_parallel};
+use hte_solve::Moments;
 use hte_solve::sparse_sum::Terms;
 use serde::Serialize;
 
@@ -88,9 +89,8 @@ fn built_in(cohort: &Cohort) -> Result<Vec<Candidate>> {
 /// The covariates that a lasso keeps at a penalty of about two standard errors. A modifier shifts the
 /// outcome in at least one arm, so it is likelier to be among them.
 fn prognostic(cohort: &Cohort) -> Result<Names> {
-    let mean = cohort.mean(cohort.y());
-    let variance = cohort.mean(&cohort.y().iter().map(|y| (y - mean).powi(2)).collect::<Vec<_>>());
-    let lasso = Penalised::lasso().at(1.8 * (variance / cohort.len() as f64).sqrt());
+    let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |outcome| outcome.sd);
+    let lasso = Penalised::lasso().at(1.8 * spread / (cohort.len() as f64).sqrt());
     let measured = cohort.with_covariates(cohort.covariates().without(&[PROGNOSIS])?)?;
     Ok(lasso.fit(&measured, &Context::default())?.columns())
 }
