@@ -138,38 +138,58 @@ impl<L: Learner + ?Sized> Learner for &L {
     }
 }
 
-impl<M: Model + ?Sized> Model for Arc<M> {
-    type Output = M::Output;
+/// A model with details of its fit, such as a search or standard errors.
+///
+/// It is a [`Model`] that in every way acts as the one within, and is saved as that one.
+pub trait Wrapper: Send + Sync + 'static {
+    /// The type of the model within.
+    type Inner: Model + ?Sized;
+
+    /// The model within.
+    fn inner(&self) -> &Self::Inner;
+}
+
+impl<M: Model + ?Sized> Wrapper for Arc<M> {
+    type Inner = M;
+
+    fn inner(&self) -> &M {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<W: Wrapper> Model for W {
+    type Output = <W::Inner as Model>::Output;
 
     fn predict(&self, covariates: &Frame) -> Result<Self::Output> {
-        (**self).predict(covariates)
+        self.inner().predict(covariates)
     }
 
     fn columns(&self) -> Names {
-        (**self).columns()
+        self.inner().columns()
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
-        (**self).save(rows)
+        self.inner().save(rows)
     }
 
     fn linear(&self) -> Option<Linear> {
-        (**self).linear()
+        self.inner().linear()
     }
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {
-        (**self).carry_back(linear)
+        self.inner().carry_back(linear)
     }
 
     fn passes_through(&self) -> bool {
-        (**self).passes_through()
+        self.inner().passes_through()
     }
 
     fn columns_for(&self, wanted: &[String]) -> Names {
-        (**self).columns_for(wanted)
+        self.inner().columns_for(wanted)
     }
 
     fn predict_only(&self, covariates: &Frame, wanted: &[String]) -> Result<Self::Output> {
-        (**self).predict_only(covariates, wanted)
+        self.inner().predict_only(covariates, wanted)
     }
 }

@@ -23,7 +23,7 @@ pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
 pub use estimate::{Estimate, Undefined, Z_95, significant, two_sided_p};
 pub use frame::{Frame, Names};
-pub use learner::{AnyLearner, AnyModel, Learner, Model};
+pub use learner::{AnyLearner, AnyModel, Learner, Model, Wrapper};
 pub use linear::{Linear, Term, distinct_names};
 pub use prediction::{Benefit, Mean, Prediction, Scored, Scores};
 pub use saved::{Load, Loader, PatientRows, Saved};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use hte_core::{
-    Cohort, Column, Context, Frame, Learner, Linear, Model, Names, PatientRows, Result, Saved,
-    Term, distinct_names, fit_step,
+    Cohort, Column, Context, Frame, Learner, Model, Names, Result, Term, Wrapper, distinct_names,
+    fit_step,
 };
 use hte_data::{Encode, MeanImputer, Recipe, Select, Standardise};
 use hte_metrics::Loss;
@@ -155,30 +155,10 @@ impl SelectionModel {
     }
 }
 
-impl Model for SelectionModel {
-    type Output = Frame;
+impl Wrapper for SelectionModel {
+    type Inner = Recipe;
 
-    fn predict(&self, covariates: &Frame) -> Result<Frame> {
-        self.recipe.predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.recipe.columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.recipe.save(rows)
-    }
-
-    fn carry_back(&self, linear: Linear) -> Option<Linear> {
-        self.recipe.carry_back(linear)
-    }
-
-    fn columns_for(&self, wanted: &[String]) -> Names {
-        self.recipe.columns_for(wanted)
-    }
-
-    fn predict_only(&self, covariates: &Frame, wanted: &[String]) -> Result<Frame> {
-        self.recipe.predict_only(covariates, wanted)
+    fn inner(&self) -> &Self::Inner {
+        &self.recipe
     }
 }

@@ -1,9 +1,6 @@
 //! Choosing a setting by cross-validation, as a learner.
 
-use hte_core::{
-    Chain, Cohort, Context, Error, Frame, Learner, Linear, Model, Names, PatientRows, Result,
-    Saved, fit_step,
-};
+use hte_core::{Chain, Cohort, Context, Error, Frame, Learner, Model, Result, Wrapper, fit_step};
 use serde::{Deserialize, Serialize};
 
 use crate::tunable::fit_one;
@@ -160,22 +157,10 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Learner fo
     }
 }
 
-impl<P: Model<Output = Frame>, M: Model, S: Send + Sync + 'static> Model for TunedModel<P, M, S> {
-    type Output = M::Output;
+impl<P: Model<Output = Frame>, M: Model, S: Send + Sync + 'static> Wrapper for TunedModel<P, M, S> {
+    type Inner = Chain<P, M>;
 
-    fn predict(&self, covariates: &Frame) -> Result<M::Output> {
-        self.chain.predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.chain.columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.chain.save(rows)
-    }
-
-    fn linear(&self) -> Option<Linear> {
-        self.chain.linear()
+    fn inner(&self) -> &Self::Inner {
+        &self.chain
     }
 }

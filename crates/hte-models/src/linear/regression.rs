@@ -1,8 +1,7 @@
 //! Unpenalised regression, with standard errors.
 
 use hte_core::{
-    Cohort, Context, Error, Estimate, Frame, Learner, Linear, Mean, Model, Names, PatientRows,
-    Result, Saved, gather, list,
+    Cohort, Context, Error, Estimate, Learner, Linear, Mean, Result, Wrapper, gather, list,
 };
 use hte_solve::{Firth, RegressError, regress};
 
@@ -120,22 +119,10 @@ impl RegressionModel {
     }
 }
 
-impl Model for RegressionModel {
-    type Output = Mean;
+impl Wrapper for RegressionModel {
+    type Inner = LinearModel;
 
-    fn predict(&self, covariates: &Frame) -> Result<Mean> {
-        self.model.predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.model.columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.model.save(rows)
-    }
-
-    fn linear(&self) -> Option<Linear> {
-        self.model.linear()
+    fn inner(&self) -> &Self::Inner {
+        &self.model
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Frame, Learner, Mean, Model, Names,
-    PatientRows, Result, Saved, fit_step, require,
+    AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Learner, Mean, Model, Names, Result,
+    Wrapper, fit_step, require,
 };
 use hte_data::{Encode, MeanImputer, Standardise};
 use hte_metrics::Scale;
@@ -221,18 +221,10 @@ impl AutoModel {
     }
 }
 
-impl Model for AutoModel {
-    type Output = Benefit;
+impl Wrapper for AutoModel {
+    type Inner = AnyModel<Benefit>;
 
-    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        self.model.predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.model.columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.model.save(rows)
+    fn inner(&self) -> &Self::Inner {
+        &self.model
     }
 }

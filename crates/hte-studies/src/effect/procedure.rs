@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use hte_core::{
-    AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Error, Frame, Learner, Linear, Model,
-    Names, PatientRows, Result, Saved, require,
+    AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Error, Frame, Learner, Model, Result,
+    Wrapper, require,
 };
 use hte_data::{Encode, KeepAvailable, KnnImputer, MedianSplit, Standardise};
 use hte_metrics::AucBenefit;
@@ -210,22 +210,10 @@ impl Learner for Procedure {
     }
 }
 
-impl Model for Fitted {
-    type Output = Benefit;
+impl Wrapper for Fitted {
+    type Inner = AnyModel<Benefit>;
 
-    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        self.model.predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.model.columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.model.save(rows)
-    }
-
-    fn linear(&self) -> Option<Linear> {
-        self.model.linear()
+    fn inner(&self) -> &Self::Inner {
+        &self.model
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyLearner, AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Linear, Mean, Model,
-    Names, PatientRows, Result, Saved, Unchanged, fit_step,
+    AnyLearner, AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Mean, Result, Unchanged,
+    Wrapper, fit_step,
 };
 use hte_data::{Encode, Standardise};
 use hte_metrics::Loss;
@@ -218,28 +218,10 @@ impl Vote {
     }
 }
 
-impl Field {
-    fn own(&self) -> &AnyModel<Mean> {
+impl Wrapper for Field {
+    type Inner = AnyModel<Mean>;
+
+    fn inner(&self) -> &Self::Inner {
         &self.models[self.models.len() - 1]
-    }
-}
-
-impl Model for Field {
-    type Output = Mean;
-
-    fn predict(&self, covariates: &Frame) -> Result<Mean> {
-        self.own().predict(covariates)
-    }
-
-    fn columns(&self) -> Names {
-        self.own().columns()
-    }
-
-    fn save(&self, rows: PatientRows) -> Result<Saved> {
-        self.own().save(rows)
-    }
-
-    fn linear(&self) -> Option<Linear> {
-        self.own().linear()
     }
 }
