@@ -42,6 +42,8 @@ const HISTORY: [(&str, f64); 10] = [
 
 /// Six trials of corticosteroids in pneumonia, like those of Smit and colleagues: 1,869 patients,
 /// 23 covariates and about 5% mortality, with C-reactive protein (`crp`) as the modifier.
+/// Measurements are log-normal, and so positive, except that age is normal from 18 to 105 and
+/// oxygen saturation lies from 50 to 100.
 ///
 /// The log odds of `died` are −3.4 + the trial's level + 0.7 `age` + 0.4 `rr` + 0.4 `urea` +
 /// `steroid` × (effect − modification × `crp`), with covariates in standard deviations.
@@ -68,8 +70,14 @@ impl PneumoniaTrials {
         let mut trials = Generator::new(1869).groups("trial", [46, 213, 304, 785, 120, 401]);
         trials = trials.hidden("illness", |_, rng| standard_normal(rng));
         for (name, mean, sd) in MEASUREMENTS {
-            trials = trials
-                .covariate(name, move |x, rng| mean + sd * around(x[0], 0.15_f64.sqrt(), rng));
+            trials = trials.covariate(name, move |x, rng| {
+                let z = around(x[0], 0.15_f64.sqrt(), rng);
+                match name {
+                    "age" => (mean + sd * z).clamp(18., 105.),
+                    "spo2" => (100. - log_normal(100. - mean, sd, -z)).max(50.),
+                    _ => log_normal(mean, sd, z),
+                }
+            });
         }
         trials = HISTORY.iter().fold(trials, |trials, &(name, share)| trials.binary(name, share));
         if self.gaps != 0. {
@@ -88,6 +96,12 @@ impl PneumoniaTrials {
             },
         )
     }
+}
+
+/// The log-normal number of this `mean` and `sd` that stands where the standard normal `z` does.
+fn log_normal(mean: f64, sd: f64, z: f64) -> f64 {
+    let variance = (sd / mean).powi(2).ln_1p();
+    mean * (variance.sqrt() * z - variance / 2.).exp()
 }
 
 /// A standard normal number with this `correlation` to the standard normal `other`.

@@ -26,6 +26,11 @@ fn the_pneumonia_trials_have_their_sizes_gaps_and_modifier() {
     let Moments { mean, sd } = Moments::of(&crp, None).unwrap();
     assert!((mean - 204.1).abs() < 2. && (sd - 133.).abs() < 2.);
     assert_abs_diff_eq!(rate(&complete), 0.047, epsilon = 0.015);
+    for name in complete.cohort.covariates().names()[..13].iter() {
+        let most = if name == "spo2" { 100. } else { f64::MAX };
+        let values = complete.cohort.covariates().complete(name).unwrap();
+        assert!(values.iter().all(|&value| value > 0. && value <= most), "{name}");
+    }
     let break_even = 204.1 - 133. * 0.25 / 0.6;
     assert!(crp.iter().zip(&*complete.truth.benefit).all(|(&x, &b)| (x > break_even) == (b > 0.)));
 }
