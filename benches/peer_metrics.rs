@@ -21,7 +21,7 @@ fn trials(rows: usize, rng: &mut Random) -> Result<(Cohort, Vec<usize>, Vec<f64>
     let trial: Vec<usize> = (0..rows).map(|row| row * 6 / rows).collect();
     let cohort = Cohort::adverse(
         Frame::empty(rows),
-        risks.iter().map(|&risk| rng.random_bool(risk).into()),
+        risks.iter().map(|&risk| f64::from(rng.random_bool(risk))),
     )?
     .with_groups(trial.iter().map(|&trial| trial as f64).collect::<Vec<_>>())?
     .randomised((0..rows).map(|_| rng.random()))?;

@@ -1,6 +1,6 @@
 //! Finding the patients who have nobody like them in the other arm.
 
-use hte_core::{Categorical, Cohort, Column, Context, Error, Result, list};
+use hte_core::{Categorical, Cohort, Column, Context, Error, Result, list, significant};
 use hte_metrics::{Spread, StandardisedDifference};
 use hte_solve::{expit, is_continuous, logit};
 use rayon::prelude::*;
@@ -189,8 +189,10 @@ impl Search<'_> {
         for side in ["at most", "at least"] {
             for length in [false, true].map(|arm| self.run(&order, values, arm)) {
                 if length > 0 {
-                    let label =
-                        format!("whose {name:?} is {side} {}", short(values[order[length - 1]]));
+                    let label = format!(
+                        "whose {name:?} is {side} {}",
+                        significant(values[order[length - 1]], 4)
+                    );
                     regions.push(Region { label, rows: order[..length].to_vec() });
                 }
             }
@@ -227,9 +229,4 @@ fn chance(arm: bool, e: f64) -> f64 {
 /// Whether `found` patients are far fewer than `due` by the cohort's share, and than `expected`.
 fn is_scarce(found: usize, due: f64, expected: f64) -> bool {
     found as f64 <= SCARCE * due && expected >= FEWEST_EXPECTED + 3. * found as f64
-}
-
-/// Four significant digits.
-fn short(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
 }

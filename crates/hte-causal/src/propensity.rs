@@ -1,5 +1,7 @@
 //! Estimating each patient's probability of treatment.
 
+use std::collections::HashSet;
+
 use hte_core::{
     Categorical, Cohort, Column, Context, Error, Frame, Learner, Mean, Model, Names, Result,
     Scored, distinct_names,
@@ -26,7 +28,8 @@ const FEWEST_IN_ARM: usize = 10;
 ///   fiftieth of its share of one arm, beyond what chance or a smooth trend explains.
 /// - Over 10% of the patients have odds of treatment 100 times above or below the cohort's.
 ///
-/// It also fails with under ten patients in an arm. Short of that, odds beyond those bounds are moved to them, with a note.
+/// It also fails with under ten patients in an arm. Short of that, odds beyond those bounds are
+/// moved to them, with a note.
 #[derive(Debug, Clone)]
 pub struct Propensity<L> {
     learner: L,
@@ -142,6 +145,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
         }
         // A column that some fold leaves out has not adapted fully to the treatment.
         let shared = |mut terms: Names, columns: Names| {
+            let columns: HashSet<String> = columns.into_iter().collect();
             terms.retain(|name| columns.contains(name));
             terms
         };

@@ -2,7 +2,6 @@
 
 use std::io::stdin;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
 use hte::data::{Decimal, Mapping, Reader, Stack};
@@ -69,8 +68,6 @@ pub struct Data<'a> {
     pub table: Frame,
     roles: &'a Roles,
     files: &'a [PathBuf],
-    /// The name of each file as a study.
-    studies: Names,
     /// Absent for one file without a mapping.
     stack: Option<Stack>,
 }
@@ -84,28 +81,25 @@ impl<'a> Data<'a> {
         roles: &'a Roles,
         cx: &Context,
     ) -> Result<Self> {
-        let studies = study_names(files);
         if let ([table], None) = (&tables[..], &mapping) {
-            return Ok(Self { table: table.clone(), roles, files, studies, stack: None });
+            return Ok(Self { table: table.clone(), roles, files, stack: None });
         }
         let labels: Names = tables.iter().flat_map(|table| roles.labels(table)).collect();
-        let builder = Stack::builder(studies.iter().zip(tables)).labels(labels);
+        let builder = Stack::builder(study_names(files).into_iter().zip(tables)).labels(labels);
         let builder = roles.id.iter().fold(builder, |builder, id| builder.id(id));
         let stack = builder.mapping(mapping.unwrap_or_default()).build(cx)?;
         let table = match files.len() > 1 && roles.group.is_none() {
             true => stack.table().clone(),
             false => stack.table().without(&[stack.group()])?,
         };
-        Ok(Self { table, roles, files, studies, stack: Some(stack) })
+        Ok(Self { table, roles, files, stack: Some(stack) })
     }
 
     /// Starts the cohort that the flags describe.
     pub fn builder(&self) -> Result<CohortBuilder> {
         let builder = self.roles.builder(&self.table)?;
         let Some(stack) = &self.stack else { return Ok(builder) };
-        let studies: Vec<Arc<str>> = self.studies.iter().map(|name| name.as_str().into()).collect();
-        let origins = (0..self.table.len()).map(|row| self.origin(row));
-        let builder = builder.origins(origins.map(|(file, row)| (studies[file].clone(), row)));
+        let builder = builder.origins(stack.named_origins());
         Ok(if self.table.has(stack.group()) { builder.group(stack.group()) } else { builder })
     }
 
@@ -116,23 +110,15 @@ impl<'a> Data<'a> {
 
     /// The number of the file that `row` of the table is from, and its row there, both from 0.
     pub fn origin(&self, row: usize) -> (usize, usize) {
-        let Some((study, row)) = self.stack.as_ref().map(|stack| stack.origin(row)) else {
-            return (0, row);
-        };
-        (self.studies.iter().position(|own| own == study).unwrap_or(0), row)
+        self.stack.as_ref().map_or((0, row), |stack| stack.origin(row))
     }
 
     /// Makes an error about a cell name its file and its row there.
     pub fn locate(&self, error: Error) -> Error {
-        match error {
-            Error::Cell { column, row, problem } if row < self.table.len() => {
-                let (file, row) = self.origin(row);
-                Error::Cell { column, row, problem }.within(shown(&self.files[file]))
-            }
-            Error::Located(cell) => self.locate(*cell),
-            Error::Within { place, error } => self.locate(*error).within(place),
-            other => other,
-        }
+        error.traced(|row| {
+            let (file, row) = (row < self.table.len()).then(|| self.origin(row))?;
+            Some((shown(&self.files[file]), row))
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What travels with a computation: its seed, notes, progress and cancellation.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -64,6 +65,12 @@ pub struct Context {
     notes: Arc<Mutex<BTreeMap<String, usize>>>,
     cancelled: Arc<AtomicBool>,
     listener: Option<Arc<Listener>>,
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Context").field("seed", &self.seed).finish_non_exhaustive()
+    }
 }
 
 impl Context {

@@ -2,11 +2,18 @@
 
 use std::fmt::Display;
 
+use serde::Serialize;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The most known names among which the nearest is sought.
+const COMPARED: usize = 20_000;
+
 /// Why something could not be done. Each message names the column, row, fold or setting at fault.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+///
+/// To act on the kind of error, match on its [`root`](Self::root).
+#[derive(Debug, Clone, PartialEq, Serialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A name that is not among the known ones.
@@ -67,10 +74,12 @@ pub enum Error {
 impl Error {
     /// `name` is not among the `known` names of a `what`; suggests the nearest.
     pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: &[S]) -> Self {
-        let likeness = |other: &str| {
-            strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
-        };
-        let scored = known.iter().map(|other| (likeness(other.as_ref()), other.as_ref()));
+        // The distance takes time and memory by the product of the lengths.
+        let start = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
+        let own = start(name);
+        let likeness = |other: &str| strsim::normalized_damerau_levenshtein(&own, &start(other));
+        let scored =
+            known.iter().take(COMPARED).map(|other| (likeness(other.as_ref()), other.as_ref()));
         let hint = match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((likeness, nearest)) if likeness >= 0.6 => format!("did you mean {nearest:?}?"),
             Some(_) => {
@@ -106,6 +115,27 @@ impl Error {
         match self {
             Self::Cancelled => self,
             error => Self::Within { place: place.to_string(), error: Box::new(error) },
+        }
+    }
+
+    /// What went wrong, without the files, lines and folds around it.
+    pub fn root(&self) -> &Self {
+        match self {
+            Self::Within { error, .. } | Self::Located(error) => error.root(),
+            root => root,
+        }
+    }
+
+    /// Makes an error about a cell name the file and the row there, which `origin` gives for its row.
+    pub fn traced(self, origin: impl FnOnce(usize) -> Option<(String, usize)>) -> Self {
+        match self {
+            Self::Cell { column, row, problem } => match origin(row) {
+                Some((file, row)) => Self::Cell { column, row, problem }.within(file),
+                None => Self::Cell { column, row, problem },
+            },
+            Self::Located(cell) => cell.traced(origin),
+            Self::Within { place, error } => error.traced(origin).within(place),
+            other => other,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The two traits: what learns, and what it has learnt.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::{Chain, Cohort, Context, Error, Frame, Linear, Names, PatientRows, Result, Saved};
@@ -112,22 +113,11 @@ impl<L: Learner> Learner for Boxing<L> {
     }
 }
 
-impl<L: Learner + ?Sized> Learner for Arc<L> {
-    type Output = L::Output;
-    type Model = L::Model;
-
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
-        (**self).fit(cohort, cx)
-    }
-
-    fn fit_predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Self::Model, Self::Output)> {
-        (**self).fit_predict(cohort, cx)
-    }
-}
-
-impl<L: Learner + ?Sized> Learner for &L {
-    type Output = L::Output;
-    type Model = L::Model;
+/// A reference to a learner is a learner, and so is a `Box` or `Arc` of one.
+#[diagnostic::do_not_recommend]
+impl<P: Deref<Target: Learner> + Send + Sync> Learner for P {
+    type Output = <P::Target as Learner>::Output;
+    type Model = <P::Target as Learner>::Model;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         (**self).fit(cohort, cx)

@@ -4,6 +4,7 @@
 //! fits a [`Model`] to it, the model predicts a [`Mean`] or a [`Benefit`], and metrics turn those
 //! into [`Estimate`]s. A [`Context`] travels along with the seed and the notes.
 
+mod categorical;
 mod chain;
 mod cohort;
 mod column;
@@ -13,17 +14,20 @@ mod estimate;
 mod frame;
 mod learner;
 mod linear;
+mod name;
 mod prediction;
 mod saved;
 
+pub use categorical::Categorical;
 pub use chain::{Chain, Unchanged, fit_step};
 pub use cohort::{Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Outcome, Role};
-pub use column::{Categorical, Column, find_name, gather};
+pub use column::{Column, gather};
 pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
 pub use estimate::{Estimate, Undefined, Z_95, significant, two_sided_p};
-pub use frame::{Frame, Names};
+pub use frame::Frame;
 pub use learner::{AnyLearner, AnyModel, Learner, Model, Wrapper};
-pub use linear::{Linear, Term, distinct_names};
+pub use linear::{Linear, Term};
+pub use name::{NameIndex, Names, distinct_names, find_name, folded};
 pub use prediction::{Benefit, Mean, Prediction, Scored, Scores};
 pub use saved::{Load, Loader, PatientRows, Saved};

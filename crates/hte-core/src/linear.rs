@@ -1,11 +1,10 @@
 //! Linear predictors over named terms.
 
-use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, Names, Result, find_name};
+use crate::{Frame, Names, Result, distinct_names, find_name};
 
 /// A number computed from a row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -152,10 +151,4 @@ impl Linear {
     pub fn columns(&self) -> Names {
         distinct_names(self.terms.iter().flat_map(|(term, _)| term.columns()))
     }
-}
-
-/// Each name once, in order of first appearance.
-pub fn distinct_names<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Names {
-    let mut seen = HashSet::new();
-    names.into_iter().map(Into::into).filter(|name| seen.insert(name.clone())).collect()
 }

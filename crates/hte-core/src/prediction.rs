@@ -3,18 +3,19 @@
 use std::ops::Deref;
 
 use ndarray::{Array1, ArrayView1};
+use serde::{Deserialize, Serialize};
 
 use crate::{Cohort, Error, Result};
 
 /// Each row's expected outcome: the risk of the event for a binary outcome.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mean(pub Vec<f64>);
 
 /// Each row's expected gain from treatment, in the outcome's unit. Positive always means "treat".
 ///
 /// For an adverse outcome it is the mean under control minus the mean under treatment, and for a
 /// desirable one the reverse.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Benefit(pub Vec<f64>);
 
 /// One number per row: a [`Mean`] or a [`Benefit`].

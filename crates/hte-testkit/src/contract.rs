@@ -232,8 +232,8 @@ impl<'a, O: Comparable> Subject<'a, O> {
     }
 
     fn weights_count(&self) -> Verdict {
-        let y = self.cohort.y();
-        let heavy = |row: usize| y[row] > self.cohort.mean(y) && !row.is_multiple_of(3);
+        let (y, mean) = (self.cohort.y(), self.cohort.mean(self.cohort.y()));
+        let heavy = |row: usize| y[row] > mean && !row.is_multiple_of(3);
         let (equal, unequal) =
             (self.weighted(|_| 1.)?, self.weighted(|row| if heavy(row) { 8. } else { 1. })?);
         ensure(same(&equal, &unequal, ROUNDING, "").is_err(), "weights change no prediction")

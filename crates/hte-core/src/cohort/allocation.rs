@@ -1,10 +1,11 @@
 //! Who was treated, and how likely that was.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cohort, Direction, Outcome};
+use super::{Cohort, Direction, Outcome, owned};
 use crate::{Error, Result, gather, list};
 
 /// How treatment was assigned.
@@ -44,18 +45,21 @@ impl Cohort {
     /// Each row's propensity is the treated share of its group, and subsets keep it, as part of the
     /// design. A group with one arm is dropped. If every group has one arm, the trial is
     /// cluster-randomised: the share is overall, and groups are the [units](Self::units).
-    pub fn randomised(&self, treated: impl IntoIterator<Item = bool>) -> Result<Self> {
-        self.with_treatment(Design::Randomised, treated.into_iter().collect())?.allocated()
+    pub fn randomised(&self, treated: impl IntoIterator<Item: Borrow<bool>>) -> Result<Self> {
+        self.with_treatment(Design::Randomised, owned(treated))?.allocated()
     }
 
     /// Says who was treated, by choice. Effects then need [propensities](Self::with_propensity).
-    pub fn observational(&self, treated: impl IntoIterator<Item = bool>) -> Result<Self> {
-        self.with_treatment(Design::Observational, treated.into_iter().collect())
+    pub fn observational(&self, treated: impl IntoIterator<Item: Borrow<bool>>) -> Result<Self> {
+        self.with_treatment(Design::Observational, owned(treated))
     }
 
     /// Sets each row's probability of treatment, known or estimated.
-    pub fn with_propensity(&self, propensity: impl IntoIterator<Item = f64>) -> Result<Self> {
-        let propensity: Vec<f64> = propensity.into_iter().collect();
+    pub fn with_propensity(
+        &self,
+        propensity: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self> {
+        let propensity: Vec<f64> = owned(propensity);
         self.check_length("propensities", propensity.len())?;
         self.check_values("propensity", &propensity, "between 0 and 1", |e| {
             (0. ..=1.).contains(&e)
@@ -179,13 +183,6 @@ impl Cohort {
             treatment.propensity = Some(Arc::new(propensity));
         }
         Ok(Self { treatment: Some(treatment), ..self }.with_clusters_as_units())
-    }
-
-    pub(super) fn with_clusters_as_units(mut self) -> Self {
-        if let (Some(Design::ClusterRandomised), Some(groups)) = (self.design(), &self.groups) {
-            self.units = Arc::new(groups.codes().iter().map(|&code| code as usize).collect());
-        }
-        self
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Cohort;
 use super::screen::spread;
-use crate::{Column, Error, Result, gather};
+use crate::{Categorical, Column, Error, Result, gather};
 
 /// Refuses a covariate whose values or gaps all but determine the arm or the outcome. It was
 /// most likely recorded afterwards.
@@ -50,14 +50,19 @@ fn separates(column: &Column, classes: &[bool]) -> bool {
         return false;
     }
     // Per level, its share of the positives minus its share of the negatives.
-    let labels = column.to_categorical();
-    let (mut leans, mut gap_lean) = (vec![0.; labels.levels().len()], 0.);
-    for (row, &class) in classes.iter().enumerate() {
-        let lean = labels.code(row).map_or(&mut gap_lean, |code| &mut leans[code]);
+    let (codes, levels) = column.to_codes();
+    let (mut leans, mut gap_lean) = (vec![0.; levels], 0.);
+    for (&code, &class) in codes.iter().zip(classes) {
+        let lean = leans.get_mut(code as usize).unwrap_or(&mut gap_lean);
         *lean +=
             if class { 1. / positives as f64 } else { -1. / (classes.len() - positives) as f64 };
     }
-    let distance = if labels.present().len() <= smaller / 2 {
+    let mut present = vec![false; levels];
+    codes
+        .iter()
+        .filter(|&&code| code != Categorical::GAP)
+        .for_each(|&code| present[code as usize] = true);
+    let distance = if present.iter().filter(|&&present| present).count() <= smaller / 2 {
         leans.iter().map(|lean: &f64| lean.abs()).sum()
     } else {
         let below = leans.iter().scan(0., |sum, lean| {

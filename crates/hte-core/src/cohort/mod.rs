@@ -1,23 +1,28 @@
 //! Patients with everything that is known of them.
 
 mod allocation;
+mod amounts;
 mod builder;
 mod giveaway;
 mod outcome;
+mod reading;
 mod screen;
+mod source;
 #[cfg(test)]
 mod tests;
+mod units;
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use allocation::Design;
-pub use builder::{CohortBuilder, ColumnUse, Role};
+pub use builder::CohortBuilder;
 pub use outcome::{Direction, Outcome};
+pub use source::{ColumnUse, Dropped, Role};
 
 use crate::{Categorical, Column, Error, Frame, Result, gather};
 use allocation::Treatment;
+use source::Origin;
 
 /// Covariates, outcome, treatment, weights, groups and patient identity, which travel together.
 ///
@@ -48,18 +53,6 @@ pub struct Cohort {
     origins: Arc<Vec<Origin>>,
 }
 
-/// A file, and a row's position in it.
-type Origin = (Arc<str>, usize);
-
-/// Rows that were left out of a cohort.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Dropped {
-    /// Why.
-    pub reason: String,
-    /// Their positions in the source table, from 0.
-    pub rows: Vec<usize>,
-}
-
 impl Cohort {
     /// Starts a cohort whose outcome, treatment and the rest are columns of `table`.
     pub fn builder(table: Frame) -> CohortBuilder {
@@ -67,13 +60,13 @@ impl Cohort {
     }
 
     /// A cohort in which less of the outcome `y` is better. It is binary if every value is 0 or 1.
-    pub fn adverse(covariates: Frame, y: impl IntoIterator<Item = f64>) -> Result<Self> {
-        Self::new(covariates, Direction::Adverse, y.into_iter().collect())
+    pub fn adverse(covariates: Frame, y: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+        Self::new(covariates, Direction::Adverse, owned(y))
     }
 
     /// A cohort in which more of the outcome `y` is better. It is binary if every value is 0 or 1.
-    pub fn desirable(covariates: Frame, y: impl IntoIterator<Item = f64>) -> Result<Self> {
-        Self::new(covariates, Direction::Desirable, y.into_iter().collect())
+    pub fn desirable(covariates: Frame, y: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+        Self::new(covariates, Direction::Desirable, owned(y))
     }
 
     fn new(covariates: Frame, direction: Direction, y: Vec<f64>) -> Result<Self> {
@@ -105,18 +98,6 @@ impl Cohort {
         Ok(Self { covariates, ..self.clone() })
     }
 
-    /// The same patients without these covariates, which are [recorded](Self::column_uses) as
-    /// having another `role`.
-    pub fn without_covariates<S: AsRef<str>>(&self, names: &[S], role: Role) -> Result<Self> {
-        let mut cohort = self.with_covariates(self.covariates.without(names)?)?;
-        for name in names {
-            let name = self.covariates.resolve(name.as_ref())?;
-            let uses = Arc::make_mut(&mut cohort.column_uses).iter_mut();
-            uses.filter(|column| column.name == name).for_each(|column| column.role = role);
-        }
-        Ok(cohort)
-    }
-
     /// The same patients with another outcome, such as a residual.
     pub fn with_outcome(&self, outcome: Outcome, y: Vec<f64>) -> Result<Self> {
         self.check_length("outcomes", y.len())?;
@@ -128,8 +109,10 @@ impl Cohort {
     }
 
     /// Replaces the sampling weights. Rows of weight zero are dropped, and the rest rescaled to mean 1.
-    pub fn with_weights(&self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
-        let weights: Vec<f64> = weights.into_iter().collect();
+    ///
+    /// Propensities stay as they are, so give weights before the arms if their shares are to be weighted.
+    pub fn with_weights(&self, weights: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+        let weights: Vec<f64> = owned(weights);
         self.check_length("weights", weights.len())?;
         self.check_values("weight", &weights, "finite and not negative", |w| {
             w.is_finite() && w >= 0.
@@ -152,52 +135,28 @@ impl Cohort {
         grouped.drop_where("the group is missing", |row| groups.code(row).is_none())?.allocated()
     }
 
-    /// Says which patient each row is from. No split or resample ever parts a patient's rows.
-    pub fn with_patients(&self, patients: impl Into<Column>) -> Result<Self> {
-        let patients = patients.into().to_categorical();
-        self.check_length("patient identifiers", patients.codes().len())?;
-        let unit = |row| {
-            patients
-                .code(row)
-                .ok_or_else(|| Error::cell("patient", self.rows[row], "the identifier is missing"))
-        };
-        let units = (0..self.len()).map(unit).collect::<Result<Vec<_>>>()?;
-        let patients = Arc::new(renumber(&units).0);
-        Ok(Self { units: patients.clone(), patients, ..self.clone() }.with_clusters_as_units())
-    }
-
     /// The given rows, in the given order. A repeated row stays one patient.
     ///
     /// # Panics
     /// Like a slice, if a row is out of range.
     pub fn subset(&self, rows: &[usize]) -> Self {
+        // Most often each row is its own patient and unit, and one list serves all three.
+        let source = Arc::new(gather(&self.rows, rows));
+        let ids = |own: &Arc<Vec<usize>>| match Arc::ptr_eq(own, &self.rows) {
+            true => source.clone(),
+            false => Arc::new(gather(own, rows)),
+        };
         Self {
             covariates: self.covariates.subset(rows),
             y: Arc::new(gather(&self.y, rows)),
             treatment: self.treatment.as_ref().map(|treatment| treatment.subset(rows)),
             weights: self.weights.as_ref().map(|weights| Arc::new(mean_one(gather(weights, rows)))),
             groups: self.groups.as_ref().map(|groups| groups.subset(rows)),
-            patients: Arc::new(gather(&self.patients, rows)),
-            units: Arc::new(gather(&self.units, rows)),
-            rows: Arc::new(gather(&self.rows, rows)),
+            patients: ids(&self.patients),
+            units: ids(&self.units),
+            rows: source,
             ..self.clone()
         }
-    }
-
-    /// Leaves out the rows that `unwanted` picks, and records them with the `reason`.
-    pub fn drop_where(&self, reason: &str, unwanted: impl Fn(usize) -> bool) -> Result<Self> {
-        let (gone, kept): (Vec<usize>, Vec<usize>) =
-            (0..self.len()).partition(|&row| unwanted(row));
-        if gone.is_empty() {
-            return Ok(self.clone());
-        }
-        if kept.is_empty() {
-            return Err(Error::data(format!("no rows are left: in all of them {reason}")));
-        }
-        let mut cohort = self.subset(&kept);
-        Arc::make_mut(&mut cohort.dropped)
-            .push(Dropped { reason: reason.into(), rows: gather(&self.rows, &gone) });
-        Ok(cohort)
     }
 
     /// The number of rows.
@@ -246,50 +205,6 @@ impl Cohort {
         self.groups.as_ref()
     }
 
-    /// Each row's independent unit, numbered from 0 in order of appearance, and the number of units.
-    ///
-    /// The unit is the patient or, in a cluster-randomised trial, the group. Splits, resamples and
-    /// standard errors keep the rows of a unit together.
-    pub fn units(&self) -> (Vec<usize>, usize) {
-        renumber(&self.units)
-    }
-
-    /// Each row's patient, numbered like the [`units`](Self::units), and the number of patients.
-    pub fn patients(&self) -> (Vec<usize>, usize) {
-        renumber(&self.patients)
-    }
-
-    /// Each row's position in the source table, from 0.
-    pub fn rows(&self) -> &[usize] {
-        &self.rows
-    }
-
-    /// The rows of the source table that were left out.
-    pub fn dropped(&self) -> &[Dropped] {
-        &self.dropped
-    }
-
-    /// The file that a row of the source table is from and its position there, if they were
-    /// [given](CohortBuilder::origins).
-    pub fn origin(&self, source_row: usize) -> Option<(&str, usize)> {
-        self.origins.get(source_row).map(|(file, row)| (&**file, *row))
-    }
-
-    /// How the [builder](Self::builder) used each column of the source table.
-    pub fn column_uses(&self) -> &[ColumnUse] {
-        &self.column_uses
-    }
-
-    /// Makes an error about a cell of the covariates name its row in the source table.
-    pub fn locate(&self, error: Error) -> Error {
-        match error {
-            Error::Cell { column, row, problem } if row < self.len() => {
-                Error::Located(Box::new(Error::Cell { column, row: self.rows[row], problem }))
-            }
-            other => other,
-        }
-    }
-
     /// Fails unless there are as many of `what` as rows.
     pub fn check_length(&self, what: &str, len: usize) -> Result<()> {
         if len == self.len() {
@@ -316,22 +231,14 @@ impl Cohort {
     }
 }
 
+/// Takes values and references alike, so that callers can lend a slice or an array.
+fn owned<T: Copy>(values: impl IntoIterator<Item: Borrow<T>>) -> Vec<T> {
+    values.into_iter().map(|value| *value.borrow()).collect()
+}
+
 fn mean_one(mut weights: Vec<f64>) -> Vec<f64> {
     let count = weights.len() as f64;
     let mean: f64 = weights.iter().map(|weight| weight / count).sum();
     weights.iter_mut().for_each(|weight| *weight /= mean);
     weights
-}
-
-/// Numbers small identifiers from 0 in order of appearance, and counts them.
-fn renumber(ids: &[usize]) -> (Vec<usize>, usize) {
-    let mut numbers = vec![usize::MAX; ids.iter().max().map_or(0, |largest| largest + 1)];
-    let mut count = 0;
-    let number = |&id: &usize| {
-        if numbers[id] == usize::MAX {
-            (numbers[id], count) = (count, count + 1);
-        }
-        numbers[id]
-    };
-    (ids.iter().map(number).collect(), count)
 }

@@ -1,7 +1,6 @@
 //! Catches columns that should not be covariates, though nobody said so.
 
-use super::Role;
-use crate::column::number;
+use super::{Role, amounts};
 use crate::{Categorical, Column, Error, Result, gather};
 
 /// The most levels that a categorical covariate may have.
@@ -9,7 +8,7 @@ const MAX_LEVELS: usize = 1_000;
 /// The most rows that a check looks at. More would not change its answer.
 const SAMPLE: usize = 2_000;
 /// Up to this many distinct values pass for categories.
-const FEW: usize = 10;
+pub(super) const FEW: usize = 10;
 
 /// The role of a column that the user gave none, and what to tell them. A `listed` one is kept.
 pub(super) fn judge(name: &str, column: &Column, listed: bool) -> Result<(Role, Option<String>)> {
@@ -19,19 +18,14 @@ pub(super) fn judge(name: &str, column: &Column, listed: bool) -> Result<(Role, 
             let numbers = Numbers::of(values);
             let unfit = numbers.are_dates(&words).then_some("dates");
             let unfit = unfit.or(numbers.identify(&words).then_some("identifiers"));
-            let doubt = "whole numbers that may be codes; if they are, declare it categorical";
-            (Role::Numeric, unfit, numbers.may_be_codes(&words).then_some(doubt))
+            (Role::Numeric, unfit, numbers.doubt(&words))
         }
         Column::Categorical(labels) => {
-            let levels = labels.present();
             let unfit = unfit_labels(&words, labels);
             if unfit != Some("dates") && !words.name_identifiers() {
-                refuse_stray_text(name, labels)?;
+                amounts::refuse_stray_text(name, labels)?;
             }
-            let numeric = levels.len() > FEW && levels.iter().all(|level| number(level).is_some());
-            let doubt =
-                "numbers written as text, such as with leading zeros, are read as categories";
-            (Role::Categorical, unfit, numeric.then_some(doubt))
+            (Role::Categorical, unfit, amounts::doubt(&labels.present()))
         }
     };
     Ok(match unfit {
@@ -143,10 +137,20 @@ impl Numbers {
             || (self.high > 10_000. && words.include("date dt dob datetime timestamp birthdate"))
     }
 
-    fn may_be_codes(&self, words: &Words) -> bool {
+    /// What else whole numbers may be.
+    fn doubt(&self, words: &Words) -> Option<&'static str> {
         let named =
             words.include("code site centre center hospital clinic region country zip postcode");
-        self.whole && self.distinct > 2 && (self.distinct < FEW || named)
+        if !self.whole || self.distinct <= 2 {
+            None
+        } else if self.distinct < FEW || named {
+            Some("whole numbers that may be codes; if they are, declare it categorical")
+        } else {
+            // A spreadsheet counts days from 1900, and these are the years 1990 to 2049.
+            (self.low > 32_873. && self.high < 54_789.).then_some(
+                "whole numbers that may be a spreadsheet's dates; if they are, ignore it",
+            )
+        }
     }
 }
 
@@ -187,42 +191,6 @@ fn is_date(text: &str) -> bool {
 
 fn is_time(text: &str) -> bool {
     text.contains(':') && text.split(':').all(is_digits)
-}
-
-/// A column of numbers with cells such as `<5` or `12 mg` must not pass for categories.
-fn refuse_stray_text(name: &str, labels: &Categorical) -> Result<()> {
-    let counted = labels.levels().iter().zip(labels.counts());
-    let (numbers, text): (Vec<_>, Vec<_>) =
-        counted.filter(|&(_, n)| n > 0).partition(|(level, _)| number(level).is_some());
-    let rows = |levels: &[(&String, usize)]| levels.iter().map(|&(_, count)| count).sum::<usize>();
-    let measured = numbers.iter().any(|(level, _)| level.contains('.'));
-    let mostly_numbers = rows(&numbers) >= 9 * rows(&text)
-        || (numbers.len() > 5 && (rows(&numbers) > rows(&text) || numbers.len() > 2 * text.len()))
-        || (measured && numbers.len() > 2 * text.len());
-    let with_unit = text.len() > FEW
-        && unit(text[0].0)
-            .is_some_and(|first| text.iter().all(|(own, _)| unit(own) == Some(first)));
-    let advice = match (mostly_numbers, with_unit) {
-        (_, true) => "because of its unit; move that to the column's name",
-        (true, _) => "unlike the numbers in its column; correct it, leave it blank",
-        _ => return Ok(()),
-    };
-    match Column::from(labels.clone()).to_numbers(name) {
-        Err(Error::Cell { column, row, problem }) => Err(Error::cell(
-            &column,
-            row,
-            format!("{problem}, {advice} or declare the column categorical"),
-        )),
-        _ => Ok(()),
-    }
-}
-
-/// What follows the number that `text` starts with, if that has no digit.
-fn unit(text: &str) -> Option<&str> {
-    let (amount, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !"-.,".contains(c))?);
-    let is_unit = unit.starts_with(' ') || !unit.contains(|c: char| c.is_ascii_digit());
-    (is_unit && amount.contains(|c: char| c.is_ascii_digit())).then_some(unit.trim())
 }
 
 #[cfg(test)]
@@ -269,5 +237,20 @@ mod tests {
         assert!(role("dose", doses).unwrap_err().to_string().contains("unit"));
         let stages = labels(|row| ["1", "2", "3a", "3b"][row % 4].into());
         assert_eq!(role("stage", stages), Ok(Role::Categorical));
+        for form in ["$N", "-€N", "(N)", "N-", "N%", "N mL/min/1.73m2"] {
+            let amounts = labels(|row| form.replace('N', &format!("{row}.5")));
+            assert!(role("x", amounts).unwrap_err().to_string().contains("unit or sign"), "{form}");
+        }
+    }
+
+    #[test]
+    fn what_may_have_been_misread_gets_a_note() {
+        let note = |column: Column| judge("x", &column, false).unwrap().1.unwrap_or_default();
+        assert!(note(labels(|row| format!("{} mg", 6 << (row % 3))).into()).contains("unit"));
+        let days: Vec<f64> = (0..200).map(|row| f64::from(44_200 + row * 7 % 90)).collect();
+        assert!(note(days.into()).contains("dates"));
+        for plain in [["type 1", "type 2", "type 3"], ["18-39 y", "40-64 y", "65+ y"]] {
+            assert_eq!(note(labels(|row| plain[row % 3].into()).into()), "");
+        }
     }
 }

@@ -72,6 +72,7 @@ fn zero_weights_go_and_the_rest_have_mean_one() {
 #[test]
 fn copies_of_a_row_stay_one_unit() {
     assert_eq!(trial(table()).build().unwrap().subset(&[7, 2, 7]).units(), (vec![0, 1, 0], 2));
+    assert_eq!(trial(table()).build().unwrap().subset(&[119, 2, 119]).units(), (vec![0, 1, 0], 2));
 }
 
 #[test]

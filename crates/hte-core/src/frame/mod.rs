@@ -1,14 +1,14 @@
 //! A table of named columns.
 
-use std::collections::HashMap;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, ShapeBuilder};
+use ndarray::{Array2, AsArray, Ix2, ShapeBuilder};
 
-use crate::{Categorical, Column, Error, Result, find_name, gather, require};
-
-/// Column names, in order.
-pub type Names = Vec<String>;
+use crate::{Categorical, Column, Error, NameIndex, Names, Result, gather, require};
 
 /// Named numeric and categorical columns of one length, with gaps and without infinite values.
 ///
@@ -16,15 +16,14 @@ pub type Names = Vec<String>;
 /// differ by it. Clones and subsets share the values.
 ///
 /// ```
-/// use hte_core::{Categorical, Frame};
+/// use hte_core::Frame;
 ///
-/// let frame = Frame::new([("age", vec![71., f64::NAN, 58.])])?
-///     .with("sex", Categorical::new(["f", "m", "f"]))?;
+/// let frame = Frame::new([("age", vec![71., f64::NAN, 58.])])?.with("sex", vec!["f", "m", "f"])?;
 /// assert_eq!(*frame.subset(&[2, 0]).numbers("age")?, [58., 71.]);
 /// assert_eq!(frame.column("age")?.gaps(), 1);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Frame {
     table: Arc<Table>,
     /// The rows of `table` that this frame shows, if not all.
@@ -32,11 +31,10 @@ pub struct Frame {
     len: usize,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 struct Table {
-    names: Names,
+    index: NameIndex,
     columns: Vec<Column>,
-    positions: HashMap<String, usize>,
 }
 
 impl Frame {
@@ -56,7 +54,7 @@ impl Frame {
     ) -> Result<Self> {
         columns.into_iter().try_fold(Self::empty(len), |frame, (name, column)| {
             let name = name.into();
-            if frame.table.positions.contains_key(&name) {
+            if frame.table.index.find_exactly(&name).is_some() {
                 return Err(Error::column(&name, "appears twice"));
             }
             frame.with(name, column)
@@ -69,13 +67,18 @@ impl Frame {
     }
 
     /// From a matrix with a row per patient. The columns are named `x1`, `x2` and so on.
-    pub fn from_array(array: ArrayView2<f64>) -> Result<Self> {
+    pub fn from_array<'a>(array: impl AsArray<'a, f64, Ix2>) -> Result<Self> {
+        let array = array.into();
         let names: Names = (1..=array.ncols()).map(|j| format!("x{j}")).collect();
         Self::from_named_array(&names, array)
     }
 
     /// From a matrix with a row per patient, and the names of its columns.
-    pub fn from_named_array<S: AsRef<str>>(names: &[S], array: ArrayView2<f64>) -> Result<Self> {
+    pub fn from_named_array<'a, S: AsRef<str>>(
+        names: &[S],
+        array: impl AsArray<'a, f64, Ix2>,
+    ) -> Result<Self> {
+        let array = array.into();
         if names.len() != array.ncols() {
             return Err(Error::data(format!(
                 "{} names for {} columns",
@@ -83,11 +86,7 @@ impl Frame {
                 array.ncols()
             )));
         }
-        let columns = names.iter().zip(array.columns());
-        Self::of_length(
-            array.nrows(),
-            columns.map(|(name, values)| (name.as_ref(), values.to_vec())),
-        )
+        Self::of_length(array.nrows(), names.iter().map(AsRef::as_ref).zip(array.columns()))
     }
 
     /// Adds a column, or replaces the one of exactly this name.
@@ -121,17 +120,17 @@ impl Frame {
 
     /// The names of the columns.
     pub fn names(&self) -> &[String] {
-        &self.table.names
+        self.table.index.names()
     }
 
     /// The frame's own spelling of `name`.
     pub fn resolve(&self, name: &str) -> Result<&str> {
-        Ok(&self.table.names[self.position(name)?])
+        Ok(&self.names()[self.position(name)?])
     }
 
     /// Whether there is a column called `name`.
     pub fn has(&self, name: &str) -> bool {
-        self.table.position(name).is_some()
+        self.table.index.find(name).is_some()
     }
 
     /// The column called `name`. In a subset each call copies the rows, so keep the result.
@@ -217,13 +216,12 @@ impl Frame {
     /// The same frame, with a gap for every label that `training` does not hold in that column.
     pub fn with_levels_of(&self, training: &Frame) -> Result<Self> {
         let mut frame = self.clone();
-        for (name, column) in self.table.names.iter().zip(&self.table.columns) {
+        for (name, column) in self.names().iter().zip(&self.table.columns) {
             if matches!(column, Column::Categorical(_)) && training.has(name) {
                 let (own, trained) = (self.labels(name)?, training.labels(name)?);
-                let present = trained.present();
-                let seen = |(level, count): (&String, usize)| {
-                    count == 0 || find_name(&present, level).is_some()
-                };
+                let present = NameIndex::new(trained.present());
+                let seen =
+                    |(level, count): (&String, usize)| count == 0 || present.find(level).is_some();
                 let seen: Vec<bool> = own.levels().iter().zip(own.counts()).map(seen).collect();
                 if seen.contains(&false) {
                     frame = frame.with(name, own.retain(|code| seen[code]))?;
@@ -234,7 +232,7 @@ impl Frame {
     }
 
     fn position(&self, name: &str) -> Result<usize> {
-        self.table.position(name).ok_or_else(|| Error::unknown("column", name, self.names()))
+        self.table.index.find(name).ok_or_else(|| Error::unknown("column", name, self.names()))
     }
 
     fn at(&self, position: usize) -> Column {
@@ -253,17 +251,26 @@ impl Frame {
     }
 }
 
-impl Table {
-    fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied().or_else(|| find_name(&self.names, name))
+/// Shows each column's name and its values, with a line for each under `{:#?}`.
+impl fmt::Debug for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut map = f.debug_map();
+        for (name, column) in self.columns() {
+            match column {
+                Column::Numeric(values) => map.entry(&name, &format_args!("{values:?}")),
+                Column::Categorical(labels) => map.entry(&name, &format_args!("{labels:?}")),
+            };
+        }
+        map.finish()
     }
+}
 
+impl Table {
     fn set(&mut self, name: String, column: Column) {
-        if let Some(&position) = self.positions.get(&name) {
+        if let Some(position) = self.index.find_exactly(&name) {
             self.columns[position] = column;
         } else {
-            self.positions.insert(name.clone(), self.names.len());
-            self.names.push(name);
+            self.index.push(name);
             self.columns.push(column);
         }
     }
@@ -273,49 +280,4 @@ impl Table {
 fn first_infinite(values: &[f64]) -> Option<usize> {
     let any = values.iter().fold(false, |any, value| any | value.is_infinite());
     any.then(|| values.iter().take_while(|value| !value.is_infinite()).count())
-}
-
-#[cfg(test)]
-mod tests {
-    use ndarray::array;
-
-    use super::*;
-
-    fn frame() -> Frame {
-        let frame = Frame::new([("Age", vec![50., 60., f64::NAN])]).unwrap();
-        frame.with("site", Categorical::new(["b", "A", "c"])).unwrap()
-    }
-
-    #[test]
-    fn subsets_of_subsets_compose() {
-        let twice = frame().subset(&[2, 1, 1, 0]).subset(&[3, 1]);
-        assert_eq!(twice.matrix(&["age"]).unwrap(), array![[50.], [60.]]);
-        let wider = twice.with("z", vec![1., 2.]).unwrap();
-        assert_eq!(wider.labels("site").unwrap().label(1), Some("A"));
-    }
-
-    #[test]
-    fn levels_sort_numbers_by_value_and_text_without_case() {
-        let labels = Categorical::new(["b", "10", "", "A", "9", "C"]);
-        assert_eq!(labels.levels(), ["9", "10", "A", "b", "C"]);
-        assert_eq!(labels.label(2), None);
-    }
-
-    #[test]
-    fn errors_name_the_cause() {
-        let message = |result: Result<Frame>| result.unwrap_err().to_string();
-        assert!(message(frame().select(&["sight"])).contains("\"Age\", \"site\""));
-        assert!(message(frame().select(&["sites"])).contains("did you mean \"site\""));
-        assert!(message(frame().with("z", vec![0., f64::INFINITY, 0.])).contains("row 2"));
-        assert!(message(frame().with("z", vec![0.])).contains("has 1 rows"));
-        assert!(message(Frame::new([("a", vec![0.]), ("a", vec![1.])])).contains("twice"));
-        assert!(frame().matrix(&["Age"]).unwrap_err().to_string().contains("row 3"));
-    }
-
-    #[test]
-    fn a_level_unseen_in_training_becomes_a_gap() {
-        let masked = frame().subset(&[0, 2]).with_levels_of(&frame().subset(&[0, 1])).unwrap();
-        let site = masked.labels("site").unwrap();
-        assert_eq!((site.label(0), site.label(1)), (Some("b"), None));
-    }
 }

@@ -1,6 +1,6 @@
 //! Changes to a frame that learn nothing from it.
 
-use hte_core::{Categorical, Column, Error, Frame, Result, find_name};
+use hte_core::{Categorical, Column, Error, Frame, NameIndex, Result};
 
 use super::expression::evaluate;
 
@@ -65,16 +65,16 @@ impl Edit for Frame {
         values: impl IntoIterator<Item = (S, S)>,
     ) -> Result<Frame> {
         let labels = self.labels(column)?;
-        let (present, mut levels) = (labels.present(), labels.levels().to_vec());
+        let (counts, mut levels) = (labels.counts(), labels.levels().to_vec());
+        let known = NameIndex::new(labels.levels());
         for (old, new) in values {
             let (old, new) = (old.as_ref(), new.as_ref().trim());
-            match find_name(labels.levels(), old).filter(|_| find_name(&present, old).is_some()) {
+            match known.find(old).filter(|&at| counts[at] > 0) {
                 Some(at) => levels[at] = new.into(),
                 None if new.is_empty() => {}
                 None => {
-                    return Err(
-                        Error::unknown("value", old, &present).within(format!("column {column:?}"))
-                    );
+                    return Err(Error::unknown("value", old, &labels.present())
+                        .within(format!("column {column:?}")));
                 }
             }
         }

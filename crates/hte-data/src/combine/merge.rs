@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use hte_core::{Categorical, Column, Context, Error, Result};
+use hte_core::{Categorical, Column, Context, Error, Result, folded};
 use hte_solve::Quantiles;
-
-use crate::read::folded;
 
 /// A column in one study.
 #[derive(Debug)]

@@ -1,14 +1,16 @@
 //! Several studies in one table.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use hte_core::{
-    Categorical, Cohort, CohortBuilder, Context, Error, Frame, Names, Result, distinct_names, list,
+    Categorical, Cohort, CohortBuilder, Context, Error, Frame, Names, Result, distinct_names,
+    folded, list,
 };
 
 use super::Mapping;
 use super::merge::{Part, as_labels, as_patients, joined};
-use crate::read::{folded, limits};
+use crate::read::limits;
 
 /// The rows of several studies, one below the other, with a column that names each row's study.
 ///
@@ -26,7 +28,7 @@ use crate::read::{folded, limits};
 ///     .mapping("study.south.rename.dead = 'died'".parse()?)
 ///     .build(&Context::default())?;
 /// assert_eq!(stack.table().column("crp")?.gaps(), 2);
-/// assert_eq!(stack.origin(3), ("south", 1));
+/// assert_eq!(stack.origin(3), (1, 1));
 /// assert!(stack.cohort().adverse("died", "1").build()?.groups().is_some());
 /// # Ok::<(), hte_core::Error>(())
 /// ```
@@ -60,16 +62,24 @@ impl Stack {
 
     /// Starts a cohort in which each study is a group, with the patients' identifiers if named.
     pub fn cohort(&self) -> CohortBuilder {
-        let builder = Cohort::builder(self.table.clone()).group(&self.group);
+        let builder =
+            Cohort::builder(self.table.clone()).group(&self.group).origins(self.named_origins());
         self.id.iter().fold(builder, |builder, id| builder.id(id))
     }
 
-    /// The study that `row` of the table is from, and its row there before any filter, from 0.
+    /// Each row's study and its row there, as [`CohortBuilder::origins`] takes them.
+    pub fn named_origins(&self) -> impl Iterator<Item = (Arc<str>, usize)> {
+        let studies: Vec<Arc<str>> = self.studies.iter().map(|name| name.as_str().into()).collect();
+        self.origins.iter().map(move |&(study, row)| (studies[study].clone(), row))
+    }
+
+    /// The number of the study that `row` of the table is from, in the order given, and its row
+    /// there before any filter. Both count from 0.
     ///
     /// # Panics
     /// Like a slice, if `row` is out of range.
-    pub fn origin(&self, row: usize) -> (&str, usize) {
-        (&self.studies[self.origins[row].0], self.origins[row].1)
+    pub fn origin(&self, row: usize) -> (usize, usize) {
+        self.origins[row]
     }
 
     /// Makes an error about a cell of the table name its study and its row there.
@@ -79,13 +89,7 @@ impl Stack {
 }
 
 fn locate(studies: &[String], origins: &[(usize, usize)], error: Error) -> Error {
-    match error {
-        Error::Cell { column, row, problem } if row < origins.len() => {
-            let (study, row) = origins[row];
-            Error::Cell { column, row, problem }.within(&studies[study])
-        }
-        other => other,
-    }
+    error.traced(|row| origins.get(row).map(|&(study, row)| (studies[study].clone(), row)))
 }
 
 /// The settings of a [`Stack`].
@@ -208,13 +212,13 @@ fn matched(frames: &[Frame]) -> Vec<(&str, Vec<Option<&str>>)> {
     for (study, frame) in frames.iter().enumerate() {
         frame.names().iter().for_each(|name| *alike.entry((folded(name), study)).or_default() += 1);
     }
-    let cased: Vec<&String> =
+    let cased: HashSet<&String> =
         alike.iter().filter(|&(_, &count)| count > 1).map(|((key, _), _)| key).collect();
     let (mut columns, mut positions) = (vec![], HashMap::new());
     for (study, frame) in frames.iter().enumerate() {
         for name in frame.names() {
             let key = Some(folded(name))
-                .filter(|key| !cased.contains(&key))
+                .filter(|key| !cased.contains(key))
                 .unwrap_or_else(|| name.clone());
             let at = *positions.entry(key).or_insert_with(|| {
                 columns.push((name.as_str(), vec![None; frames.len()]));

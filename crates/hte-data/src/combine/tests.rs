@@ -90,7 +90,7 @@ fn studies_are_edited_stacked_and_traceable() {
     let expected = "id,died,age,sex,crp,urea,study\n1:2,1,70,male,200,9,north\n\
                     2:2,0,60,female,80,,data/south.csv\n2:2,0,61,male,90,,data/south.csv\n";
     assert_eq!(as_csv(stack.table()), expected);
-    assert_eq!([stack.origin(0), stack.origin(2)], [("north", 1), ("data/south.csv", 2)]);
+    assert_eq!([stack.origin(0), stack.origin(2)], [(0, 1), (1, 2)]);
     let cohort = stack.cohort().adverse("died", "1").build().unwrap();
     assert_eq!((cohort.units().1, cohort.groups().unwrap().counts()), (2, vec![2, 1]));
 }

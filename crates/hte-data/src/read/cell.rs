@@ -41,17 +41,3 @@ pub(super) fn as_label(cell: &str) -> String {
     let cell = cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell);
     if cell.is_ascii() { cell.into() } else { cell.nfc().collect() }
 }
-
-/// What labels have in common when they differ only in letter case, spacing or character width.
-pub(crate) fn folded(label: &str) -> String {
-    let lower = if label.is_ascii() {
-        label.to_lowercase()
-    } else {
-        label.nfkc().collect::<String>().to_lowercase()
-    };
-    if lower.contains(char::is_whitespace) {
-        lower.split_whitespace().collect::<Vec<_>>().join(" ")
-    } else {
-        lower
-    }
-}

@@ -1,9 +1,9 @@
 //! What a column's distinct texts are: numbers after all, or levels.
 
-use foldhash::HashMap;
-use hte_core::{Categorical, Column, Result};
+use hte_core::{Categorical, Column, Result, folded};
 
-use super::cell::{as_label, folded, is_missing};
+use super::cell::{as_label, is_missing};
+use super::distinct::Distinct;
 use super::number::{Decimal, readings};
 use super::records::Source;
 use super::scan::Dictionary;
@@ -62,7 +62,7 @@ pub(super) struct Texts<'a> {
 impl<'a> Texts<'a> {
     pub fn new(dictionary: &'a Dictionary, missing: Option<&[String]>) -> Self {
         let blank_if_missing = |text| if is_missing(text, missing) { "" } else { text };
-        let texts: Vec<&str> = dictionary.texts().into_iter().map(blank_if_missing).collect();
+        let texts: Vec<&str> = dictionary.known.texts().map(blank_if_missing).collect();
         Self { dictionary, readings: texts.iter().map(|text| readings(text)).collect(), texts }
     }
 
@@ -101,7 +101,10 @@ impl<'a> Texts<'a> {
         if !words.iter().all(is_gap) {
             // Numbers among a few stray words get a decimal point, so that errors name the words.
             numbers.iter_mut().filter(|_| count < words.len()).for_each(|number| *number = None);
-            return Ok(self.levels(name, &numbers, notes).into());
+            let (codes, levels) = self.levels(name, &numbers, notes);
+            // Sorting millions of identifiers needs the room.
+            drop((numbers, words, self.texts, self.readings));
+            return Ok(Categorical::from_codes(codes, levels).into());
         }
         self.check_grouping(name, decimal, own.is_some(), table, notes)?;
         if !words.is_empty() {
@@ -149,26 +152,32 @@ impl<'a> Texts<'a> {
         Err(table.source.error(self.dictionary.offsets[at], problem))
     }
 
-    /// Levels that differ only in case or spacing become one, in its commonest spelling.
-    fn levels(&self, name: &str, numbers: &[Option<f64>], notes: &mut Vec<String>) -> Categorical {
+    /// Each row's code, and the levels. Those that differ only in case or spacing become one, in its
+    /// commonest spelling.
+    fn levels(
+        &self,
+        name: &str,
+        numbers: &[Option<f64>],
+        notes: &mut Vec<String>,
+    ) -> (Vec<u32>, Vec<String>) {
         let spell = |(text, number): (&&str, &Option<f64>)| match number {
             Some(number) if text.parse() != Ok(*number) => number.to_string(),
             _ => as_label(text),
         };
-        let labels: Vec<String> = self.texts.iter().zip(numbers).map(spell).collect();
+        let mut labels: Vec<String> = self.texts.iter().zip(numbers).map(spell).collect();
         let mut counts = vec![0_usize; labels.len()];
         let codes = &self.dictionary.codes;
         codes
             .iter()
             .filter(|&&code| code != Categorical::GAP)
             .for_each(|&code| counts[code as usize] += 1);
-        let (mut known, mut commonest) = (HashMap::default(), Vec::<usize>::new());
+        let (mut known, mut commonest) = (Distinct::default(), Vec::<usize>::new());
         let mut merged = false;
         let level_of = |(at, label): (usize, &String)| {
             if label.is_empty() {
                 return Categorical::GAP;
             }
-            let level = *known.entry(folded(label)).or_insert(commonest.len());
+            let level = known.number(&folded(label)) as usize;
             match commonest.get_mut(level) {
                 None => commonest.push(at),
                 Some(best) => {
@@ -185,9 +194,7 @@ impl<'a> Texts<'a> {
             ));
         }
         let recode = |&code: &u32| levels.get(code as usize).copied().unwrap_or(code);
-        Categorical::from_codes(
-            codes.iter().map(recode).collect(),
-            hte_core::gather(&labels, &commonest),
-        )
+        let spellings = commonest.iter().map(|&at| std::mem::take(&mut labels[at])).collect();
+        (codes.iter().map(recode).collect(), spellings)
     }
 }

@@ -14,6 +14,14 @@ pub const CELLS: usize = 120_000_000;
 pub const LABELS: usize = 5_000_000;
 /// Bytes in one row.
 pub const ROW_BYTES: usize = 1 << 20;
+/// Bytes in a workbook once it is unpacked.
+pub const WORKBOOK_BYTES: usize = 750_000_000;
+/// Bytes in a workbook's list of shared texts, which is held whole.
+pub const SHARED_TEXT_BYTES: usize = 150_000_000;
+/// Bytes in a workbook's list of styles, which is held whole.
+pub const STYLE_BYTES: usize = 10_000_000;
+/// Rows times the indicator columns that [`Encode`](crate::Encode) makes.
+pub const INDICATOR_CELLS: usize = 500_000_000;
 
 pub(crate) fn check(count: usize, limit: usize, what: &str) -> Result<()> {
     if count <= limit {

@@ -4,7 +4,9 @@
 //! into plain numbers or labels, and the labels that spell numbers in some other way are
 //! then converted. A workbook becomes text first.
 
+mod bytes;
 mod cell;
+mod distinct;
 mod header;
 mod labels;
 mod layout;
@@ -18,14 +20,12 @@ mod tests;
 #[cfg(feature = "xlsx")]
 mod workbook;
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::Path;
 
 use hte_core::{Error, Frame, Result, require};
-use rayon::prelude::*;
 
-pub(crate) use cell::folded;
+pub use bytes::read_text;
 pub use layout::Layout;
 pub use number::Decimal;
 
@@ -89,18 +89,13 @@ impl Reader {
     /// Reads a file. Its content tells the format, not its name.
     pub fn read_path(&self, path: impl AsRef<Path>) -> Result<(Frame, Layout)> {
         let path = path.as_ref();
-        let read = || match std::fs::metadata(path).map_err(Error::data)?.len() {
-            size if size > PART as u64 => self.read_bytes(&read_in_parts(path, size)?),
-            _ => self.read(File::open(path).map_err(Error::data)?),
-        };
-        read().map_err(|error| error.within(path.display()))
+        let read = bytes::of_file(path).and_then(|bytes| self.read_bytes(&bytes));
+        read.map_err(|error| error.within(path.display()))
     }
 
     /// Reads `input`, such as standard input, to its end.
     pub fn read(&self, input: impl Read) -> Result<(Frame, Layout)> {
-        let mut bytes = Vec::new();
-        input.take(limits::BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::data)?;
-        self.read_bytes(&bytes)
+        self.read_bytes(&bytes::of_stream(input)?)
     }
 
     /// Reads a file that is already in memory.
@@ -124,45 +119,6 @@ impl Reader {
         if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(Error::data("this is an old or locked workbook; save it as xlsx or CSV"));
         }
-        let encoding = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
-        match encoding.0.decode_without_bom_handling_and_without_replacement(&bytes[encoding.1..]) {
-            Some(text) => table::read(self, &text),
-            None => {
-                let line =
-                    records::line_ends(&bytes[..encoding_rs::Encoding::utf8_valid_up_to(bytes)])
-                        + 1;
-                Err(Error::data(format!(
-                    "line {line} is not UTF-8 text; save the file as CSV UTF-8 or xlsx"
-                )))
-            }
-        }
+        table::read(self, &bytes::decoded(bytes)?)
     }
-}
-
-const PART: usize = 1 << 24;
-
-/// Reads a large file on all threads, since filling fresh memory is a third of the work.
-fn read_in_parts(path: &Path, size: u64) -> Result<Vec<u8>> {
-    let size = usize::try_from(size).unwrap_or(usize::MAX);
-    limits::check(size, limits::BYTES, "bytes")?;
-    let mut bytes = vec![0; size];
-    let read = |(nth, part): (usize, &mut [u8])| {
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start((nth * PART) as u64))?;
-        file.read_exact(part)
-    };
-    bytes.par_chunks_mut(PART).enumerate().try_for_each(read).map_err(Error::data)?;
-    Ok(bytes)
-}
-
-/// Reads a small text file, such as a graph or a model. One of over `most_bytes` is refused unread.
-pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
-    let too_large = || Error::data(format!("the file may have at most {most_bytes} bytes"));
-    let file = File::open(path).map_err(Error::data)?;
-    if file.metadata().map_err(Error::data)?.len() > most_bytes {
-        return Err(too_large());
-    }
-    // A pipe does not tell its length.
-    let text = std::io::read_to_string(file.take(most_bytes + 1)).map_err(Error::data)?;
-    if text.len() as u64 > most_bytes { Err(too_large()) } else { Ok(text) }
 }

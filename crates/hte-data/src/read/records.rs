@@ -40,8 +40,10 @@ impl Source<'_> {
     /// About `size` bytes from the start of `within`, up to a line end.
     pub fn piece(&self, within: Range<usize>, size: usize) -> Result<Range<usize>> {
         let (bytes, least) = (self.text.as_bytes(), within.end.min(within.start + size));
-        let more = bytes[least..within.end].iter().take_while(|byte| !is_line_end(byte)).count();
-        limits::check(more, limits::ROW_BYTES, "bytes in a row")?;
+        let after = bytes[least..within.end].iter().take(limits::ROW_BYTES + 1);
+        let more = after.take_while(|byte| !is_line_end(byte)).count();
+        let before = bytes[within.start..least].iter().rev().take_while(|byte| !is_line_end(byte));
+        limits::check(before.count() + more, limits::ROW_BYTES, "bytes in a row")?;
         Ok(within.start..least + more)
     }
 

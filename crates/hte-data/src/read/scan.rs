@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
 use hte_core::{Categorical, Result};
 use rayon::prelude::*;
 
 use super::cell::{is_missing, trimmed};
+use super::distinct::Distinct;
 use super::header::{OPEN_QUOTE, Shape};
 use super::limits;
 use super::number::{Marks, plain};
@@ -27,26 +27,18 @@ pub(super) enum Cells {
 #[derive(Debug, Default)]
 pub(super) struct Dictionary {
     pub codes: Vec<u32>,
-    known: HashMap<Box<str>, u32>,
+    pub known: Distinct,
     /// The offset of the row where each text first stands.
     pub offsets: Vec<usize>,
 }
 
 impl Dictionary {
     fn code(&mut self, text: &str, offset: usize) -> u32 {
-        if let Some(&code) = self.known.get(text) {
-            return code;
+        let code = self.known.number(text);
+        if code as usize == self.offsets.len() {
+            self.offsets.push(offset);
         }
-        self.known.insert(text.into(), self.offsets.len() as u32);
-        self.offsets.push(offset);
-        self.offsets.len() as u32 - 1
-    }
-
-    /// The texts, by code.
-    pub fn texts(&self) -> Vec<&str> {
-        let mut texts = vec![""; self.known.len()];
-        self.known.iter().for_each(|(text, &code)| texts[code as usize] = text);
-        texts
+        code
     }
 }
 
@@ -88,7 +80,7 @@ impl Cells {
                 marks.join(*more_marks);
             }
             (Self::Labels(own), Self::Labels(more)) => {
-                let texts = more.texts().into_iter().zip(&more.offsets);
+                let texts = more.known.texts().zip(&more.offsets);
                 let codes: Vec<u32> = texts.map(|(text, &offset)| own.code(text, offset)).collect();
                 let recode = |&code: &u32| codes.get(code as usize).copied().unwrap_or(code);
                 own.codes.extend(more.codes.iter().map(recode));

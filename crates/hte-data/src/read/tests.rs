@@ -175,7 +175,39 @@ fn tables_past_a_limit_are_refused() {
     let header = |columns: usize| (0..columns).map(|c| format!("x{c},")).collect::<String>() + "\n";
     assert!(refusal(&(header(limits::COLUMNS + 1) + "1")).contains("20000 columns"));
     assert!(refusal(&(header(10_000) + &"1\n".repeat(13_000))).contains("cells"));
-    assert!(refusal(&"x".repeat(3 << 20)).contains("bytes in a row"));
+    let row = |bytes: usize| format!("a,b\n1,2\n1,{}\n", "x".repeat(bytes - 2));
+    assert!(refusal(&row(limits::ROW_BYTES + 1)).contains("bytes in a row"));
+    assert_eq!(read(&row(limits::ROW_BYTES)).len(), 2);
+}
+
+#[cfg(feature = "xlsx")]
+#[test]
+fn a_workbook_that_would_unpack_past_a_limit_is_refused_unopened() {
+    let original = include_bytes!("../../tests/trial.xlsx");
+    for (part, size, expected) in [
+        ("xl/sharedStrings.xml", limits::SHARED_TEXT_BYTES + 1, "shared text"),
+        ("xl/styles.xml", limits::STYLE_BYTES + 1, "styles"),
+        ("xl/worksheets/sheet1.xml", limits::WORKBOOK_BYTES, "unpacked"),
+        ("xl/worksheets/sheet1.xml", 10, "not a readable"),
+    ] {
+        // In the directory, which comes last, a part's size stands 22 bytes before its name.
+        let at = original.windows(part.len()).rposition(|own| own == part.as_bytes()).unwrap() - 22;
+        let mut bytes = original.to_vec();
+        bytes[at..at + 4].copy_from_slice(&(size as u32).to_le_bytes());
+        let message = Reader::new().read_bytes(&bytes).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_text_file_may_have_any_line_ends_and_an_old_encoding_is_named() {
+    let path = std::env::temp_dir().join(format!("hte-text-{}", std::process::id()));
+    let text = |bytes: &[u8]| std::fs::write(&path, bytes).map(|()| read_text(&path, 99)).unwrap();
+    let wide: Vec<u8> = "\u{feff}a\r\né\rb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(text(&wide).unwrap(), "a\né\nb");
+    assert!(text(b"a\n\xe9").unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
+    assert!(text(&[b'a'; 100]).unwrap_err().to_string().contains("at most 99 bytes"));
+    std::fs::remove_file(path).unwrap();
 }
 
 /// Reads seeded mutations of `original`, and counts those that are read.

@@ -2,8 +2,9 @@
 
 use std::io::Cursor;
 
-use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, DataType as _, Reader as _, SheetType, SheetVisible, Xlsx};
 use hte_core::{Error, Frame, Result, find_name, list};
+use zip::ZipArchive;
 
 use super::number::{Marks, plain};
 use super::{Layout, Reader, limits, table};
@@ -11,6 +12,7 @@ use super::{Layout, Reader, limits, table};
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 pub(super) fn read(settings: &Reader, bytes: &[u8]) -> Result<(Frame, Layout)> {
+    check_unpacked_sizes(bytes)?;
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let sheets =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -37,7 +39,26 @@ pub(super) fn read(settings: &Reader, bytes: &[u8]) -> Result<(Frame, Layout)> {
     Ok((frame, Layout { separator: None, sheet: Some(name.clone()), ..layout }))
 }
 
-fn unreadable(error: calamine::XlsxError) -> Error {
+/// A small file can unpack to a thousand times its size. Its directory tells by how much, and `zip`
+/// refuses a part that grows past what the directory says.
+fn check_unpacked_sizes(bytes: &[u8]) -> Result<()> {
+    let archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
+    let mut total = 0_usize;
+    for at in 0..archive.len() {
+        let part = archive.by_index_data(at).map_err(unreadable)?;
+        let size = usize::try_from(part.size()).unwrap_or(usize::MAX);
+        let name = part.name_raw().to_ascii_lowercase();
+        if name.ends_with(b"sharedstrings.xml") {
+            limits::check(size, limits::SHARED_TEXT_BYTES, "bytes of shared text in a workbook")?;
+        } else if name.ends_with(b"styles.xml") {
+            limits::check(size, limits::STYLE_BYTES, "bytes of styles in a workbook")?;
+        }
+        total = total.saturating_add(size);
+    }
+    limits::check(total, limits::WORKBOOK_BYTES, "bytes in an unpacked workbook; save it as CSV")
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Error {
     Error::data(format!("this is not a readable xlsx workbook: {error}"))
 }
 
@@ -55,7 +76,7 @@ impl Sheet {
         let (mut sheet, mut bytes) = (Self::default(), 0);
         let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
         while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-            let text = as_text(cell.get_value());
+            let text = as_text(cell.get_value())?;
             if text.is_empty() {
                 continue;
             }
@@ -91,13 +112,14 @@ impl Sheet {
     }
 }
 
-fn as_text(value: &DataRef) -> String {
+fn as_text(value: &DataRef) -> Result<String> {
     // Without line breaks in cells, the lines of errors are the rows of the sheet.
     let quoted = |text: &str| match text.trim() {
         "" => String::new(),
         text => format!("\"{}\"", text.replace('"', "\"\"").replace(['\r', '\n'], " ")),
     };
-    match value {
+    limits::check(value.get_string().map_or(0, str::len), limits::ROW_BYTES, "bytes in a row")?;
+    Ok(match value {
         DataRef::Empty => String::new(),
         DataRef::Int(whole) => whole.to_string(),
         DataRef::Float(number) => unambiguous(*number),
@@ -114,7 +136,7 @@ fn as_text(value: &DataRef) -> String {
                 format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
             }
         },
-    }
+    })
 }
 
 /// Text that cannot pass for grouped thousands or an identifier.

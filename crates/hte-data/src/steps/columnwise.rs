@@ -1,12 +1,16 @@
 //! The steps that treat each column by itself.
 
-use hte_core::{Cohort, Column, Context, Frame, Learner, Names, Result, distinct_names, require};
+use std::cell::Cell;
+use std::collections::HashSet;
+
+use hte_core::{Cohort, Column, Context, Frame, Learner, Names, Result, distinct_names};
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{median, weighted_quantile};
 
 use super::recipe::Recipe;
 use super::rule::Rule;
 use super::summary::{Moments, commonest, is_continuous, present_levels, shares};
+use crate::limits;
 
 /// Keeps the named columns, in the given order.
 #[derive(Debug, Clone)]
@@ -38,11 +42,10 @@ impl Learner for KeepAvailable {
     type Model = Recipe;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Recipe> {
-        require((0. ..=1.).contains(&self.0), "the available share", "from 0 to 1", self.0)?;
-        Recipe::learn(cohort, |name, column| {
-            // The margin makes 1 − 1/3 the same share as 2/3.
-            let needed = (self.0 - 1e-12) * column.len() as f64;
-            if (column.len() - column.gaps()) as f64 >= needed {
+        let available: HashSet<String> =
+            cohort.covariates().available(self.0)?.into_iter().collect();
+        Recipe::learn(cohort, |name, _| {
+            if available.contains(name) {
                 return Ok(vec![Rule::Keep]);
             }
             let missing = 100. * (1. - self.0);
@@ -108,9 +111,13 @@ impl Learner for Encode {
     type Model = Recipe;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Recipe> {
+        let indicators = Cell::new(0);
         Recipe::learn(cohort, |name, column| {
             let Column::Categorical(labels) = column else { return Ok(vec![Rule::Keep]) };
             let levels = present_levels(&labels);
+            indicators.update(|count| count + levels.len().saturating_sub(1));
+            let what = format!("cells of indicators, with the {} levels of {name:?}", levels.len());
+            limits::check(indicators.get() * cohort.len(), limits::INDICATOR_CELLS, &what)?;
             Ok(match levels.len() {
                 0 => dropped(cx, name, EMPTY),
                 1 => dropped(cx, name, CONSTANT),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use hte_core::{
-    Cohort, Column, Error, Frame, Linear, Load, Loader, Model, Names, PatientRows, Result, Saved,
-    Term, distinct_names, find_name,
+    Cohort, Column, Error, Frame, Linear, Load, Loader, Model, NameIndex, Names, PatientRows,
+    Result, Saved, Term, distinct_names,
 };
 
 use super::rule::Rule;
@@ -15,9 +15,8 @@ pub struct Recipe {
     /// Each rule with the column that it reads.
     rules: Vec<(String, Rule)>,
     outputs: Vec<Output>,
-    /// The name of each output, and the way back.
-    names: Names,
-    positions: HashMap<String, usize>,
+    /// The name of each output.
+    index: NameIndex,
 }
 
 #[derive(Debug, Clone)]
@@ -43,35 +42,21 @@ impl Recipe {
     }
 
     pub(super) fn new(rules: Vec<(String, Rule)>) -> Result<Self> {
-        let (mut outputs, mut names, mut positions) = (vec![], vec![], HashMap::new());
+        let mut outputs = vec![];
         for (rule, (source, own)) in rules.iter().enumerate() {
-            for (nth, term) in own.terms(source).into_iter().enumerate() {
-                let name = term.to_string();
-                if positions.insert(name.clone(), names.len()).is_some() {
-                    return Err(Error::column(&name, "would appear twice; rename it"));
-                }
-                names.push(name);
-                outputs.push(Output { rule, nth, term });
-            }
+            let terms = own.terms(source).into_iter().enumerate();
+            outputs.extend(terms.map(|(nth, term)| Output { rule, nth, term }));
         }
-        Ok(Self { rules, outputs, names, positions })
+        let index = NameIndex::new(outputs.iter().map(|output| output.term.to_string()));
+        match index.repeated() {
+            Some(name) => Err(Error::column(name, "would appear twice; rename it")),
+            None => Ok(Self { rules, outputs, index }),
+        }
     }
 
     /// The names of the columns that it gives.
     pub fn outputs(&self) -> &[String] {
-        &self.names
-    }
-
-    fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied().or_else(|| find_name(&self.names, name))
-    }
-
-    /// The positions of the `wanted` outputs, rising.
-    fn chosen(&self, wanted: &[String]) -> Vec<usize> {
-        let mut chosen: Vec<usize> = wanted.iter().filter_map(|name| self.position(name)).collect();
-        chosen.sort_unstable();
-        chosen.dedup();
-        chosen
+        self.index.names()
     }
 
     fn rewrite(&self, term: &Term) -> Option<Linear> {
@@ -87,11 +72,19 @@ impl Recipe {
                 Some(Linear { intercept, terms: vec![(Term::Not(Box::new(inner)), weight)] })
             }
             _ => {
-                let output = &self.outputs[self.position(term.columns().first()?)?];
+                let output = &self.outputs[self.index.find(term.columns().first()?)?];
                 self.rules[output.rule].1.carry_back(term, &output.term)
             }
         }
     }
+}
+
+/// The positions in `index` of those `wanted` names that it has, rising.
+pub(super) fn positions(index: &NameIndex, wanted: &[String]) -> Vec<usize> {
+    let mut found: Vec<usize> = wanted.iter().filter_map(|name| index.find(name)).collect();
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 fn multiply(a: &Linear, b: &Linear) -> Linear {
@@ -110,11 +103,11 @@ impl Model for Recipe {
     type Output = Frame;
 
     fn predict(&self, covariates: &Frame) -> Result<Frame> {
-        self.predict_only(covariates, &self.names)
+        self.predict_only(covariates, self.outputs())
     }
 
     fn columns(&self) -> Names {
-        self.columns_for(&self.names)
+        self.columns_for(self.outputs())
     }
 
     fn save(&self, _: PatientRows) -> Result<Saved> {
@@ -123,11 +116,14 @@ impl Model for Recipe {
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {
         let mut back = Linear { intercept: linear.intercept, terms: vec![] };
+        // A term holds floats, so its text serves as the key.
+        let mut known = HashMap::new();
         for (term, weight) in &linear.terms {
             let part = self.rewrite(term)?;
             back.intercept += weight * part.intercept;
             for (term, factor) in part.terms {
-                match back.terms.iter_mut().find(|(own, _)| *own == term) {
+                let at = *known.entry(format!("{term:?}")).or_insert(back.terms.len());
+                match back.terms.get_mut(at) {
                     Some((_, sum)) => *sum += weight * factor,
                     None => back.terms.push((term, weight * factor)),
                 }
@@ -137,17 +133,22 @@ impl Model for Recipe {
     }
 
     fn columns_for(&self, wanted: &[String]) -> Names {
-        distinct_names(self.chosen(wanted).iter().map(|&at| &self.rules[self.outputs[at].rule].0))
+        distinct_names(
+            positions(&self.index, wanted).iter().map(|&at| &self.rules[self.outputs[at].rule].0),
+        )
     }
 
     fn predict_only(&self, covariates: &Frame, wanted: &[String]) -> Result<Frame> {
-        let (chosen, mut columns) = (self.chosen(wanted), vec![]);
+        let (chosen, mut columns) = (positions(&self.index, wanted), vec![]);
         for run in chosen.chunk_by(|&a, &b| self.outputs[a].rule == self.outputs[b].rule) {
             let (source, rule) = &self.rules[self.outputs[run[0]].rule];
             let nths: Vec<usize> = run.iter().map(|&at| self.outputs[at].nth).collect();
             columns.extend(rule.apply(covariates, source, &nths)?);
         }
-        Frame::of_length(covariates.len(), chosen.iter().map(|&at| &self.names[at]).zip(columns))
+        Frame::of_length(
+            covariates.len(),
+            chosen.iter().map(|&at| &self.outputs()[at]).zip(columns),
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the steps learn of one column.
 
-use hte_core::{Categorical, find_name};
+use hte_core::{Categorical, NameIndex};
 pub(super) use hte_solve::{Moments, is_continuous};
 
 /// The levels that some row has.
@@ -35,9 +35,9 @@ pub(super) struct Aligned {
 
 impl Aligned {
     pub fn new(labels: &Categorical, known: &[String]) -> Self {
-        let mut levels = known.to_vec();
+        let (mut levels, known) = (known.to_vec(), NameIndex::new(known));
         let position = |level: &String| {
-            find_name(known, level).unwrap_or_else(|| {
+            known.find(level).unwrap_or_else(|| {
                 levels.push(level.clone());
                 levels.len() - 1
             }) as u32

@@ -267,3 +267,11 @@ fn fitting_a_chain_gives_the_rows_that_it_would_predict() {
     let (model, rows) = chain().boxed().fit_predict(&cohort(&frame), &Context::default()).unwrap();
     assert_eq!(as_csv(&rows), as_csv(&model.predict(&frame).unwrap()));
 }
+
+#[test]
+fn indicators_past_the_limit_are_refused_before_they_are_made() {
+    let codes: Vec<String> = (0..30_000).map(|row| format!("c{row}")).collect();
+    let cohort = Cohort::adverse(Frame::new([("code", codes)]).unwrap(), [0.; 30_000]).unwrap();
+    let message = Encode.fit(&cohort, &Context::default()).unwrap_err().to_string();
+    assert!(message.contains("limit") && message.contains("30000 levels of \"code\""), "{message}");
+}

@@ -4,9 +4,7 @@
 
 use std::sync::Arc;
 
-use hte_core::{Categorical, Column, Error, Result, find_name};
-
-use crate::read::folded;
+use hte_core::{Categorical, Column, Error, Result, find_name, folded};
 
 const FUNCTIONS: [&str; 9] = ["log", "log10", "exp", "sqrt", "abs", "min", "max", "missing", "if"];
 

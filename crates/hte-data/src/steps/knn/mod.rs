@@ -3,15 +3,14 @@
 mod donors;
 mod variable;
 
-use std::collections::HashSet;
-
 use hte_core::{
-    Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Model, Names, PatientRows,
-    Result, Saved, find_name, require,
+    Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Model, NameIndex, Names,
+    PatientRows, Result, Saved, require,
 };
 use serde::{Deserialize, Serialize};
 
 use super::columnwise::{EMPTY, dropped};
+use super::recipe::positions;
 use donors::{Donors, Pool};
 use variable::Variable;
 
@@ -113,8 +112,7 @@ impl KnnImputation {
         if wanted == names {
             return (0..names.len()).collect();
         }
-        let found: HashSet<usize> = wanted.iter().filter_map(|w| find_name(&names, w)).collect();
-        (0..names.len()).filter(|at| found.contains(at)).collect()
+        positions(&NameIndex::new(names), wanted)
     }
 }
 
