@@ -1,6 +1,8 @@
 //! What a study returns.
 
-use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Prediction, Result};
+use std::sync::Arc;
+
+use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Prediction, Result};
 use hte_resample::HeldOut;
 
 /// The three products of a study.
@@ -24,6 +26,16 @@ pub enum FinalModel {
 }
 
 impl FinalModel {
+    /// From any effect model.
+    pub fn benefit(model: impl Model<Output = Benefit>) -> Self {
+        Self::Benefit(Arc::new(model))
+    }
+
+    /// From any outcome model.
+    pub fn mean(model: impl Model<Output = Mean>) -> Self {
+        Self::Mean(Arc::new(model))
+    }
+
     /// Predicts each row.
     pub fn predict(&self, covariates: &Frame) -> Result<Vec<f64>> {
         Ok(match self {
