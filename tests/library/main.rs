@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod effect_study;
+mod in_memory;
 mod traits;
 
 use hte::prelude::*;

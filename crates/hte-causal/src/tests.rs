@@ -171,7 +171,7 @@ fn copies_of_a_patient_do_not_narrow_an_interval_and_the_direction_sets_the_sign
 #[test]
 fn a_small_arm_without_events_is_not_taken_for_certain() {
     let cohort =
-        Cohort::adverse(Frame::empty(1000), (0..1000).map(|row| (row >= 900).into())).unwrap();
+        Cohort::adverse(Frame::empty(1000), (0..1000).map(|row| f64::from(row >= 900))).unwrap();
     let treated = |count| cohort.observational((0..1000).map(move |row| row < count)).unwrap();
     let fit = |count| Propensity::new(Glm).fit(&treated(count), &Context::default());
     let effect = iptw(&fit(12).unwrap().cohort, Weighting::default()).unwrap();

@@ -195,7 +195,7 @@ mod tests {
 
     fn cohort(groups: usize) -> Cohort {
         let cohort =
-            Cohort::adverse(Frame::empty(200), (0..200).map(|i| (i % 10 == 0).into())).unwrap();
+            Cohort::adverse(Frame::empty(200), (0..200).map(|i| f64::from(i % 10 == 0))).unwrap();
         cohort.with_groups((0..200).map(|i| (i / 4 % groups) as f64).collect::<Vec<_>>()).unwrap()
     }
 

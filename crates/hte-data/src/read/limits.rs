@@ -15,7 +15,7 @@ pub const LABELS: usize = 5_000_000;
 /// Bytes in one row.
 pub const ROW_BYTES: usize = 1 << 20;
 /// Bytes in a workbook once it is unpacked.
-pub const WORKBOOK_BYTES: usize = 750_000_000;
+pub const WORKBOOK_BYTES: usize = 500_000_000;
 /// Bytes in a workbook's list of shared texts, which is held whole.
 pub const SHARED_TEXT_BYTES: usize = 150_000_000;
 /// Bytes in a workbook's list of styles, which is held whole.

@@ -18,7 +18,7 @@ use super::{LinearModel, family_of, problem};
 ///
 /// // 2 of 10 non-smokers and 4 of 10 smokers have the event.
 /// let smoker = Frame::new([("smoker", (0..20).map(|i| (i >= 10).into()).collect::<Vec<f64>>())])?;
-/// let cohort = Cohort::adverse(smoker, (0..20).map(|i| (!(2..16).contains(&i)).into()))?;
+/// let cohort = Cohort::adverse(smoker, (0..20).map(|i| f64::from(!(2..16).contains(&i))))?;
 /// let model = Regression::new().fit(&cohort, &Context::default())?;
 /// assert_eq!(format!("{:.2}", model.coefficient("smoker")?.map(f64::exp)), "2.67 (0.36 to 19.71), p = 0.337");
 /// # Ok::<(), hte_core::Error>(())

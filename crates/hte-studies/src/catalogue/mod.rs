@@ -22,7 +22,7 @@ const TEN_FOLD_ROWS: usize = 2000;
 /// use hte_studies::OutcomeLearner;
 ///
 /// let age = Frame::new([("age", (0..100).map(f64::from).collect::<Vec<_>>())])?;
-/// let cohort = Cohort::adverse(age, (0..100).map(|age| (age % 10 < age / 10).into()))?;
+/// let cohort = Cohort::adverse(age, (0..100).map(|age| f64::from(age % 10 < age / 10)))?;
 /// let model = "network".parse::<OutcomeLearner>()?.quick().fit(&cohort, &Context::default())?;
 /// let risks = model.predict(&Frame::new([("age", vec![20., f64::NAN, 80.])])?)?;
 /// assert!(risks[0] < risks[1] && risks[1] < risks[2]);

@@ -26,7 +26,7 @@ pub enum Imputation {
 /// use hte_studies::{OutcomeLearner, RiskStudy};
 ///
 /// let age = Frame::new([("age", (0..200).map(|i| f64::from(i / 2)).collect::<Vec<_>>())])?;
-/// let cohort = Cohort::adverse(age, (0..200).map(|i| (i % 10 < i / 20).into()))?;
+/// let cohort = Cohort::adverse(age, (0..200).map(|i| f64::from(i % 10 < i / 20)))?;
 /// let study = RiskStudy::new().learner(OutcomeLearner::Logistic).internal(0.5);
 /// let findings = study.run(&cohort, &Context::default())?;
 /// assert!(findings.result.overview.metrics["c_statistic"].value()? > 0.7);
