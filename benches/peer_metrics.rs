@@ -24,7 +24,7 @@ fn trials(rows: usize, rng: &mut Random) -> Result<(Cohort, Vec<usize>, Vec<f64>
         risks.iter().map(|&risk| f64::from(rng.random_bool(risk))),
     )?
     .with_groups(trial.iter().map(|&trial| trial as f64).collect::<Vec<_>>())?
-    .randomised((0..rows).map(|_| rng.random()))?;
+    .randomised((0..rows).map(|_| rng.random::<bool>()))?;
     Ok((cohort, trial, risks))
 }
 

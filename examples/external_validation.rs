@@ -20,7 +20,7 @@ fn studies() -> Result<Cohort> {
     let (mut study, mut temp, mut crackles, mut ill) = (vec![], vec![], vec![], vec![]);
     for name in ["Basel", "Odense", "Tromsø", "Utrecht"].repeat(800) {
         let (degrees, heard) = (rng.random_range(36.0..39.5), f64::from(rng.random_bool(0.25)));
-        ill.push(rng.random_bool(expit(-2.4 + 0.7 * (degrees - 37.8) + 1.5 * heard)).into());
+        ill.push(f64::from(rng.random_bool(expit(-2.4 + 0.7 * (degrees - 37.8) + 1.5 * heard))));
         crackles.push(if name == "Odense" || rng.random_bool(0.05) { f64::NAN } else { heard });
         temp.push(degrees);
         study.push(name);

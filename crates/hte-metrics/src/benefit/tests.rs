@@ -10,7 +10,8 @@ use crate::{CalibrationSlope, Evaluation, Maximise, Metric};
 fn counted(cells: &[(bool, usize, usize)]) -> Cohort {
     let rows =
         || cells.iter().flat_map(|&(arm, good, all)| (0..all).map(move |row| (arm, row < good)));
-    let cohort = Cohort::desirable(Frame::empty(rows().count()), rows().map(|row| row.1.into()));
+    let cohort =
+        Cohort::desirable(Frame::empty(rows().count()), rows().map(|row| f64::from(row.1)));
     cohort.unwrap().randomised(rows().map(|row| row.0)).unwrap()
 }
 

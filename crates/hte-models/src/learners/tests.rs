@@ -162,7 +162,7 @@ fn strategies_give_the_rates_of_a_confounded_table() {
     let rows =
         || cells.iter().flat_map(|&(n, t, x, events)| (0..n).map(move |i| (t, x, i < events)));
     let severe = Frame::new([("severe", rows().map(|row| row.1).collect::<Vec<_>>())]).unwrap();
-    let cohort = Cohort::adverse(severe, rows().map(|row| row.2.into())).unwrap();
+    let cohort = Cohort::adverse(severe, rows().map(|row| f64::from(row.2))).unwrap();
     let cohort = cohort.observational(rows().map(|row| row.0 == 1.)).unwrap();
     let both = Frame::new([("severe", vec![0., 1.])]).unwrap();
     let expected = [[0.18, 0.44], [0.2, 0.6], [0.15, 0.5], [0.2, 0.6]];

@@ -23,7 +23,7 @@ fn separation_and_aliasing_are_reported_by_name() {
     let covariates =
         Frame::new([("dose", dose.clone()), ("twice", dose.iter().map(|d| 2. * d).collect())])
             .unwrap();
-    let cohort = Cohort::adverse(covariates, dose.iter().map(|&d| (d > 4.).into())).unwrap();
+    let cohort = Cohort::adverse(covariates, dose.iter().map(|&d| f64::from(d > 4.))).unwrap();
     let cx = Context::default();
     let refusal = Regression::new().firth(Firth::Never).fit(&cohort, &cx).unwrap_err();
     assert!(refusal.to_string().contains("separated by dose"));

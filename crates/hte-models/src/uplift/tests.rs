@@ -37,7 +37,7 @@ fn each_type_is_found_and_a_saved_model_predicts_the_same() {
     };
     let labels = Categorical::new((0..161).map(|row| kinds.get(row / 40).unwrap_or(&"rare")));
     let frame = Frame::new([("kind", labels)]).unwrap();
-    let y = (0..161).map(|row| (dies(row) != (row % 20 < 2)).into());
+    let y = (0..161).map(|row| f64::from(dies(row) != (row % 20 < 2)));
     let trial =
         Cohort::adverse(frame.clone(), y).unwrap().randomised((0..161).map(|row| row % 2 == 1));
     let learner = TwoModel(MeanImputer::new().then(Encode).then(Regression::new()));
