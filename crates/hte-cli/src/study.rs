@@ -6,7 +6,7 @@ use clap::Args;
 use hte::data::{Mapping, write_table};
 use hte::report::words::printable;
 use hte::report::{Page, Report};
-use hte::studies::{Findings, ModelFile, Predictions};
+use hte::studies::{Findings, Predictions};
 use hte::{Categorical, Cohort, Context, Error, Frame, PatientRows, Result};
 use serde::Serialize;
 
@@ -60,7 +60,7 @@ impl Study {
         let mut files =
             vec![("predictions.csv".into(), predictions(&findings.predictions, &data)?)];
         let rows = if self.keep_rows { PatientRows::Keep } else { PatientRows::Omit };
-        match findings.model.map(|model| ModelFile::new(&model, &cohort, rows)?.to_json()) {
+        match findings.model_file(&cohort, rows).map(|file| file?.to_json()) {
             Some(Ok(model)) => files.push(("model.json".into(), model.into())),
             Some(Err(reason)) => {
                 page.heading("Model file");

@@ -2,10 +2,16 @@
 
 use std::sync::Arc;
 
-use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Prediction, Result};
+use hte_core::{
+    AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Names, PatientRows, Prediction,
+    Result,
+};
 use hte_resample::HeldOut;
 
-/// The three products of a study.
+use crate::ModelFile;
+use crate::development::Development;
+
+/// What a study gives: its result, its predictions and its model.
 #[derive(Clone)]
 pub struct Findings<R> {
     /// Every figure and table. It holds no patient's row.
@@ -14,6 +20,32 @@ pub struct Findings<R> {
     pub predictions: Predictions,
     /// The model fitted on all rows, if the study fits one.
     pub model: Option<FinalModel>,
+    pub(crate) background: Background,
+}
+
+/// What a model's file holds beside the model.
+#[derive(Clone, Default)]
+pub(crate) struct Background {
+    /// The policy tree from all rows.
+    pub policy: Option<AnyModel<Benefit>>,
+    /// The rows of the cohort that are in external groups, and so reached no fit.
+    pub external: Vec<usize>,
+    /// For an update of an earlier model, the data that this was developed in: by digest and by name.
+    pub earlier: (Development, Names),
+}
+
+impl<R> Findings<R> {
+    pub(crate) fn new(result: R, predictions: Predictions, model: Option<FinalModel>) -> Self {
+        Self { result, predictions, model, background: Background::default() }
+    }
+
+    /// The final model, if there is one, as a file. `cohort` is the one that the study was given.
+    ///
+    /// Beyond [`ModelFile::new`] it holds the policy tree, and knows which groups were external.
+    pub fn model_file(&self, cohort: &Cohort, rows: PatientRows) -> Option<Result<ModelFile>> {
+        let model = self.model.as_ref()?;
+        Some(ModelFile::with_background(model, cohort, &self.background, rows))
+    }
 }
 
 /// A fitted model of either kind.

@@ -5,6 +5,8 @@
 
 mod adjust;
 mod catalogue;
+mod describe;
+mod development;
 mod effect;
 mod evaluation;
 mod findings;

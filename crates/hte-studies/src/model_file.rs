@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use hte_core::{
-    Cohort, Column, Context, Error, Frame, Load, Loader, Outcome, PatientRows, Result, Saved, Term,
+    Cohort, Column, Context, Error, Frame, Load, Loader, Names, Outcome, PatientRows, Result,
+    Saved, Term,
 };
 use hte_models::LinearModel;
 use serde::{Deserialize, Serialize};
 
+use crate::development::Development;
+use crate::findings::Background;
 use crate::{FinalModel, FrozenModel};
 
 const FORMAT: &str = "hte-model";
@@ -41,6 +44,12 @@ pub struct ModelFile {
     predicts: Quantity,
     outcome: Outcome,
     pub(crate) ranges: Vec<Range>,
+    #[serde(default)]
+    pub(crate) development: Development,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) developed_in: Names,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) policy: Option<Saved>,
     model: Saved,
 }
 
@@ -59,19 +68,41 @@ impl ModelFile {
     /// How deeply a file's JSON may nest. A model within a model takes two levels.
     pub const MAX_NESTING: usize = 100;
 
-    /// Stores `model`, which was fitted on `training`.
+    /// Stores `model`, which was fitted on `training`, with digests by which a
+    /// [validation](crate::ValidationStudy) recognises those data.
     pub fn new(model: &FinalModel, training: &Cohort, rows: PatientRows) -> Result<Self> {
+        Self::with_background(model, training, &Background::default(), rows)
+    }
+
+    pub(crate) fn with_background(
+        model: &FinalModel,
+        cohort: &Cohort,
+        background: &Background,
+        rows: PatientRows,
+    ) -> Result<Self> {
+        let Background { policy, external, earlier } = background;
         let (predicts, saved) = match model {
             FinalModel::Benefit(model) => (Quantity::Benefit, model.save(rows)?),
             FinalModel::Mean(model) => (Quantity::Risk, model.save(rows)?),
         };
-        let used = training.covariates().select(&model.columns())?;
+        let mut fitted = vec![true; cohort.len()];
+        for &row in external.iter().filter(|&&row| row < cohort.len()) {
+            fitted[row] = false;
+        }
+        let (columns, asked) = (model.columns(), policy.iter().flat_map(|tree| tree.columns()));
+        let used = cohort
+            .covariates()
+            .select(&hte_core::distinct_names(columns.iter().cloned().chain(asked)))?;
+        let used = used.subset(&(0..cohort.len()).filter(|&row| fitted[row]).collect::<Vec<_>>());
         Ok(Self {
             format: FORMAT.into(),
             version: VERSION,
             predicts,
-            outcome: training.outcome().clone(),
+            outcome: cohort.outcome().clone(),
             ranges: used.columns().filter_map(|(name, column)| Range::of(name, &column)).collect(),
+            development: Development::of(cohort, &columns, &fitted)?.after(&earlier.0),
+            developed_in: earlier.1.clone(),
+            policy: policy.as_ref().map(|tree| tree.save(rows)).transpose()?,
             model: saved,
         })
     }

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use hte_core::{Cohort, ColumnUse, Context, Design, Dropped, Estimate, Note, Outcome, Seed};
 use serde::Serialize;
 
+use crate::describe::MOST_DESCRIBED;
+
 /// The version, seed, data, headline figures and notes of a study. Results flatten it into their JSON.
 #[derive(Debug, Clone, Serialize)]
 pub struct Overview {
@@ -30,6 +32,9 @@ impl Overview {
         metrics: impl IntoIterator<Item = (&'a str, Estimate)>,
         cx: &Context,
     ) -> Self {
+        if cohort.covariates().names().len() > MOST_DESCRIBED {
+            cx.note(format!("each table of covariates has at most the {MOST_DESCRIBED} that differ most, or have most gaps"));
+        }
         Self {
             study,
             version: env!("CARGO_PKG_VERSION"),

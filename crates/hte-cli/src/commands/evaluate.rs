@@ -21,6 +21,9 @@ pub struct Evaluate {
     /// Predicted risks or means, or any score that is higher where the outcome is
     #[arg(long, value_name = "COL", group = "score")]
     risk: Option<String>,
+    /// The benefit score is in a unit of its own: show it as it is, and without calibration
+    #[arg(long, conflicts_with = "risk")]
+    ranking_only: bool,
     /// A second score, to compare with the first in the same patients
     #[arg(long, value_name = "COL")]
     compare: Option<String>,
@@ -46,6 +49,7 @@ impl Evaluate {
             compare: self.compare.clone(),
             folds: self.fold.clone(),
             true_risk: self.true_risk.clone(),
+            ranking_only: self.ranking_only,
             ..score
         };
         self.study.run(self.judging.adjusting.graph.as_slice(), cx, |data| {

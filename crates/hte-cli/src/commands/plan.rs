@@ -100,7 +100,7 @@ impl Plan {
             .modifier(PlannedTrial::MODIFIER)
             .run(&trial.generator()?, cx)?;
         let mut page = result.page();
-        page.methods(trial.to_string());
+        page.finding(format!("This rests on the trial that was assumed. {trial}"));
         publish(&folder, &Planned { trial, result }, &page, vec![], cx)
     }
 

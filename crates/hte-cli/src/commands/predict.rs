@@ -11,8 +11,9 @@ use crate::output::SingleFile;
 use crate::study::csv;
 use crate::terminal;
 
-const EXAMPLE: &str = "Example:
-  hte predict out/model.json new-patients.csv --out benefit.csv";
+const EXAMPLE: &str = "Examples:
+  hte predict out/model.json new-patients.csv --out benefit.csv
+  hte predict out/model.json new-patients.csv --policy --out advice.csv";
 
 /// Apply a saved or written model to new patients
 #[derive(Args)]
@@ -28,6 +29,9 @@ pub struct Predict {
     /// Replace that file if it exists
     #[arg(long)]
     overwrite: bool,
+    /// Follow the policy tree of `hte effect` instead, and write `treat` as 1 or 0
+    #[arg(long)]
+    policy: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -37,10 +41,14 @@ impl Predict {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
         let model = FrozenModel::read(&self.model, &loader())?;
         let patients = self.reading.read(&self.data, cx)?;
-        let predictions = model.predict(&patients, cx);
+        let numbers = |advice: Vec<bool>| advice.into_iter().map(f64::from).collect();
+        let (name, predictions) = match self.policy {
+            true => ("treat", model.follow_policy(&patients, cx).map(numbers)),
+            false => (model.predicts().name(), model.predict(&patients, cx)),
+        };
         let predictions = predictions.map_err(|error| error.within(shown(&self.data)))?;
         let rows = (1..=patients.len()).map(|row| row as f64).collect();
-        let table = Frame::new([("row", rows), (model.predicts().name(), predictions)])?;
+        let table = Frame::new([("row", rows), (name, predictions)])?;
         out.write(&csv(&table)?, cx)?;
         cx.notes().iter().for_each(|note| terminal::tell(&format!("note: {}", note.text)));
         Ok(())

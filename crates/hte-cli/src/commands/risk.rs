@@ -51,6 +51,9 @@ struct Learners {
     /// How to handle treatment: model, untreated, weight or ignore [default: model]
     #[arg(long, value_name = "NAME", requires = "treatment")]
     strategy: Option<Strategy>,
+    /// For the strategy weight: train without the patients who could have had only one treatment
+    #[arg(long, requires = "strategy")]
+    restrict_to_overlap: bool,
     /// The folds for selection, tuning and voting [default: 10, or 3 with over 2,000 rows]
     #[arg(long, value_name = "N")]
     tuning_folds: Option<usize>,
@@ -148,7 +151,7 @@ impl Risk {
 
 impl Learners {
     fn apply(&self, study: RiskStudy, split: fn(usize) -> Split) -> RiskStudy {
-        let mut study = study.learner(self.learner);
+        let mut study = study.learner(self.learner).restricted(self.restrict_to_overlap);
         study = self.compare.clone().into_iter().fold(study, RiskStudy::compare);
         study = self.voters.clone().into_iter().fold(study, RiskStudy::voters);
         let vote = self.votes.clone().map(Vote::Given).or(self.stack.then_some(Vote::Stacked));

@@ -125,11 +125,16 @@ impl Cohort {
         files.iter().zip(tables).try_for_each(|(file, table)| file.write(&table, cx))?;
         let [patients, truth] =
             [patients, truth].map(|path| printable(&path.display().to_string()));
+        let truth = match simulated.cohort.design() {
+            Some(_) => format!(
+                "Their true benefit, in {truth}, averages {:.4}",
+                simulated.truth.average_benefit()
+            ),
+            None => format!("Their true risks are in {truth}"),
+        };
+        let rows = count(simulated.cohort.len());
         terminal::print(format!(
-            "{patients} has {} patients. Their true benefit, in {truth}, averages {:.4}.\n\
-             The columns' roles are: {roles}\n",
-            count(simulated.cohort.len()),
-            simulated.truth.average_benefit(),
+            "{patients} has {rows} patients. {truth}.\nThe columns' roles are: {roles}\n"
         ))
     }
 

@@ -19,8 +19,9 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Uplift {
     /// The outcome model: logistic, lasso, svm, knn, network, forest, boosting or ensemble
-    #[arg(long, value_name = "NAME", default_value = "logistic")]
-    learner: OutcomeLearner,
+    /// [default: logistic, or lasso with under ten rows for each term]
+    #[arg(long, value_name = "NAME")]
+    learner: Option<OutcomeLearner>,
     /// Tune the learner in every fit, which is many times slower
     #[arg(long)]
     tune: bool,
@@ -93,8 +94,10 @@ impl Uplift {
                     cohort.covariates().clone().with(data.table.resolve(name)?, dose)?;
                 cohort = cohort.with_covariates(covariates)?;
             }
-            let learner = if self.tune { self.learner.tuned() } else { self.learner.quick() };
-            let study = studies::Uplift::new(self.learner.name(), learner)
+            let chosen =
+                self.learner.unwrap_or_else(|| OutcomeLearner::regression_for(&cohort, cx));
+            let learner = if self.tune { chosen.tuned() } else { chosen.quick() };
+            let study = studies::Uplift::new(chosen.name(), learner)
                 .adjust(self.adjusting.settings(&cohort, &data.table)?)
                 .complete_cases(self.complete_cases)
                 .nesting(self.repeats.nesting(&cohort));

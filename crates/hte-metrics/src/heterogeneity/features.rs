@@ -105,7 +105,9 @@ impl Features {
             .map(|&mean| if binary { log_odds(mean) } else { mean })
             .collect::<Vec<_>>();
         let name = if binary { "predicted risk" } else { "predicted outcome" };
-        let risk = Variable::new(Term::Column(name.into()), risk.into());
+        // Without a covariate, the means differ only by the noise of their folds.
+        let risk =
+            Variable::new(Term::Column(name.into()), risk.into()).filter(|_| !variables.is_empty());
         let mut list: Vec<Feature> = risk.iter().map(|_| Feature::Risk).collect();
         for (at, variable) in variables.iter().enumerate() {
             list.push(Feature::Line(at));

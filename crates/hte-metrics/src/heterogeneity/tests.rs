@@ -99,3 +99,11 @@ fn a_covariate_that_only_marks_the_trial_is_no_modifier() {
     assert!(found.modifiers.iter().all(|modifier| modifier.columns != ["x1"]));
     assert!(found.test.p().unwrap() > 0.05);
 }
+
+#[test]
+fn without_covariates_there_is_nothing_to_test() {
+    let cohort = trial(Seed(1), 500, 0.5, |_, _| 0.3).0.with_covariates(Frame::empty(500)).unwrap();
+    let by_fold: Vec<f64> = (0..500).map(|row| 0.3 + f64::from(row % 5) / 100.).collect();
+    let found = heterogeneity(&cohort, &by_fold, Scale::Absolute, &Context::default()).unwrap();
+    assert!(found.modifiers.is_empty() && found.test.p().is_none());
+}

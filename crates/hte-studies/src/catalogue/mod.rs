@@ -7,7 +7,9 @@ pub(crate) mod tests;
 use std::fmt;
 use std::str::FromStr;
 
-use hte_core::{AnyLearner, AnyModel, Cohort, Context, Error, Learner, Mean, Result, find_name};
+use hte_core::{
+    AnyLearner, AnyModel, Cohort, Column, Context, Error, Learner, Mean, Result, find_name,
+};
 use hte_resample::Split;
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +89,17 @@ impl OutcomeLearner {
         }
     }
 
+    /// [`Logistic`](Self::Logistic) if `cohort` has ten rows for each term, and else, with a note,
+    /// [`Lasso`](Self::Lasso).
+    pub fn regression_for(cohort: &Cohort, cx: &Context) -> Self {
+        let (terms, rows) = (terms(cohort), cohort.len());
+        if 10 * terms <= rows {
+            return Self::Logistic;
+        }
+        cx.note(format!("the learner is the lasso, as {rows} rows are too few to fit {terms} terms without a penalty"));
+        Self::Lasso
+    }
+
     /// The learner that chooses its settings from a small grid, on the folds of [`tuning_split`].
     pub fn tuned(self) -> AnyLearner<Mean> {
         Form { learner: self, tuned: true }.boxed()
@@ -108,6 +121,15 @@ pub fn tuning_split(cohort: &Cohort) -> Split {
     }
 }
 
+/// The covariates, with a categorical one counted once for each level after its first.
+fn terms(cohort: &Cohort) -> usize {
+    let count = |(_, column)| match column {
+        Column::Categorical(labels) => labels.present().len().saturating_sub(1),
+        Column::Numeric(_) => 1,
+    };
+    cohort.covariates().columns().map(count).sum()
+}
+
 /// Settles a learner's settings once it sees the cohort.
 struct Form {
     learner: OutcomeLearner,
@@ -119,6 +141,15 @@ impl Learner for Form {
     type Model = AnyModel<Mean>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
+        let (terms, rows) = (terms(cohort), cohort.len());
+        if matches!(self.learner, OutcomeLearner::Logistic | OutcomeLearner::Ensemble)
+            && terms >= rows
+        {
+            return Err(Error::data(format!(
+                "the learner {} cannot fit {terms} terms to {rows} rows without a penalty; use the lasso",
+                self.learner
+            )));
+        }
         let learner = match self.tuned {
             true => self.learner.tune(cohort, tuning_split(cohort), cx)?.learner,
             false => self.learner.by_rule(cohort),

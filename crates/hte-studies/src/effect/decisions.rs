@@ -1,7 +1,10 @@
 //! Rules for whom to treat, and what each is worth in patients that it has not seen.
 
+use std::sync::Arc;
+
 use hte_core::{
-    Benefit, Cohort, Context, Error, Estimate, Learner, Model, Result, Z_95, gather, significant,
+    AnyModel, Benefit, Cohort, Context, Error, Estimate, Learner, Model, Result, Z_95, gather,
+    significant,
 };
 use hte_metrics::{Arms, RuleValue};
 use hte_models::{PolicyTree, Rule};
@@ -73,23 +76,26 @@ pub(super) struct Decider<'a> {
 
 impl Decider<'_> {
     /// `last` are the final model's predictions for all rows. `validate` gives the study's folds.
+    /// The policy tree from all rows comes back as a model too.
     pub fn decide(
         &self,
         last: &[f64],
         validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
         cx: &Context,
-    ) -> Result<Decisions> {
+    ) -> Result<(Decisions, Option<AnyModel<Benefit>>)> {
         let (own, last) = (&self.held_out.predictions, gather(last, &self.held_out.rows));
         let threshold = self.study.threshold;
         let tree = match self.study.tree_depth() {
             0 => None,
             depth => optional(self.tree(depth, validate, cx), cx)?,
         };
-        Ok(Decisions {
+        let (tree, policy) = tree.unzip();
+        let decisions = Decisions {
             threshold: self.value(&above(own, threshold), &above(&last, threshold)),
             budget: self.study.budget.map(|share| self.budget(share, &last, cx)),
             tree,
-        })
+        };
+        Ok((decisions, policy))
     }
 
     fn tree(
@@ -97,7 +103,7 @@ impl Decider<'_> {
         depth: usize,
         validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
         cx: &Context,
-    ) -> Result<TreeDecision> {
+    ) -> Result<(TreeDecision, AnyModel<Benefit>)> {
         let tree = PolicyTree::new().depth(depth).cost(self.study.threshold);
         let (folds, policy) = rayon::join(
             || validate(&Procedure::Other(tree.clone().boxed()), &cx.aside().silent()),
@@ -106,7 +112,7 @@ impl Decider<'_> {
         let (folds, policy) = (folds?, policy?);
         let last = policy.predict(&self.cohort.covariates().subset(&folds.rows))?;
         let held_out = self.value(&above(&folds.predictions, 0.), &above(&last, 0.));
-        Ok(TreeDecision { depth, rule: policy.rule().clone(), held_out })
+        Ok((TreeDecision { depth, rule: policy.rule().clone(), held_out }, Arc::new(policy)))
     }
 
     fn budget(&self, share: f64, last: &[f64], cx: &Context) -> BudgetDecision {

@@ -7,8 +7,8 @@ mod procedure;
 mod result;
 mod settings;
 
-use hte_core::{Benefit, Categorical, Cohort, Context, Estimate, Learner, Model, Result};
-use hte_metrics::{AucBenefit, By, baseline, missingness, z_profiles};
+use hte_core::{Benefit, Cohort, Context, Estimate, Learner, Model, Result};
+use hte_metrics::{AucBenefit, BenefitPerformance, By};
 use hte_models::Rule;
 use hte_resample::{HeldOut, cross_fit, in_parallel};
 use rand::RngExt;
@@ -20,6 +20,9 @@ pub use procedure::{Fit, PathPoint, PathSettings, Variant};
 pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideScore};
 pub use settings::{EffectSettings, EffectStudy};
 
+use crate::describe::{baseline, by_advice, missingness};
+use crate::findings::Background;
+use crate::judging::benefit_headline;
 use crate::{Adjust, FinalModel, Findings, Overview, Predictions};
 use decisions::Decider;
 use judge::{Judge, discrimination};
@@ -53,44 +56,29 @@ impl EffectStudy {
         let evaluation = judge.evaluate(&held_out, cohort, &held_out.rows)?;
         let decider =
             Decider { study: self, cohort, held_out: &held_out, arms: evaluation.arms()? };
-        let decisions = decider.decide(&fitted, validate, cx)?;
+        let (decisions, policy) = decider.decide(&fitted, validate, cx)?;
         let mut performance = evaluation.performance(self.threshold)?;
         performance.rule = decisions.threshold.value.clone();
-        if adjustment.is_none() {
-            performance.average = judge.plain_arms()?.compare(|_| true);
+        match &adjustment {
+            Some(adjustment) => performance.average.benefit = adjustment.effect.benefit.clone(),
+            None => performance.average = judge.plain_arms()?.compare(|_| true),
         }
         let differences = judge.differences(&performance.toc.area)?;
         let comparison =
             if self.compare { self.comparison(cohort, &judge, validate, cx)? } else { vec![] };
 
-        let ate = adjustment
-            .as_ref()
-            .map_or(&performance.average.benefit, |adjustment| &adjustment.effect.benefit);
-        let headline = [
-            ("ate", ate),
-            ("auc_benefit", &performance.auc_benefit.area),
-            ("auqc", &performance.qini.area),
-            ("autoc", &performance.toc.area),
-        ];
-        let test =
-            differences.as_ref().map(|differences| ("heterogeneity", &differences.absolute.test));
-        let metrics = headline.into_iter().chain(test).map(|(name, figure)| (name, figure.clone()));
-        let advice = |&benefit: &f64| {
-            if benefit > self.threshold { "predicted benefit" } else { "predicted harm" }
-        };
-        let (advice, advised) = (
-            Categorical::new(held_out.predictions.iter().map(advice)),
-            cohort.subset(&held_out.rows),
-        );
+        let metrics = headline(&performance, differences.as_ref());
+        let (by_advice, profiles) =
+            by_advice(&cohort.subset(&held_out.rows), &held_out.predictions, self.threshold)?;
         let folds = held_out.folds.iter().zip(&held_out.models);
         let result = EffectResult {
             overview: Overview::new("effect", cohort, metrics, cx),
             settings: self.settings(held_out.split),
             folds: folds.map(|(fold, fitted)| (fold.label.clone(), fitted.fit.clone())).collect(),
             baseline: baseline(cohort, By::Arm)?,
-            by_advice: baseline(&advised, By::Labels(&advice))?,
-            profiles: z_profiles(&advised, By::Labels(&advice))?,
-            missingness: missingness(cohort, By::Group)?,
+            by_advice,
+            profiles,
+            missingness: missingness(cohort)?,
             held_out: performance,
             adjustment,
             differences,
@@ -100,11 +88,9 @@ impl EffectStudy {
             comparison,
             outside_scores,
         };
-        Ok(Findings {
-            result,
-            predictions: Predictions::held_out(cohort, "benefit", &held_out)?,
-            model: Some(model),
-        })
+        let predictions = Predictions::held_out(cohort, "benefit", &held_out)?;
+        let background = Background { policy, ..Background::default() };
+        Ok(Findings { result, predictions, model: Some(model), background })
     }
 
     /// Cross-fits the procedure. Propensities that were `estimated` are so again within each fold.
@@ -180,6 +166,14 @@ impl EffectStudy {
         ));
         Ok(rows)
     }
+}
+
+fn headline(
+    held_out: &BenefitPerformance,
+    differences: Option<&Differences>,
+) -> Vec<(&'static str, Estimate)> {
+    let test = differences.map(|tests| ("heterogeneity", tests.absolute.test.clone()));
+    benefit_headline(held_out).into_iter().chain(test).collect()
 }
 
 /// A procedure that first estimates propensities from its own training rows.

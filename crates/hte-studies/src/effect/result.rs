@@ -39,9 +39,9 @@ pub struct EffectResult {
     pub outside_scores: Vec<OutsideScore>,
     /// The covariates by arm.
     pub baseline: Baseline,
-    /// The covariates by predicted harm and benefit.
+    /// The covariates by what the held-out predictions advise.
     pub by_advice: Baseline,
-    /// Their z-scores by predicted harm and benefit.
+    /// Their z-scores, by the same.
     pub profiles: Profiles,
     /// The gaps, by trial.
     pub missingness: Missingness,

@@ -3,18 +3,16 @@
 #[cfg(test)]
 mod tests;
 
-use hte_core::{Categorical, Cohort, Context, Design, Error, Frame, Result, Scored};
-use hte_metrics::{Baseline, By, Profiles, WrongDecisions, baseline, z_profiles};
+use hte_core::{Cohort, Context, Design, Error, Frame, Result, Scored};
+use hte_metrics::{ArmComparison, Baseline, By, Profiles, WrongDecisions};
 use serde::Serialize;
 
+use crate::describe::{baseline, baseline_by_group, by_advice};
 use crate::judging::Judged;
 use crate::{
-    Adjustment, Assessment, Figures, Findings, Judging, ModifierTest, Overview, Predictions,
-    Quantity,
+    Adjustment, Assessment, Figures, Findings, Judging, ModifierTest, Overview, Performance,
+    Predictions, Quantity,
 };
-
-/// With more trials or sites, a baseline table by group could not be read.
-const MOST_GROUPS_DESCRIBED: usize = 20;
 
 /// Judges a column of predicted risks or benefits.
 ///
@@ -43,6 +41,8 @@ pub struct EvaluationStudy {
     pub folds: Option<String>,
     /// The column of true risks.
     pub true_risk: Option<String>,
+    /// Whether scores of benefit only rank the patients, in a unit of their own.
+    pub ranking_only: bool,
     /// How the scores are judged.
     #[serde(flatten)]
     pub judging: Judging,
@@ -70,7 +70,7 @@ pub struct EvaluationResult {
     pub modifiers: Vec<ModifierTest>,
     /// The baseline table by `arm`, `outcome`, `group` and `predicted group`, as far as they apply.
     pub baselines: Vec<(&'static str, Baseline)>,
-    /// For a benefit, what sets the groups of predicted harm and benefit apart.
+    /// For a benefit, what sets those apart whom it would treat.
     pub profiles: Option<Profiles>,
 }
 
@@ -83,6 +83,7 @@ impl EvaluationStudy {
             compare: None,
             folds: None,
             true_risk: None,
+            ranking_only: false,
             judging: Judging::new(),
         }
     }
@@ -105,6 +106,13 @@ impl EvaluationStudy {
     /// `column` holds true risks, as in a simulation, against which wrong decisions are counted.
     pub fn true_risk(self, column: &str) -> Self {
         Self { true_risk: Some(column.into()), ..self }
+    }
+
+    /// Says that the scores of benefit are not in the outcome's unit, so that reports neither
+    /// convert them nor show their calibration. It goes without saying for a score that cannot be a
+    /// difference in risk.
+    pub fn ranking_only(self, ranking_only: bool) -> Self {
+        Self { ranking_only, ..self }
     }
 
     /// How the scores are judged.
@@ -144,22 +152,24 @@ impl EvaluationStudy {
             })
         };
         let first = read(&self.score)?;
-        let assess = |name, scores: &Judged| self.judging.assess(name, self.quantity, scores, cx);
-        let score = assess(&self.score, &first)?;
+        let score = self.assess(&self.score, &first, cx)?;
         let (mut second, mut differences) = (None, Figures::new());
         if let Some(name) = &self.compare {
             let other = read(name)?;
             differences = self.judging.differences(self.quantity, &first, &other, cx)?;
-            second = Some(assess(name, &other)?);
+            second = Some(self.assess(name, &other, cx)?);
         }
         let wrong_decisions = match &self.true_risk {
-            Some(name) => self.wrong_decisions(&first.scored, &read(name)?.scored, cx)?,
+            Some(name) => self.wrong_decisions(&first.scored, (name, &read(name)?.scored), cx)?,
             None => vec![],
         };
-        let advice = self.advice(&first.scored.scores);
+        let threshold = self.judging.threshold_for(self.quantity, &first.scored.scores);
+        let advised = || by_advice(&cohort, &first.scored.scores, threshold);
+        let (by_advice, profiles) =
+            (self.quantity == Quantity::Benefit).then(advised).transpose()?.unzip();
         let result = EvaluationResult {
-            baselines: baselines(&cohort, advice.as_ref())?,
-            profiles: advice.map(|advice| z_profiles(&cohort, By::Labels(&advice))).transpose()?,
+            baselines: baselines(&cohort, by_advice)?,
+            profiles,
             overview: Overview::new("evaluate", &cohort, score.performance.headline(), cx),
             settings: self.clone(),
             adjustment,
@@ -173,7 +183,7 @@ impl EvaluationStudy {
         if let Some(folds) = folds {
             predictions.columns = predictions.columns.with("fold", folds)?;
         }
-        Ok(Findings { result, predictions, model: None })
+        Ok(Findings::new(result, predictions, None))
     }
 
     /// The cohort without the rows that lack a value in one of the study's columns.
@@ -201,37 +211,67 @@ impl EvaluationStudy {
         cohort.with_covariates(covariates)
     }
 
+    /// A score of benefit is read in the outcome's unit, unless the user or the data say otherwise.
+    fn assess(&self, name: &str, scores: &Judged, cx: &Context) -> Result<Assessment> {
+        let assessment = self.judging.assess(name, self.quantity, scores, cx)?;
+        let Performance::Benefit(benefit) = &assessment.performance else { return Ok(assessment) };
+        let impossible =
+            !benefit.arbitrary_unit && promises_too_much(&scores.scored, &benefit.average);
+        if impossible && !self.ranking_only {
+            cx.note(format!(
+                "{name} is no difference in risk, as it would change far more outcomes than can be \
+                 changed: read its ranking and its groups, but not its calibration"
+            ));
+        }
+        Ok(if impossible || self.ranking_only { assessment.in_own_unit() } else { assessment })
+    }
+
     fn wrong_decisions(
         &self,
         risks: &Scored,
-        truth: &Scored,
+        (name, truth): (&String, &Scored),
         cx: &Context,
     ) -> Result<Vec<WrongDecisions>> {
         if self.quantity == Quantity::Benefit {
             return Err(Error::setting("true risks", "are for judging a risk, not a benefit"));
         }
+        for (name, Scored { cohort, scores, .. }) in [(name, truth), (&self.score, risks)] {
+            let improper = scores.iter().position(|risk| !(0. ..=1.).contains(risk));
+            if let Some(row) = improper.filter(|_| cohort.outcome().binary) {
+                return Err(cohort.locate(Error::cell(name, row, "must be a risk, from 0 to 1")));
+            }
+        }
         let thresholds: Vec<f64> = (1..=10).map(|step| f64::from(step) / 20.).collect();
         self.judging.risk(risks, cx)?.wrong_decisions(truth, &thresholds)
     }
+}
 
-    /// For a benefit, each row's predicted group, with harm first.
-    fn advice(&self, scores: &[f64]) -> Option<Categorical> {
-        let threshold = self.judging.threshold_for(self.quantity, scores);
-        let label = |&score: &f64| if score > threshold { "treat" } else { "do not treat" };
-        (self.quantity == Quantity::Benefit).then(|| Categorical::new(scores.iter().map(label)))
-    }
+/// Treatment can prevent no more events than the controls have, and cause no more than the treated
+/// have. Scores that promise over twice the most that either arm allows are in another unit.
+fn promises_too_much(Scored { cohort, scores, .. }: &Scored, arms: &ArmComparison) -> bool {
+    let (Ok(control), Ok(treated)) = (arms.control.mean.interval(), arms.treated.mean.interval())
+    else {
+        return false;
+    };
+    let [prevented, caused] = [1., -1.].map(|side| {
+        let change = |score: &f64| (-side * cohort.outcome().sign() * score).max(0.);
+        cohort.mean(&scores.iter().map(change).collect::<Vec<_>>())
+    });
+    cohort.outcome().binary
+        && (prevented > 2. * control.1.min(1. - treated.0)
+            || caused > 2. * treated.1.min(1. - control.0))
 }
 
 fn baselines(
     cohort: &Cohort,
-    advice: Option<&Categorical>,
+    by_advice: Option<Baseline>,
 ) -> Result<Vec<(&'static str, Baseline)>> {
-    let groups = cohort.groups().map_or(0, |groups| groups.present().len());
-    let ways = [
-        cohort.design().map(|_| ("arm", By::Arm)),
-        cohort.outcome().binary.then_some(("outcome", By::Outcome)),
-        (2..=MOST_GROUPS_DESCRIBED).contains(&groups).then_some(("group", By::Group)),
-        advice.map(|advice| ("predicted group", By::Labels(advice))),
+    let table = |applies: bool, by| applies.then(|| baseline(cohort, by)).transpose();
+    let tables = [
+        ("arm", table(cohort.design().is_some(), By::Arm)?),
+        ("outcome", table(cohort.outcome().binary, By::Outcome)?),
+        ("group", baseline_by_group(cohort)?),
+        ("predicted group", by_advice),
     ];
-    ways.into_iter().flatten().map(|(name, by)| Ok((name, baseline(cohort, by)?))).collect()
+    Ok(tables.into_iter().filter_map(|(by, table)| Some((by, table?))).collect())
 }

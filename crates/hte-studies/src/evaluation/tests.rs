@@ -1,5 +1,5 @@
 use approx::assert_abs_diff_eq;
-use hte_core::Seed;
+use hte_core::{Categorical, Seed};
 use hte_metrics::{auc_benefit, c_statistic};
 use hte_solve::expit;
 use rand::RngExt;
@@ -104,4 +104,41 @@ fn rows_without_a_score_are_dropped_and_counted() {
     let short =
         EvaluationStudy::risk("risk").run(&cohort, &table.subset(&[0]), &Context::default());
     assert!(short.err().unwrap().to_string().contains("fewer rows"));
+}
+
+#[test]
+fn a_true_risk_that_is_no_probability_is_blamed_by_name() {
+    let table = table(0., 0.);
+    let study = EvaluationStudy::risk("risk").true_risk("site");
+    let error = study.run(&patients(&table).build().unwrap(), &table, &Context::default());
+    assert!(error.err().unwrap().to_string().starts_with("column \"site\", row 3:"));
+}
+
+#[test]
+fn a_score_within_one_that_cannot_be_a_benefit_keeps_its_own_unit() {
+    let table = table(1.5, 0.);
+    let died = table.numbers("died").unwrap();
+    let rare: Vec<f64> = (0..ROWS).map(|row| died[row] * f64::from(row % 5 == 0)).collect();
+    let small: Vec<f64> = table.numbers("benefit").unwrap().iter().map(|gain| gain / 5.).collect();
+    let table = table.with("died", rare).unwrap().with("benefit", small).unwrap();
+    let trial = patients(&table).treatment("arm", "1").randomised().group("site").build().unwrap();
+    let own_unit = |study| {
+        let score = run(study, &trial, &table).score;
+        let Performance::Benefit(benefit) = score.performance else { panic!() };
+        assert_ne!(benefit.arbitrary_unit, score.by_group.pooled.contains_key("calibration_slope"));
+        benefit.arbitrary_unit
+    };
+    // A tenth die, so treatment cannot save half of the patients.
+    assert!(own_unit(EvaluationStudy::benefit("noise")));
+    assert!(!own_unit(EvaluationStudy::benefit("benefit")));
+    assert!(own_unit(EvaluationStudy::benefit("benefit").ranking_only(true)));
+}
+
+#[test]
+fn the_outcome_of_a_lone_patient_is_not_shown() {
+    let site = Categorical::new((0..ROWS).map(|row| if row == 0 { "lone" } else { "others" }));
+    let table = table(0., 0.).with("site", site).unwrap();
+    let cohort = patients(&table).group("site").build().unwrap();
+    let groups = run(EvaluationStudy::risk("risk"), &cohort, &table).score.by_group.groups;
+    assert!(groups[0].events.is_none() && groups[1].events.is_some());
 }

@@ -9,11 +9,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use hte_core::{
-    Context, Direction, Error, Estimate, Frame, Loader, Names, Result, Term, find_name,
+    AnyModel, Benefit, Context, Direction, Error, Estimate, Frame, Loader, Names, Result, Term,
+    find_name,
 };
 
 pub(crate) use terms::parse_factors;
 
+use crate::development::Development;
 use crate::judging::levels_named;
 use crate::model_file::Range;
 use crate::{FinalModel, ModelFile, Quantity};
@@ -65,6 +67,10 @@ pub struct FrozenModel {
     pub(crate) written_terms: Vec<Term>,
     /// The training ranges of a model that was saved.
     ranges: Vec<Range>,
+    /// The digests of the data that a saved model was fitted on.
+    pub(crate) development: Development,
+    /// The policy tree that an effect study saved beside it.
+    policy: Option<AnyModel<Benefit>>,
 }
 
 impl FrozenModel {
@@ -78,6 +84,8 @@ impl FrozenModel {
             direction: None,
             written_terms: vec![],
             ranges: vec![],
+            development: Development::default(),
+            policy: None,
         }
     }
 
@@ -109,10 +117,17 @@ impl FrozenModel {
         read().map_err(|error: Error| error.within(path.display()))
     }
 
-    pub(crate) fn from_file(name: &str, file: &ModelFile, loader: &Loader) -> Result<Self> {
-        let (direction, ranges) = (Some(file.outcome().direction), file.ranges.clone());
-        let written_terms = file.written_terms();
-        Ok(Self { direction, ranges, written_terms, ..Self::new(name, file.load(loader)?) })
+    /// The model in `file`, under this name. A validation recognises the data that it was fitted on.
+    pub fn from_file(name: &str, file: &ModelFile, loader: &Loader) -> Result<Self> {
+        Ok(Self {
+            developed_in: file.developed_in.clone(),
+            direction: Some(file.outcome().direction),
+            written_terms: file.written_terms(),
+            ranges: file.ranges.clone(),
+            development: file.development.clone(),
+            policy: file.policy.as_ref().map(|tree| loader.load(tree)).transpose()?,
+            ..Self::new(name, file.load(loader)?)
+        })
     }
 
     /// Predicts new patients from the columns that the model uses. A saved model notes values far
@@ -126,6 +141,16 @@ impl FrozenModel {
         self.check_levels(&used, cx)?;
         self.ranges.iter().try_for_each(|range| range.note_outliers(&used, cx))?;
         Ok(predictions)
+    }
+
+    /// Whether the policy tree, which an effect study saves beside its model, treats each patient.
+    /// Only the columns that the tree asks about are needed.
+    pub fn follow_policy(&self, patients: &Frame, cx: &Context) -> Result<Vec<bool>> {
+        let none = || Error::data(format!("the model {:?} has no policy tree", self.name));
+        let tree = self.policy.as_ref().ok_or_else(none)?;
+        let used = patients.select(&tree.columns())?;
+        self.ranges.iter().try_for_each(|range| range.note_outliers(&used, cx))?;
+        Ok(tree.predict(&used)?.iter().map(|&gain| gain > 0.).collect())
     }
 
     /// A term is 0 wherever its level is not found, so another coding would pass for the reference.

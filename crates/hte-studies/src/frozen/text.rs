@@ -50,14 +50,13 @@ pub(super) fn parse(text: &str, default_name: &str) -> Result<FrozenModel> {
             draft.read(content, line).map_err(|error| at(line, error))?;
         }
     }
+    let model = FrozenModel::new(draft.name.as_deref().unwrap_or(default_name), draft.model()?);
     Ok(FrozenModel {
-        model: draft.model()?,
-        name: draft.name.unwrap_or_else(|| default_name.into()),
         developed_in: draft.developed_in,
         development_auc: draft.development_auc,
         direction: draft.direction,
         written_terms: draft.terms.into_iter().flat_map(|(_, factors)| factors).collect(),
-        ranges: vec![],
+        ..model
     })
 }
 

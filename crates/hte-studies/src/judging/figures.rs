@@ -23,7 +23,7 @@ pub struct GroupFigures {
     pub group: String,
     /// Its rows.
     pub patients: usize,
-    /// How many have the event, if the outcome is binary.
+    /// How many have the event, if the outcome is binary and there are five patients or more.
     pub events: Option<usize>,
     /// For a risk `c_statistic`, `brier`, `observed_over_expected`, `calibration_intercept` and
     /// `calibration_slope`, as far as they apply. For a benefit `ate`, `auc_benefit`, `autoc` and
@@ -102,7 +102,8 @@ impl Judging {
                 ]);
             }
         }
-        let events = binary.then(|| cohort.y().iter().filter(|&&y| y == 1.).count());
+        let shown = binary && cohort.len() >= FEWEST_SHOWN;
+        let events = shown.then(|| cohort.y().iter().filter(|&&y| y == 1.).count());
         Ok(GroupFigures { group: group.into(), patients: cohort.len(), events, metrics })
     }
 

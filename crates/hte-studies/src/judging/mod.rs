@@ -120,12 +120,14 @@ impl Judging {
         };
         let count = if groups.len() > 1 { groups.len() } else { 0 };
         let by_group = ByGroup::pooling(in_parallel("groups", count, cx, in_group)?, cx);
-        Ok(Assessment { name: name.into(), performance, by_group })
+        let own_unit = matches!(&performance, Performance::Benefit(own) if own.arbitrary_unit);
+        let assessment = Assessment { name: name.into(), performance, by_group };
+        Ok(if own_unit { assessment.in_own_unit() } else { assessment })
     }
 }
 
 /// The name of the one dataset of a cohort without groups.
-pub(crate) const EVERYONE: &str = "all";
+const EVERYONE: &str = "all";
 
 /// The parts of a cohort that can be judged by themselves, with their rows.
 pub(crate) fn datasets(cohort: &Cohort) -> Vec<(String, Vec<usize>)> {
@@ -161,6 +163,20 @@ pub struct Assessment {
     pub by_group: ByGroup,
 }
 
+impl Assessment {
+    /// Says that a score of benefit only ranks, so that its calibration means nothing.
+    pub(crate) fn in_own_unit(mut self) -> Self {
+        if let Performance::Benefit(benefit) = &mut self.performance {
+            benefit.arbitrary_unit = true;
+            self.by_group.pooled.remove("calibration_slope");
+            for group in &mut self.by_group.groups {
+                group.metrics.remove("calibration_slope");
+            }
+        }
+        self
+    }
+}
+
 /// Every figure and curve of a score.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -181,13 +197,8 @@ impl Performance {
                 (own.map(|(name, figure)| (name, figure.clone())).to_vec(), &risk.calibration)
             }
             Self::Benefit(benefit) => {
-                let own = vec![
-                    ("ate", benefit.average.benefit.clone()),
-                    ("auc_benefit", benefit.auc_benefit.area.clone()),
-                    ("auqc", benefit.qini.area.clone()),
-                    ("autoc", benefit.toc.area.clone()),
-                    ("heterogeneity", tested(&benefit.toc.area)),
-                ];
+                let mut own = benefit_headline(benefit);
+                own.push(("heterogeneity", tested(&benefit.toc.area)));
                 (own, &benefit.calibration)
             }
         };
@@ -195,6 +206,16 @@ impl Performance {
         figures.push(("calibration_slope", calibration.slope.clone()));
         figures
     }
+}
+
+/// The headline figures that every study of a score of benefit has.
+pub(crate) fn benefit_headline(performance: &BenefitPerformance) -> Vec<(&'static str, Estimate)> {
+    vec![
+        ("ate", performance.average.benefit.clone()),
+        ("auc_benefit", performance.auc_benefit.area.clone()),
+        ("auqc", performance.qini.area.clone()),
+        ("autoc", performance.toc.area.clone()),
+    ]
 }
 
 /// A constant score has an area of 0 without any error, which is no evidence at all.

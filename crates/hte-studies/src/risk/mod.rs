@@ -15,7 +15,7 @@ use hte_core::{
     fit_step,
 };
 use hte_data::{KeepAvailable, MeanImputer, impute_by_group};
-use hte_metrics::{Baseline, By, Characteristic, baseline, missingness};
+use hte_metrics::{Baseline, By, Characteristic};
 use hte_models::{Forest, IterativeImputer, Strategy};
 use hte_resample::in_parallel;
 
@@ -27,6 +27,8 @@ pub use result::{
 pub use settings::{Imputation, RiskStudy};
 pub use validation::CohortKind;
 
+use crate::describe::{baseline, missingness};
+use crate::findings::Background;
 use crate::{FinalModel, Findings, Overview};
 use judge::{Panel, Part};
 use pipeline::{Applied, Fitted, Pipeline};
@@ -47,6 +49,7 @@ impl RiskStudy {
         let pipeline = Pipeline {
             prepare: self.filter().then(self.imputer(raw)).boxed(),
             strategy: self.strategy_for(raw).unwrap_or(Strategy::Ignore),
+            restricted: self.restricted,
             contest: self.contest(raw, cx)?,
         };
         let fits = Fits::new(&pipeline, &plan, cohort, cx)?;
@@ -68,13 +71,15 @@ impl RiskStudy {
             cohorts,
             importance,
             dependence,
-            missingness: missingness(raw, By::Group)?,
+            missingness: missingness(raw)?,
             imputed,
             by_cohort: by_cohort(raw, &plan)?,
             by_outcome: raw.outcome().binary.then(|| baseline(raw, By::Outcome)).transpose()?,
         };
         let predictions = held_out.predictions(cohort, plan.split.map_or("cohort", |_| "fold"))?;
-        Ok(Findings { result, predictions, model: Some(FinalModel::Mean(fits.last.into_model())) })
+        let model = Some(FinalModel::Mean(fits.last.into_model()));
+        let background = Background { external: plan.external(), ..Background::default() };
+        Ok(Findings { result, predictions, model, background })
     }
 
     /// A column that is missing in exactly the limit's share of the rows is left out too.
@@ -148,17 +153,17 @@ struct Fits {
 
 impl Fits {
     fn new(pipeline: &Pipeline, plan: &Plan, cohort: &Cohort, cx: &Context) -> Result<Self> {
-        let fit = |training: &[usize], predicted: &[usize], cx: &Context| {
-            let fitted = pipeline.fit(&cohort.subset(training), cx)?;
+        let fit = |training: &[usize], predicted: &[usize], in_fold: bool, cx: &Context| {
+            let fitted = pipeline.fit(&cohort.subset(training), in_fold, cx)?;
             fitted.apply(cohort, predicted).map(|applied| (fitted, applied))
         };
         let mut folds =
             in_parallel("fitting", 1 + plan.folds.len(), cx, |at, cx| match at.checked_sub(1) {
-                None => fit(&plan.training, &plan.training, cx),
+                None => fit(&plan.training, &plan.training, false, cx),
                 Some(at) => {
                     let fold = &plan.folds[at];
                     // The notes that concern the reader are those of the final model.
-                    fit(&fold.training, &fold.held_out, &cx.aside())
+                    fit(&fold.training, &fold.held_out, true, &cx.aside())
                         .map_err(|error| error.within(format!("fold {}", fold.label)))
                 }
             })?;

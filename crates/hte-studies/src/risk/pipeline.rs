@@ -16,6 +16,8 @@ pub(super) struct Pipeline {
     /// The missingness filter and the imputer.
     pub prepare: AnyLearner<Frame>,
     pub strategy: Strategy,
+    /// Whether weighting leaves out the training rows without overlap, rather than fail.
+    pub restricted: bool,
     pub contest: Contest,
 }
 
@@ -39,14 +41,17 @@ pub(super) struct Applied {
 }
 
 impl Pipeline {
-    pub fn fit(&self, training: &Cohort, cx: &Context) -> Result<Fitted> {
+    pub fn fit(&self, training: &Cohort, in_fold: bool, cx: &Context) -> Result<Fitted> {
         let training = match self.strategy {
             Strategy::Untreated => training.arm(false)?,
             _ => training.clone(),
         };
         let (prepare, mut prepared) = fit_step(&self.prepare, &training, cx)?;
         if self.strategy == Strategy::Weight && prepared.propensity().is_err() {
-            prepared = Propensity::new(SteadyRegression).fit(&prepared, cx)?.cohort;
+            // The final fit decides whether there is overlap. What a fold lacks beyond that is slight.
+            let propensity =
+                Propensity::new(SteadyRegression).restricted(self.restricted || in_fold);
+            prepared = propensity.fit(&prepared, cx)?.cohort;
         }
         let model = self.strategy.around(&self.contest).fit(&prepared, cx)?;
         Ok(Fitted { prepare, model, training })

@@ -35,7 +35,7 @@ pub struct RiskResult {
     pub importance: Vec<LearnerImportance>,
     /// The final model's partial dependence on its six most important columns.
     pub dependence: Vec<Dependence>,
-    /// The gaps of every covariate, by group.
+    /// The gaps of the covariates, by group.
     pub missingness: Missingness,
     /// For up to 24 columns with gaps, the training rows' imputed values and then their observed ones.
     pub imputed: Vec<Characteristic>,

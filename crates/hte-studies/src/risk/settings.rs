@@ -40,6 +40,7 @@ pub struct RiskStudy {
     vote: Vote,
     compared: Option<Vec<Entrant>>,
     strategy: Option<Strategy>,
+    pub(super) restricted: bool,
     pub(super) missing_limit: f64,
     pub(super) imputation: Option<Imputation>,
     pub(super) impute_by_site: bool,
@@ -61,6 +62,7 @@ impl Default for RiskStudy {
             vote: Vote::Chosen,
             compared: None,
             strategy: None,
+            restricted: false,
             missing_limit: 0.2,
             imputation: None,
             impute_by_site: false,
@@ -106,6 +108,12 @@ impl RiskStudy {
     /// How treatment is handled. By default it is modelled, if the cohort has one.
     pub fn strategy(self, strategy: Strategy) -> Self {
         Self { strategy: Some(strategy), ..self }
+    }
+
+    /// Whether [`Strategy::Weight`] trains without the patients who could have had only one
+    /// treatment, rather than fail. They are still predicted and judged.
+    pub fn restricted(self, restricted: bool) -> Self {
+        Self { restricted, ..self }
     }
 
     /// Leaves out a covariate that is missing in this share of the training rows or more. By default 0.2.
@@ -175,6 +183,9 @@ impl RiskStudy {
         }
         if self.strategy.is_some() && cohort.design().is_none() {
             return Err(Error::setting("a strategy", "needs a cohort with a treatment"));
+        }
+        if self.restricted && self.strategy != Some(Strategy::Weight) {
+            return Err(Error::setting("restricting to overlap", "is for the strategy weight"));
         }
         if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
             return Err(Error::data(

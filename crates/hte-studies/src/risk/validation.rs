@@ -52,6 +52,12 @@ impl Plan {
         let folds = split.map_or(Ok(vec![]), |split| split.folds(cohort, cx))?;
         Ok(Self { training, cohorts, split, folds })
     }
+
+    /// The rows of the external cohorts.
+    pub fn external(&self) -> Vec<usize> {
+        let external = self.cohorts.iter().filter(|(kind, ..)| *kind == CohortKind::External);
+        external.flat_map(|(.., rows)| rows).copied().collect()
+    }
 }
 
 fn usual(cohort: &Cohort) -> Split {

@@ -12,7 +12,7 @@ use hte_core::{
     AnyLearner, Categorical, Cohort, Context, Error, Frame, Learner, Mean, Model, Result, fit_step,
 };
 use hte_data::{Encode, MeanImputer};
-use hte_metrics::{Arms, By, baseline};
+use hte_metrics::{Arms, By};
 use hte_models::{Balanced, ResponseType, TwoModel};
 use hte_resample::{Folds, Split};
 
@@ -21,6 +21,7 @@ pub use nesting::Nesting;
 pub use performance::{ModelAccuracy, PatientOrder, UpliftFigures};
 pub use result::{AtOffset, OffsetFigures, UpliftResult, UpliftSettings};
 
+use crate::describe::baseline;
 use crate::{Adjust, Adjusted, FinalModel, Findings, Overview, Predictions};
 use performance::Predicted;
 
@@ -123,7 +124,8 @@ impl Uplift {
         let chain = self.prepare.clone().then(models.balanced(TwoModel(self.learner.clone())));
         let model = chain.boxed().fit(&cohort, &cx.child("final"))?;
 
-        let (arms, performance) = (Arms::new(&cohort)?, replicates.around(&observed));
+        let (arms, mut performance) = (Arms::new(&cohort)?, replicates.around(&observed));
+        held_out.narrow(&mut performance.uplift, cx)?;
         let ate = adjustment.as_ref().map_or_else(|| arms.average(), |a| a.effect.benefit.clone());
         let PatientOrder { auqc, above_random, autoc, auc_benefit, .. } =
             performance.uplift.clone();
@@ -154,7 +156,7 @@ impl Uplift {
             overview: Overview::new("uplift", &cohort, metrics, cx),
         };
         let predictions = predictions(&held_out, &folds)?;
-        Ok(Findings { result, predictions, model: Some(FinalModel::Benefit(model)) })
+        Ok(Findings::new(result, predictions, Some(FinalModel::Benefit(model))))
     }
 }
 

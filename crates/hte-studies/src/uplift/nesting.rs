@@ -65,7 +65,7 @@ impl Nesting {
                 runs => Ok(runs.map(|runs| means(&runs))),
             }
         })?;
-        for error in samples.iter().find_map(|sample| sample.as_ref().err()).iter() {
+        if let Some(error) = samples.iter().find_map(|sample| sample.as_ref().err()) {
             let failed = samples.iter().filter(|sample| sample.is_err()).count();
             cx.note(format!(
                 "{failed} of {} bootstrap samples failed, as with: {error}",

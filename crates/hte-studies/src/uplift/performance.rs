@@ -1,13 +1,16 @@
 //! How well held-out predictions order and describe the patients.
 
 use hte_causal::{ArmMeans, pseudo_population};
-use hte_core::{Benefit, Cohort, Context, Design, Estimate, Frame, Mean, Result, Scored};
+use hte_core::{Benefit, Cohort, Context, Design, Estimate, Frame, Mean, Result, Scored, Z_95};
 use hte_metrics::{
-    AucBenefit, Autoc, BenefitGroup, CStatistic, CurvePoint, Evaluation, ScaledBrier,
+    AucBenefit, Auqc, Autoc, BenefitGroup, CStatistic, CurvePoint, Evaluation, QiniAboveRandom,
+    ScaledBrier,
 };
 use hte_models::ResponseType;
 use hte_resample::Bootstrap;
 use serde::Serialize;
+
+use crate::held_out_test;
 
 /// Predictions for rows that their models have not seen.
 pub(super) struct Predicted {
@@ -105,6 +108,32 @@ impl Predicted {
             worst_first,
             best_first,
         })
+    }
+
+    /// Narrows the intervals of the uplift model's areas to those of the [`held_out_test`].
+    ///
+    /// Both allow for the folds' training each other. The nested bootstrap overstates that where
+    /// the model is unstable, as it also varies how good the model is, and the test where it is stable.
+    pub fn narrow(&self, order: &mut PatientOrder, cx: &Context) -> Result<()> {
+        let scored = self.scored(self.benefit().0)?;
+        let fixed =
+            Evaluation::benefit(&self.cohort, &scored)?.bootstrap(Bootstrap::new(400)).context(cx);
+        for (nested, area) in [
+            (&mut order.auqc, fixed.estimate(&Auqc)?),
+            (&mut order.above_random, fixed.estimate(&QiniAboveRandom)?),
+            (&mut order.autoc, fixed.estimate(&Autoc)?),
+            (&mut order.auc_benefit, fixed.estimate(&AucBenefit::default())?),
+        ] {
+            let doubled = held_out_test(&area);
+            if let (Ok((low, _)), Ok(value), Some(se)) =
+                (nested.interval(), doubled.value(), doubled.se())
+                && se > 0.
+                && Z_95 * se < value - low
+            {
+                *nested = Estimate::normal(value, se);
+            }
+        }
+        Ok(())
     }
 
     fn ordering(

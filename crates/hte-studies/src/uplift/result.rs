@@ -26,7 +26,8 @@ pub struct UpliftResult {
     /// The arms' counts, and their means under allocation weights.
     pub arms: ArmComparison,
     /// The figures of the held-out predictions. Their intervals have the spread of the nested
-    /// bootstrap, so they allow for both new patients and refitted models.
+    /// bootstrap. Those of the uplift model's areas have at most twice the variance that they would
+    /// have with the predictions held fixed.
     pub performance: UpliftFigures,
     /// The means and percentiles of the bootstrap samples themselves.
     pub bootstrap: UpliftFigures,

@@ -27,7 +27,7 @@ fn modified(rows: usize) -> Cohort {
 #[test]
 fn a_real_modifier_beats_chance_and_the_risk_model() {
     let cohort = modified(1500);
-    let Findings { result, predictions, model } = run(&logistic(), &cohort);
+    let Findings { result, predictions, model, .. } = run(&logistic(), &cohort);
     let found = &result.performance;
     assert!(low(&found.uplift.above_random) > 0. && low(&result.overview.metrics["autoc"]) > 0.);
     assert!(found.over_risk_model.iter().all(|difference| low(difference) > 0.));

@@ -48,10 +48,12 @@ struct Dataset {
 }
 
 impl ValidationStudy {
+    /// `seen` are the datasets that each model recognised as its own.
     pub(super) fn apply(
         &self,
         imputer: &AnyLearner<Frame>,
         cohort: &Cohort,
+        seen: &[HashSet<String>],
         cx: &Context,
     ) -> Result<Vec<Applied<'_>>> {
         let parts = datasets(cohort);
@@ -65,7 +67,8 @@ impl ValidationStudy {
             Ok(Dataset { name, rows, recorded: patients.covariates().clone(), usable })
         };
         let datasets = in_parallel("datasets", parts.len(), cx, prepare)?;
-        self.models.iter().map(|frozen| self.apply_one(frozen, &datasets, cohort, cx)).collect()
+        let models = self.models.iter().zip(seen);
+        models.map(|(frozen, seen)| self.apply_one(frozen, seen, &datasets, cohort, cx)).collect()
     }
 
     fn usable(
@@ -94,6 +97,7 @@ impl ValidationStudy {
     fn apply_one<'a>(
         &self,
         frozen: &'a FrozenModel,
+        seen: &HashSet<String>,
         datasets: &[Dataset],
         cohort: &Cohort,
         cx: &Context,
@@ -115,7 +119,7 @@ impl ValidationStudy {
                     }
                     Err(why) => (Status::Skipped(why.to_string()), vec![], 0),
                 };
-            if developed.contains(&at) {
+            if developed.contains(&at) || seen.contains(&dataset.name) {
                 status = Status::Development;
             }
             applied.parts.push((dataset.name.clone(), Part { status, rows, imputed }));

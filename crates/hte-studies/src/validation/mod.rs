@@ -3,116 +3,37 @@
 mod apply;
 mod result;
 mod risk;
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use hte_core::{
-    AnyLearner, Cohort, Context, Error, Estimate, Frame, Learner, Result, Scored, gather, list,
-    require,
-};
+use hte_core::{Cohort, Context, Error, Estimate, Learner, Result, Scored, gather, list};
 use hte_data::KnnImputer;
-use hte_metrics::{By, missingness};
-use hte_models::Update;
-use serde::Serialize;
 
 pub use result::{DatasetUse, ModelValidation, Recalibration, Status, ValidationResult};
+pub use settings::{Gaps, ValidationStudy};
 
+use crate::describe::{baseline_by_group, missingness};
+use crate::findings::Background;
 use crate::judging::Judged;
-use crate::{FinalModel, Findings, FrozenModel, Judging, Overview, Predictions, Quantity};
+use crate::{FinalModel, Findings, FrozenModel, Overview, Predictions, Quantity};
 use apply::Applied;
 
-/// What becomes of gaps in a model's predictors.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gaps {
-    /// They are filled from the dataset's own covariates.
-    #[default]
-    Impute,
-    /// Their rows are left out, model by model.
-    CompleteCases,
-    /// The model gets them as they are, absent columns too, for one that fills gaps itself.
-    LeaveToModel,
-}
-
-/// Validates published or saved models, unchanged, in each group of a cohort.
-///
-/// A model is skipped in a dataset that lacks one of its predictors, and the dataset that it was
-/// developed in is shown apart. Risk models get pooled and delta AUC, calibration by risk group and
-/// recalibration; benefit models get the prospective validation of Smit et al., section 5.2. The
-/// headline figures are those of the first model that could be validated.
-#[derive(Clone, Serialize)]
-pub struct ValidationStudy {
-    #[serde(skip)]
-    models: Vec<FrozenModel>,
-    #[serde(skip)]
-    imputer: Option<AnyLearner<Frame>>,
-    /// The share of gaps above which a predictor is absent from a dataset.
-    pub max_missing: f64,
-    /// What becomes of the other gaps.
-    pub gaps: Gaps,
-    /// The risks at which one risk group ends and the next begins.
-    pub risk_cuts: Vec<f64>,
-    /// How the final model is updated, if there is to be one.
-    pub recalibrate: Option<Update>,
-    /// How the predictions are judged.
-    #[serde(flatten)]
-    pub judging: Judging,
-}
-
 impl ValidationStudy {
-    /// Validates `models`, whose names must differ.
-    pub fn new(models: impl IntoIterator<Item = FrozenModel>) -> Self {
-        Self {
-            models: models.into_iter().collect(),
-            imputer: None,
-            max_missing: 0.33,
-            gaps: Gaps::default(),
-            risk_cuts: vec![0.1, 0.3],
-            recalibrate: None,
-            judging: Judging::new(),
-        }
-    }
-
-    /// The share of gaps above which a predictor is absent from a dataset, by default 0.33.
-    pub fn max_missing(self, max_missing: f64) -> Self {
-        Self { max_missing, ..self }
-    }
-
-    /// What becomes of the other gaps.
-    pub fn gaps(self, gaps: Gaps) -> Self {
-        Self { gaps, ..self }
-    }
-
-    /// Fills gaps with `imputer`, by default the five nearest patients.
-    pub fn imputer(self, imputer: impl Learner<Output = Frame> + 'static) -> Self {
-        Self { imputer: Some(imputer.boxed()), ..self }
-    }
-
-    /// The risks at which one risk group ends and the next begins, by default 0.1 and 0.3.
-    pub fn risk_cuts(self, cuts: impl IntoIterator<Item = f64>) -> Self {
-        Self { risk_cuts: cuts.into_iter().collect(), ..self }
-    }
-
-    /// Returns the headline model, recalibrated on the patients it was validated in, as the final model.
-    pub fn recalibrate(self, update: Update) -> Self {
-        Self { recalibrate: Some(update), ..self }
-    }
-
-    /// How the predictions are judged.
-    pub fn judging(self, judging: Judging) -> Self {
-        Self { judging, ..self }
-    }
-
-    /// Whether gaps are filled from the five nearest patients.
-    pub fn has_default_imputer(&self) -> bool {
-        self.imputer.is_none()
-    }
-
     /// Runs the study. Each group of `cohort` is a dataset, and its covariates are the predictors.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<ValidationResult>> {
         self.check(cohort)?;
+        // This comes before any row is dropped for lack of overlap.
+        let recognise =
+            |own: &FrozenModel| own.development.recognise(cohort, &own.model.columns(), cx);
+        let seen: Vec<_> = self.models.iter().map(recognise).collect();
+        if cohort.design().is_some()
+            && self.models.iter().any(|own| own.predicts() == Quantity::Risk)
+        {
+            cx.note("risks are judged against the outcomes of both arms; judge a model of the untreated risk in the controls alone");
+        }
         let (mut cohort, mut adjustment, mut robust) = (cohort.clone(), None, None);
         let of_benefit = |model: &FrozenModel| model.predicts() == Quantity::Benefit;
         if self.models.iter().any(of_benefit) || self.judging.has_modifiers() {
@@ -121,7 +42,7 @@ impl ValidationStudy {
         }
         let modifiers = self.judging.test_modifiers(&cohort, cohort.covariates())?;
         let imputer = self.imputer.clone().unwrap_or_else(|| KnnImputer::default().boxed());
-        let applied = self.apply(&imputer, &cohort, cx)?;
+        let applied = self.apply(&imputer, &cohort, &seen, cx)?;
         let Some(lead) = applied.iter().position(|model| !model.validated().is_empty()) else {
             return Err(nowhere(&applied));
         };
@@ -145,35 +66,19 @@ impl ValidationStudy {
             adjustment,
             headline_model: models[lead].name.clone(),
             models,
-            missingness: missingness(&predictors, By::Group)?,
+            baseline: baseline_by_group(&predictors)?,
+            missingness: missingness(&predictors)?,
             modifiers,
         };
-        Ok(Findings { result, predictions: predictions(&cohort, &applied[lead..])?, model })
-    }
-
-    fn check(&self, cohort: &Cohort) -> Result<()> {
-        let (share, cuts) = (self.max_missing, &self.risk_cuts);
-        require(!self.models.is_empty(), "the number of models", "at least 1", 0)?;
-        require((0. ..1.).contains(&share), "max_missing", "from 0 to under 1", share)?;
-        let rising = [&[0.], &cuts[..], &[1.]].concat().is_sorted_by(|a, b| a < b);
-        require(rising, "the risk cuts", "rising and between 0 and 1", list(cuts))?;
-        let mut names = HashSet::new();
-        for model in &self.models {
-            let (outcome, risk) = (cohort.outcome(), model.predicts() == Quantity::Risk);
-            let problem = if !names.insert(&model.name) {
-                "has the name of another; give each its own"
-            } else if risk && !outcome.binary {
-                "predicts a risk, and the outcome is not binary"
-            } else if risk && model.direction.is_some_and(|own| own != outcome.direction) {
-                "predicts the opposite event: one outcome is adverse and the other desirable"
-            } else if !risk && cohort.design().is_none() {
-                "predicts a benefit, so the data need a treatment"
-            } else {
-                continue;
-            };
-            return Err(Error::data(format!("the model {:?} {problem}", model.name)));
-        }
-        Ok(())
+        let FrozenModel { development, developed_in, .. } = applied[lead].frozen;
+        let earlier = (development.clone(), developed_in.clone());
+        let background = Background { earlier, ..Background::default() };
+        Ok(Findings {
+            result,
+            predictions: predictions(&cohort, &applied[lead..])?,
+            model,
+            background,
+        })
     }
 
     fn validate(
@@ -207,12 +112,13 @@ impl ValidationStudy {
         }
         let scores = patients.scored(model, &rows)?;
         let assessment = self.judging.assess(name, quantity, &scores, cx)?;
+        let by_name: HashMap<_, _> =
+            assessment.by_group.groups.iter().map(|own| (&own.group, own)).collect();
         for used in validation.datasets.iter_mut().filter(|used| used.status == Status::Validated) {
-            used.figures =
-                Some(match assessment.by_group.groups.iter().find(|g| g.group == used.dataset) {
-                    Some(figures) => figures.clone(),
-                    None => self.judging.figures(&used.dataset, quantity, &scores, cx)?,
-                });
+            used.figures = Some(match by_name.get(&used.dataset) {
+                Some(&figures) => figures.clone(),
+                None => self.judging.figures(&used.dataset, quantity, &scores, cx)?,
+            });
         }
         validation.assessment = Some(assessment);
         if quantity == Quantity::Risk {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use hte_core::Estimate;
-use hte_metrics::{Missingness, RiskGroup};
+use hte_metrics::{Baseline, Missingness, RiskGroup};
 use hte_models::Update;
 use hte_resample::Split;
 use serde::Serialize;
@@ -27,6 +27,8 @@ pub struct ValidationResult {
     pub headline_model: String,
     /// Each model, in the order given.
     pub models: Vec<ModelValidation>,
+    /// The models' predictors in each dataset, if there are 2 to 20.
+    pub baseline: Option<Baseline>,
     /// The gaps of the models' predictors in each dataset.
     pub missingness: Missingness,
     /// The tests of the named modifiers, in every dataset that has them.

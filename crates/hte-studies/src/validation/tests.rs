@@ -1,11 +1,12 @@
 use approx::assert_abs_diff_eq;
-use hte_core::{Categorical, PatientRows, Seed};
+use hte_core::{Categorical, Frame, PatientRows, Seed};
 use hte_metrics::c_statistic;
+use hte_models::Update;
 use hte_solve::expit;
 use rand::RngExt;
 
 use super::*;
-use crate::{ModelFile, Performance, loader};
+use crate::{Judging, ModelFile, Performance, loader};
 
 const TRUTH: &str = "name: truth\nintercept: -2\n1.5 * crp\n1 * (fever = yes)";
 const SIZE: usize = 600;
