@@ -106,7 +106,7 @@ fn simulated(rows: usize, modified: f64, seed: Seed) -> hte::Result<Cohort> {
 #[test]
 #[ignore = "a slow simulation"]
 fn uplift_intervals_cover_what_the_final_model_does_in_new_patients() {
-    for modified in [0., 0.8] {
+    for modified in [0., 0.4, 0.8] {
         let fresh = simulated(40_000, modified, Seed(u64::MAX)).unwrap();
         let (mut gains, mut positive, mut effects) = (0, 0, [0; 3]);
         for seed in (0..100).map(Seed) {
@@ -133,7 +133,7 @@ fn uplift_intervals_cover_what_the_final_model_does_in_new_patients() {
         assert!(gains >= 90);
         if modified == 0. {
             assert!(positive <= 5 && effects[0] >= 90 && effects[1] >= 90 && effects[2] < 20);
-        } else {
+        } else if modified > 0.5 {
             assert!(positive >= 35);
         }
     }

@@ -62,7 +62,12 @@ fn resumed_and_merged_shards_give_the_files_of_one_run() {
     assert!(simulate("--shard 2/2 --log b --seed 2").unwrap_err().contains("the seed was 1"));
     simulate("--shard 2/2 --log b").unwrap();
     simulate("--merge b a --out merged").unwrap();
-    for file in ["result.json", "table.csv", "report.html", "figures/wrong-decisions.svg"] {
+    for file in [
+        "result.json",
+        "table.csv",
+        "report.html",
+        "figures/scenario-6-both-predictors-wrong-decisions.svg",
+    ] {
         assert_eq!(
             read(&folder, &format!("whole/{file}")),
             read(&folder, &format!("merged/{file}"))

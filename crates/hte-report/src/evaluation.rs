@@ -1,6 +1,6 @@
 //! The report of an evaluation study.
 
-use hte_studies::{EvaluationResult, Quantity};
+use hte_studies::{EvaluationResult, Performance, Quantity};
 
 use crate::sections::{self, across, judged};
 use crate::{Page, Report, Unit};
@@ -16,8 +16,15 @@ impl Report for EvaluationResult {
             sections::patients(data),
             judged::verdict(&score.performance, None, outcome)
         ));
+        if matches!(&score.performance, Performance::Benefit(own) if !own.arbitrary_unit) {
+            page.finding(format!(
+                "The score is read as a predicted benefit, so 0.1 is {}. If it has a unit of its own, \
+                 its ranking stands, but not its calibration.",
+                Unit::benefit(outcome).amount(0.1)
+            ));
+        }
         page.methods(format!(
-            "The column {} was judged as a predicted {}.",
+            "The column {} was judged as a score of {}.",
             score.name,
             settings.quantity.name()
         ));
@@ -50,7 +57,7 @@ impl Report for EvaluationResult {
             page.heading("Baseline characteristics");
             self.profiles
                 .iter()
-                .for_each(|profiles| sections::z_scores(&mut page, "by predicted group", profiles));
+                .for_each(|profiles| sections::z_scores(&mut page, "predicted group", profiles));
             for (by, table) in &self.baselines {
                 sections::baseline(&mut page, &format!("By {by}."), table);
             }

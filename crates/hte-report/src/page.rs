@@ -1,7 +1,12 @@
 //! The document that every form of a report is made from.
 
 use crate::chart::Chart;
+use crate::words::count;
 use crate::{Table, render};
+
+/// The most rows of a table, and items of a list. `result.json` has the rest.
+const MOST_ROWS: usize = 500;
+const MOST_ITEMS: usize = 50;
 
 /// A result that can be shown to a reader.
 pub trait Report {
@@ -56,16 +61,25 @@ impl Page {
         self.push(Block::Paragraph(text.into()));
     }
 
-    /// Adds a bulleted list, unless it is empty.
+    /// Adds a bulleted list, unless it is empty. Items past the 50th are only counted.
     pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
-        let items: Vec<String> = items.into_iter().collect();
+        let mut items: Vec<String> = items.into_iter().collect();
+        if items.len() > MOST_ITEMS {
+            let rest = items.drain(MOST_ITEMS..).len();
+            items.push(format!("and {} more", count(rest)));
+        }
         if !items.is_empty() {
             self.push(Block::List(items));
         }
     }
 
-    /// Adds a table, unless it has no rows.
-    pub fn table(&mut self, table: Table) {
+    /// Adds a table, unless it has no rows. Rows past the 500th are only counted.
+    pub fn table(&mut self, mut table: Table) {
+        if table.rows.len() > MOST_ROWS {
+            let all = count(table.rows.len());
+            table.caption += &format!(" Only the first {MOST_ROWS} of {all} rows are shown.");
+            table.rows.truncate(MOST_ROWS);
+        }
         if !table.rows.is_empty() {
             self.push(Block::Table(table));
         }

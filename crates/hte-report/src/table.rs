@@ -34,13 +34,19 @@ impl Table {
         rows.into_iter().fold(self, Self::row)
     }
 
+    /// The characters of each column's widest cell, added up.
+    pub(crate) fn width(&self) -> usize {
+        let widest = |at: usize| self.rows.iter().map(|row| row[at].chars().count()).max();
+        (0..self.header.len()).filter_map(widest).sum()
+    }
+
     /// Whether each column is one of numbers. The first names the rows, and never is.
     pub(crate) fn numeric(&self) -> Vec<bool> {
         let is_number = |cell: &str| {
             let digits = cell.trim_start_matches(['-', '+', '<', '>', ' ']);
             digits.starts_with(|c: char| c.is_ascii_digit())
                 || digits.is_empty()
-                || cell.starts_with("undefined")
+                || ["undefined", "skipped", "development"].iter().any(|word| cell.starts_with(word))
         };
         let numeric = |at: usize| at > 0 && self.rows.iter().all(|row| is_number(&row[at]));
         (0..self.header.len()).map(numeric).collect()

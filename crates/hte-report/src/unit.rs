@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hte_core::{Estimate, Outcome};
-use hte_metrics::BenefitPerformance;
+use hte_metrics::{BenefitPerformance, Summary};
 
 use crate::chart::Axis;
 
@@ -77,6 +77,12 @@ impl Unit {
             Ok((value, None)) => self.with_name(value),
             Err(undefined) => undefined,
         }
+    }
+
+    /// A median with its quartiles, for a table: `67.4 (56.5 to 79.1)`.
+    pub(crate) fn quartiles(&self, summary: &Summary) -> String {
+        let [low, median, high] = summary.quartiles.map(|value| self.number(value));
+        format!("{median} ({low} to {high})")
     }
 
     /// For a header: `Benefit (percentage points)`.

@@ -44,7 +44,7 @@ fn the_finding_claims_differences_only_where_there_are_some() {
     );
     let without = flat(desk.study("--score age=65 --overwrite"));
     assert!(without.contains("no clear differences in benefit"), "{without}");
-    assert!(desk.read("out/report.html").contains("age. Patients with a score above 65.0 have"));
+    assert!(desk.read("out/report.html").contains("age. Patients with a score above 65.0 are"));
 }
 
 #[test]
@@ -53,4 +53,13 @@ fn a_budget_and_a_policy_tree_reach_the_report() {
     desk.study("--budget 20% --policy-depth 1");
     let report = desk.read("out/report.html");
     assert!(report.contains("Model, at most 20.0%") && report.contains("tree of depth 1"));
+}
+
+#[test]
+fn a_benefit_below_the_threshold_is_not_called_harm() {
+    let desk = Desk::new();
+    let (summary, report) = (desk.study("--threshold 0.2"), desk.read("out/report.html"));
+    assert!(summary.contains("Do not treat") && !report.to_lowercase().contains("predicted harm"));
+    // Each arm has as many women as men, so their standardised difference is 0.
+    assert!(report.contains(r#"<td class="number">60 (50.0%)</td><td class="number">0.00</td>"#));
 }

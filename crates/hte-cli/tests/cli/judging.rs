@@ -88,7 +88,7 @@ fn a_model_recalibrated_at_one_site_is_validated_at_the_other() {
     )
     .unwrap();
     let both = "validate UM.csv IU.csv --model local/model.json model.txt --adverse outcome=yes";
-    let result = hte(&folder, "out", &format!("{both} --developed-in local=UM")).unwrap();
+    let result = hte(&folder, "out", both).unwrap();
     let [elsewhere, own] = [0, 1].map(|at| &result["models"][0]["datasets"][at]);
     assert_eq!(
         (&elsewhere["status"], &own["status"]),
@@ -143,4 +143,72 @@ fn an_uplift_study_takes_a_trial_or_two_doses_with_a_graph() {
     let result = hte(&folder, "doses", doses).unwrap();
     assert_eq!(result["adjustment"]["confounders"], serde_json::json!(["pep"]));
     assert!(result["sensitivity"][0]["stopped"].is_string());
+}
+
+#[test]
+fn a_saved_model_is_not_validated_in_the_data_that_it_was_fitted_on() {
+    let folder = folder();
+    let risk = "risk trial.csv --adverse outcome=yes --covariates age,risk,pep --learner logistic --select none";
+    hte(&folder, "all", &format!("{risk} --folds 3")).unwrap();
+    let again = "validate trial.csv --adverse outcome=yes --model";
+    for flags in ["", " --group site"] {
+        let why = hte(&folder, "no", &format!("{again} all/model.json{flags}")).unwrap_err();
+        assert!(why.contains("it was developed there"), "{why}");
+    }
+    // A site that was set aside stays a fair test, also after an update elsewhere.
+    hte(&folder, "part", &format!("{risk} --group site --external UM")).unwrap();
+    let statuses = |result: Value| -> Vec<bool> {
+        let datasets = result["models"][0]["datasets"].as_array().unwrap().iter();
+        datasets.map(|own| own["status"] == "validated").collect()
+    };
+    let sites = "validate UM.csv IU.csv --adverse outcome=yes --model part/model.json";
+    assert_eq!(statuses(hte(&folder, "sites", sites).unwrap()), [false, true]);
+    let update =
+        "validate UM.csv --adverse outcome=yes --model part/model.json --recalibrate slope";
+    hte(&folder, "updated", update).unwrap();
+    assert!(hte(&folder, "no", &sites.replace("part", "updated")).is_err());
+}
+
+#[test]
+fn perfect_risks_and_scores_that_are_no_risks_are_reported_as_they_are() {
+    let folder = folder();
+    let rows: String =
+        (0..200).map(|row| format!("{0},{0},{row}\n", u8::from(row % 10 == 0))).collect();
+    write(folder.path().join("perfect.csv"), format!("y,p,age\n{rows}")).unwrap();
+    hte(&folder, "out", "evaluate perfect.csv --risk p --compare age --adverse y=1").unwrap();
+    let read = |name: &str| read_to_string(folder.path().join("out").join(name)).unwrap();
+    assert!(read("report.html").contains("are not clearly too high or too low"));
+    assert!(read("report.html").contains("a risk of 50.0% for p and a score of 99.5 for age"));
+    for figure in ["calibration", "risk-by-outcome", "decision-curves"] {
+        assert!(!read(&format!("figures/{figure}.svg")).contains(">age"), "{figure}");
+    }
+}
+
+#[test]
+fn a_report_stays_short_with_hundreds_of_groups() {
+    let folder = folder();
+    let row =
+        |row: usize| format!("s{},{},{},{}\n", row / 12, row % 2, u8::from(row % 7 < 3), row % 11);
+    let rows: String = (0..1800).map(row).collect();
+    write(folder.path().join("many.csv"), format!("site,arm,y,x\n{rows}")).unwrap();
+    let flags = "--adverse y=1 --treatment arm=1 --randomised --group site --resamples 20";
+    hte(&folder, "out", &format!("evaluate many.csv --benefit x --threshold 5 {flags}")).unwrap();
+    for figure in folder.path().join("out/figures").read_dir().unwrap().flatten() {
+        assert!(figure.metadata().unwrap().len() < 20_000, "{figure:?}");
+    }
+}
+
+#[test]
+fn an_uplift_study_of_too_many_columns_takes_the_lasso() {
+    let folder = folder();
+    let line =
+        |cell: &dyn Fn(usize) -> String| (0..60).map(cell).collect::<Vec<_>>().join(",") + "\n";
+    let value =
+        |row: usize, at: usize| hte::Seed(row as u64).nth(at).0 % if at < 2 { 2 } else { 999 };
+    let rows: String = (0..80).map(|row| line(&|at| value(row, at).to_string())).collect();
+    write(folder.path().join("wide.csv"), line(&|at| format!("x{at}")) + &rows).unwrap();
+    let uplift = "uplift wide.csv --adverse x0=1 --treatment x1=1 --randomised --resamples 2";
+    assert_eq!(hte(&folder, "a", uplift).unwrap()["settings"]["learner"], "lasso");
+    let why = hte(&folder, "b", &format!("{uplift} --learner logistic")).unwrap_err();
+    assert!(why.contains("use the lasso"), "{why}");
 }

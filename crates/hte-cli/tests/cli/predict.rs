@@ -47,3 +47,20 @@ fn it_takes_a_written_model_and_refuses_another_coding() {
     desk.write("new.csv", "age,crackles\n50,present\n60,absent\n");
     desk.refuses(predict, &["new.csv", "\"crackles\"", "reference level"]);
 }
+
+#[test]
+fn it_follows_the_policy_tree_that_the_study_printed() {
+    let desk = Desk::new();
+    desk.study("--policy-depth 1");
+    let result: serde_json::Value = serde_json::from_str(&desk.read("out/result.json")).unwrap();
+    let rule: hte::models::Rule =
+        serde_json::from_value(result["decisions"]["tree"]["rule"].clone()).unwrap();
+    desk.run("predict out/model.json trial.csv --policy --out advice.csv");
+    let advice = desk.table("advice.csv").numbers("treat").unwrap();
+    let advice: Vec<bool> = advice.iter().map(|&treat| treat == 1.).collect();
+    assert_eq!(advice, rule.decide(&desk.table("trial.csv")).unwrap());
+    assert!(advice.contains(&true) && advice.contains(&false));
+
+    desk.study("--policy-depth 0 --overwrite");
+    desk.refuses("predict out/model.json trial.csv --policy --out none.csv", &["no policy tree"]);
+}

@@ -58,3 +58,15 @@ fn slips_get_a_hint() {
     desk.refuses(&format!("{RISK} --strategy weigth"), &["did you mean \"weight\""]);
     desk.refuses(&format!("{RISK} --internal 0.5 --votes 1,1"), &["one for each member"]);
 }
+
+#[test]
+fn weighting_without_overlap_can_be_restricted_as_the_error_advises() {
+    let men_get_drug = |line: &str| line.replace(",male,placebo", ",male,drug") + "\n";
+    let desk = Desk::with(&trial().lines().map(men_get_drug).collect::<String>());
+    let weight = RISK.replace("--randomised", "--observational --strategy weight");
+    let weight = format!("{weight} --learner logistic --folds 3");
+    desk.refuses(&weight, &["no overlap"]);
+    let summary = desk.run(&format!("{weight} --restrict-to-overlap")).0;
+    assert!(summary.contains("left out for lack of overlap"), "{summary}");
+    assert_eq!(desk.table("out/predictions.csv").len(), ROWS);
+}

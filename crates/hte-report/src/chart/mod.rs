@@ -14,6 +14,7 @@ mod axis;
 mod canvas;
 mod colour;
 mod diagram;
+mod drawing;
 mod forest;
 mod heat_map;
 mod layout;

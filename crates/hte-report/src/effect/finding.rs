@@ -19,7 +19,7 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
         (None, Side::Above) => "Benefit appears to differ between patients.".into(),
         (None, _) => "The model finds no clear differences in benefit between patients.".into(),
     };
-    let ate = result.overview.metrics.get("ate").unwrap_or(&result.held_out.average.benefit);
+    let ate = &result.held_out.average.benefit;
     page.finding(format!("{} {differences}", average(ate, &unit)));
 
     let ranking = match ranks {

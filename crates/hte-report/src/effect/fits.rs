@@ -9,6 +9,7 @@ use hte_studies::{EffectResult, FinalFit, Fit, PathPoint};
 
 use crate::chart::{Axis, Diagram, HeatMap, Panels, Plot, Tone};
 use crate::sections::of_all;
+use crate::unit::fixed;
 use crate::words::counted;
 use crate::{Page, Table, Unit};
 
@@ -66,12 +67,14 @@ pub(super) fn final_model(page: &mut Page, model: &FinalFit, outcome: &Outcome) 
         [
             candidate.name.clone(),
             scale.into(),
+            fixed(candidate.score, 1),
             Unit::PERCENT.number((1e3 * candidate.weight).round() / 1e3),
         ]
     });
-    let table = Table::new("The models that it averages.", ["Model", "Scale", "Weight (%)"]);
+    let caption = "The models that it averages. A score is the held-out log-likelihood above that of no effect.";
+    let table = Table::new(caption, ["Model", "Scale", "Score", "Weight (%)"]);
     page.table(table.rows(candidates));
-    paths(page, &model.path, model.fit.lambda);
+    paths(page, &model.path, model.fit.lambda, outcome);
 }
 
 /// Adds the boxes of `rule`, and returns the first.
@@ -90,7 +93,7 @@ pub(super) fn flowchart(chart: &mut Diagram, rule: &Rule) -> usize {
     }
 }
 
-fn paths(page: &mut Page, path: &[PathPoint], chosen: Option<f64>) {
+fn paths(page: &mut Page, path: &[PathPoint], chosen: Option<f64>, outcome: &Outcome) {
     // Dividing by the total makes the large penalties count, where the leading terms stand alone.
     let shares = path.iter().flat_map(|point| {
         let total: f64 = point.weights.iter().map(|(_, weight)| weight.abs()).sum();
@@ -107,8 +110,9 @@ fn paths(page: &mut Page, path: &[PathPoint], chosen: Option<f64>) {
     plot = terms.iter().take(COLOURED).fold(plot, |plot, term| plot.line(term, trace(term)));
     plot = chosen.into_iter().fold(plot, |plot, lambda| plot.marker(lambda, "λ used"));
     let caption = format!(
-        "The final model's weights along the penalty{}, with the leading terms in colour.",
-        of_all(terms.len().min(TRACED), terms.len())
+        "The final model's weights along the penalty{}, with the leading terms in colour. {}",
+        of_all(terms.len().min(TRACED), terms.len()),
+        sign(outcome)
     );
     page.figure("coefficient-paths", caption, plot);
 }
@@ -143,8 +147,9 @@ pub(super) fn folds(page: &mut Page, result: &EffectResult) {
             |fold, term| Some(weight(&fits[fold].1.weights, shown[term])).filter(|&w| w != 0.),
         );
         let caption = format!(
-            "The weights of each fold's model, largest first{}. A dash is a term that was left out.",
-            of_all(shown.len(), terms.len())
+            "The weights of each fold's model, largest first{}. A dash is a term that was left out. {}",
+            of_all(shown.len(), terms.len()),
+            sign(&result.overview.data.outcome)
         );
         page.figure("weights-by-fold", caption, map);
     }
@@ -167,6 +172,12 @@ fn searches(page: &mut Page, fits: &[(&str, &Fit)]) {
                        over a cap on weights.";
         page.figure("lambda-search", caption, panels.into_iter().collect::<Panels>());
     }
+}
+
+/// The weights are those of a model of the outcome, and so not always in the sign of benefit.
+fn sign(outcome: &Outcome) -> String {
+    let helpful = if outcome.sign() < 0. { "negative" } else { "positive" };
+    format!("A {helpful} weight on treatment, or on a product with it, means more benefit.")
 }
 
 fn weight(weights: &[(String, f64)], term: &str) -> f64 {

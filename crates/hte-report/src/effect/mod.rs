@@ -16,6 +16,10 @@ use crate::{Page, Report, Table, Unit, sections};
 /// The most modifiers that the table lists.
 const MODIFIERS: usize = 5;
 
+const VARIANTS: &str = "The effect models 1 to 4 have main effects, and 1, 2, 5 and 6 an intercept. Odd \
+    numbers code treatment as 0 and 1, even ones as ±1, so 8 is Tian's. The risk model lets the effect \
+    vary with predicted risk alone.";
+
 impl Report for EffectResult {
     fn page(&self) -> Page {
         let outcome = &self.overview.data.outcome;
@@ -27,8 +31,8 @@ impl Report for EffectResult {
         }
         sections::benefit_performance(&mut page, &self.held_out, outcome);
         decisions::add(&mut page, self);
-        sections::z_scores(&mut page, "predicted harm and benefit", &self.profiles);
-        sections::baseline(&mut page, "Covariates by predicted harm and benefit.", &self.by_advice);
+        sections::z_scores(&mut page, "the model's advice", &self.profiles);
+        sections::baseline(&mut page, "Covariates by the model's advice.", &self.by_advice);
         fits::final_model(&mut page, &self.final_model, outcome);
         page.aside("apparent", "Final model on its own training rows, which flatter it.", |page| {
             apparent(page, &self.final_model.apparent, outcome);
@@ -78,6 +82,9 @@ fn comparison(page: &mut Page, result: &EffectResult) {
         return;
     }
     page.heading("Other models and scores");
+    if !result.comparison.is_empty() {
+        page.summary(|page| page.paragraph(VARIANTS));
+    }
     let variants = result.comparison.iter().map(|(name, area)| (name.as_str(), area));
     let scores = result.outside_scores.iter();
     let others = variants.chain(scores.map(|s| (s.name.as_str(), &s.performance.auc_benefit.area)));

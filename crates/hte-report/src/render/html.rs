@@ -8,6 +8,8 @@ use crate::{Page, Table};
 
 /// A longer table is folded until the reader opens it.
 const LONG_TABLE: usize = 25;
+/// A table of more characters across is set smaller, and may break the line before an interval.
+const WIDE_TABLE: usize = 105;
 
 pub(crate) fn html(page: &Page) -> String {
     let mut figures = 0;
@@ -61,11 +63,17 @@ fn block(block: &Block, figures: &mut usize) -> Markup {
 }
 
 fn table(table: &Table, caption: &str) -> Markup {
-    let numeric = table.numeric();
+    let (numeric, wide) = (table.numeric(), table.width() > WIDE_TABLE);
+    let text = |at: usize, cell: &str| match cell.split_once(" (").filter(|_| wide && numeric[at]) {
+        Some((value, interval)) => {
+            html! { (printable(value)) " " span { "(" (printable(interval)) } }
+        }
+        None => html! { (printable(cell)) },
+    };
     let class = |at: usize| numeric[at].then_some("number");
     html! {
         @if !caption.is_empty() { p.caption { (printable(caption)) } }
-        div.table { table {
+        div.table { table.wide[wide] {
             thead { tr {
                 @for (at, name) in table.header.iter().enumerate() {
                     th class=[class(at)] { (printable(name)) }
@@ -73,7 +81,7 @@ fn table(table: &Table, caption: &str) -> Markup {
             } }
             tbody { @for row in &table.rows { tr {
                 @for (at, cell) in row.iter().enumerate() {
-                    td class=[class(at).filter(|_| cell.len() < 32)] { (printable(cell)) }
+                    td class=[class(at).filter(|_| cell.len() < 32)] { (text(at, cell)) }
                 }
             } } }
         } }

@@ -81,8 +81,8 @@ pub(super) fn methods(page: &mut Page, result: &RiskResult) {
         ),
         None => "The final model is the one that was validated.".into(),
     });
-    page.methods(
-        "Intervals hold the fitted models fixed. That of the c-statistic is DeLong's, and those of \
-         proportions are Clopper and Pearson's.",
-    );
+    page.methods("Intervals hold the fitted models fixed.");
+    if result.overview.data.outcome.binary {
+        page.methods("That of the c-statistic is DeLong's, and those of proportions are Clopper and Pearson's.");
+    }
 }

@@ -43,7 +43,10 @@ pub fn by_group(page: &mut Page, name: &str, by_group: &ByGroup, outcome: &Outco
         [group.group.clone(), count(group.patients)].into_iter().chain(figures).collect::<Vec<_>>()
     };
     let header = ["Group".to_owned(), "Patients".into()].into_iter().chain(labels);
-    page.table(Table::new(format!("{name} in each group."), header).rows(groups.iter().map(row)));
+    page.table(
+        Table::new(format!("The figures of {name} in each group."), header)
+            .rows(groups.iter().map(row)),
+    );
     page.table(pooling(pooled.iter().map(|(key, pooled)| (metric(key, outcome), pooled))));
     for (key, chance) in [("c_statistic", 0.5), ("auc_benefit", 0.)] {
         let Some(pooled) = pooled.get(key) else { continue };
@@ -54,8 +57,9 @@ pub fn by_group(page: &mut Page, name: &str, by_group: &ByGroup, outcome: &Outco
             .rows(rows.filter(|_| groups.len() <= MOST_IN_FOREST))
             .pooled("Random effects", &pooled.random)
             .pooled("Inverse variance", &pooled.fixed);
+        let each = if groups.len() <= MOST_IN_FOREST { "in each group and " } else { "" };
         let caption =
-            format!("The {label} of {name} in each group and pooled, with 95% intervals.");
+            format!("The {label} of {name}, {each}pooled over the groups, with 95% intervals.");
         page.figure(&format!("{label} by group {name}"), caption, forest);
     }
 }
@@ -71,7 +75,8 @@ fn pooling<'a>(figures: impl Iterator<Item = ((&'a str, Unit), &'a Pooled)>) -> 
             new_study.map_or(String::new(), |(low, high)| {
                 format!("{} to {}", unit.number(low), unit.number(high))
             }),
-            bare(Unit::PLAIN, &pooled.tau2).unwrap_or_default(),
+            bare(Unit::PLAIN, &pooled.tau2.clone().map(|tau2| tau2 * unit.factor().powi(2)))
+                .unwrap_or_default(),
             bare(Unit::PERCENT, &pooled.i2).unwrap_or_default(),
             unit.estimate(&pooled.fixed),
         ]

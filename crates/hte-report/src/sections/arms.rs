@@ -10,37 +10,49 @@ use crate::{Page, Table, Unit};
 /// Odds ratios beyond these come from a handful of events, and would squeeze the rest of the plot.
 const ODDS_RATIOS: (f64, f64) = (0.02, 50.);
 
+/// With more groups, a forest plot shows only all patients together. The table has the groups.
+const MOST_GROUPS_DRAWN: usize = 20;
+
 type Named<'a> = (&'a str, &'a ArmComparison);
 
-/// The patients with predicted harm against those with predicted benefit, overall and by group.
-/// `score` is the unit of the threshold.
+/// The patients whom a score would not treat against those whom it would, overall and by group.
+/// `score` is the unit of the threshold. At 0 the two sides are predicted harm and predicted benefit.
 pub fn harm_and_benefit(page: &mut Page, result: &HarmAndBenefit, score: &Unit, outcome: &Outcome) {
-    let caption = format!(
-        "Patients with a score above {} have predicted benefit, and the rest predicted harm.",
-        score.amount(result.threshold)
-    );
-    let overall = sides(&result.overall);
+    let (names, by) = match result.threshold == 0. {
+        true => (["Predicted harm", "Predicted benefit"], "by predicted harm and benefit"),
+        false => (["Do not treat", "Treat"], "by advice"),
+    };
+    let sides = |advice| sides(names, advice);
+    let (overall, threshold) = (sides(&result.overall), score.amount(result.threshold));
+    if let Some(empty) = overall.iter().position(|(_, side)| side.patients == 0) {
+        let who = ["Every", "No"][empty];
+        let text = format!(
+            "{who} patient has a score above {threshold}, so there are no two sides to compare."
+        );
+        return page.summary(|page| page.paragraph(text));
+    }
+    let caption = format!("Patients with a score above {threshold} are advised treatment.");
     page.summary(|page| {
         page.table(arms_table(&caption, &overall, outcome));
         page.paragraph(interaction(&result.overall.interaction));
     });
-    rates(page, &overall, outcome);
-    let groups = result.groups.iter().map(|(name, advice)| (name.as_str(), sides(advice).to_vec()));
+    rates(page, by, &overall, outcome);
+    let groups = result.groups.iter().filter(|_| result.groups.len() <= MOST_GROUPS_DRAWN);
+    let groups = groups.map(|(name, advice)| (name.as_str(), sides(advice).to_vec()));
     let parts: Vec<_> = [("All patients", overall.to_vec())].into_iter().chain(groups).collect();
-    forests(page, "harm-and-benefit", "by predicted harm and benefit", &parts, outcome);
+    forests(page, "harm-and-benefit", by, &parts, outcome);
     let unit = Unit::benefit(outcome);
     let row = |(name, advice): &(String, Advice)| {
-        let [harm, benefit] = sides(advice).map(|side| side.1);
         let test = &advice.interaction.absolute;
-        let difference = test.contrast.as_ref().unwrap_or(&test.chi_square);
-        let patients = [harm, benefit].map(|side| count(side.patients));
-        [vec![name.clone()], patients.into(), vec![unit.estimate(difference), p_value(test.p())]]
-            .concat()
+        let difference = unit.estimate(test.contrast.as_ref().unwrap_or(&test.chi_square));
+        let [below, above] =
+            [&advice.predicted_harm, &advice.predicted_benefit].map(|side| count(side.patients));
+        [name.clone(), below, above, difference, p_value(test.p())]
     };
     let difference = unit.label("Difference in benefit");
-    let header = ["Group", "Predicted harm", "Predicted benefit", &difference, "p"];
+    let header = ["Group", names[0], names[1], &difference, "p"];
     let caption =
-        "Patients on each side by group, and how much more those with predicted benefit gained.";
+        "Patients on each side by group, and how much more those advised treatment gained.";
     page.table(Table::new(caption, header).rows(result.groups.iter().map(row)));
 }
 
@@ -93,8 +105,8 @@ pub fn arms_table(caption: &str, rows: &[(&str, &ArmComparison)], outcome: &Outc
     Table::new(caption, header.into_iter().take(columns)).rows(rows.iter().map(row))
 }
 
-fn sides(advice: &Advice) -> [Named<'_>; 2] {
-    [("Predicted harm", &advice.predicted_harm), ("Predicted benefit", &advice.predicted_benefit)]
+fn sides<'a>([below, above]: [&'a str; 2], advice: &'a Advice) -> [Named<'a>; 2] {
+    [(below, &advice.predicted_harm), (above, &advice.predicted_benefit)]
 }
 
 fn interaction(tests: &Interaction) -> String {
@@ -107,7 +119,7 @@ fn interaction(tests: &Interaction) -> String {
     text + "."
 }
 
-fn rates(page: &mut Page, rows: &[Named], outcome: &Outcome) {
+fn rates(page: &mut Page, by: &str, rows: &[Named], outcome: &Outcome) {
     let value = Unit::outcome(outcome).axis(if outcome.binary { &outcome.name } else { "Mean" });
     let means = |arm: fn(&ArmComparison) -> &Arm| {
         rows.iter().enumerate().map(move |(at, row)| (at as f64, &arm(row.1).mean))
@@ -115,7 +127,7 @@ fn rates(page: &mut Page, rows: &[Named], outcome: &Outcome) {
     let plot = Plot::new(Axis::categories("", rows.iter().map(|row| row.0)), value)
         .estimates("Control", means(|arms| &arms.control))
         .estimates("Treated", means(|arms| &arms.treated));
-    let caption = "The outcome in each arm, by predicted harm and benefit, with 95% intervals.";
+    let caption = format!("The outcome in each arm, {by}, with 95% intervals.");
     page.figure("outcome-by-arm", caption, plot.horizontal());
 }
 

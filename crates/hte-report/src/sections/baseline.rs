@@ -1,35 +1,50 @@
 //! The table of covariates by group.
 
+use hte_core::Estimate;
 use hte_metrics::{Baseline, Characteristic, Distribution, LevelRow, Share, Summary};
 
+use super::of_all;
+use crate::unit::fixed;
 use crate::words::{count, p_value};
 use crate::{Page, Table, Unit};
 
-/// The most covariates in a table. `result.json` has the rest.
+/// The most covariates in a table.
 const SHOWN: usize = 100;
 const HIDDEN: &str = "under 5 patients";
 
-/// Medians with quartiles, and counts with shares, in each group of `baseline`.
+/// Medians with quartiles, and counts with shares, in each group of `baseline`, with the standardised
+/// difference and the test.
 pub fn baseline(page: &mut Page, caption: &str, baseline: &Baseline) {
-    let groups =
-        baseline.groups.iter().map(|group| format!("{} ({})", group.name, count(group.rows)));
-    let header = ["Covariate".to_owned()].into_iter().chain(groups).chain(["p".to_owned()]);
-    let cut =
-        if baseline.characteristics.len() > SHOWN { " Only the first 100 are shown." } else { "" };
-    let table = Table::new(format!("{caption} Median (quartiles), or count (share).{cut}"), header);
-    page.table(table.rows(baseline.characteristics.iter().take(SHOWN).flat_map(rows)));
+    let Baseline { groups, characteristics } = baseline;
+    let names = groups.iter().map(|group| format!("{} ({})", group.name, count(group.rows)));
+    let header =
+        ["Covariate".to_owned()].into_iter().chain(names).chain(["SMD".into(), "p".into()]);
+    let caption = format!(
+        "{caption} Median (quartiles), or count (share){}. The standardised mean difference (SMD) is {}.",
+        of_all(characteristics.len().min(SHOWN), characteristics.len()),
+        if groups.len() > 2 {
+            "the highest group less the lowest"
+        } else {
+            "the second group less the first"
+        }
+    );
+    page.table(Table::new(caption, header).rows(characteristics.iter().take(SHOWN).flat_map(rows)));
 }
 
 fn rows(Characteristic { name, distribution, test, .. }: &Characteristic) -> Vec<Vec<String>> {
+    let row = |name: String, cells: Vec<String>, difference: &Estimate| {
+        let difference = difference.value().map(|value| fixed(value, 2)).unwrap_or_default();
+        [vec![name], cells, vec![difference]].concat()
+    };
     let mut rows: Vec<Vec<String>> = match distribution {
-        Distribution::Continuous { groups, .. } => {
-            vec![[name.clone()].into_iter().chain(groups.iter().map(quartiles)).collect()]
+        Distribution::Continuous { groups, difference, .. } => {
+            vec![row(name.clone(), groups.iter().map(quartiles).collect(), difference)]
         }
         Distribution::Categorical { levels } => {
-            let row = |LevelRow { level, groups, .. }: &LevelRow| {
-                [format!("{name} = {level}")].into_iter().chain(groups.iter().map(share)).collect()
+            let level = |LevelRow { level, groups, difference, .. }: &LevelRow| {
+                row(format!("{name} = {level}"), groups.iter().map(share).collect(), difference)
             };
-            levels.iter().map(row).collect()
+            levels.iter().map(level).collect()
         }
     };
     if let Some(first) = rows.first_mut() {
@@ -39,10 +54,7 @@ fn rows(Characteristic { name, distribution, test, .. }: &Characteristic) -> Vec
 }
 
 fn quartiles(summary: &Option<Summary>) -> String {
-    summary.as_ref().map_or(HIDDEN.into(), |summary| {
-        let [low, median, high] = summary.quartiles.map(|value| Unit::PLAIN.number(value));
-        format!("{median} ({low} to {high})")
-    })
+    summary.as_ref().map_or(HIDDEN.into(), |summary| Unit::PLAIN.quartiles(summary))
 }
 
 fn share(share: &Option<Share>) -> String {

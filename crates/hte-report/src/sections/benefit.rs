@@ -126,7 +126,8 @@ pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], score: &Unit, outcome
     let unit = Unit::benefit(outcome);
     let comparable = *score == unit;
     let names = groups.iter().map(|group| group.group.to_string());
-    let position = Axis::categories("Quartile of predicted benefit (1 is the lowest)", names);
+    let of = if comparable { "predicted benefit" } else { "the score" };
+    let position = Axis::categories(format!("Quartile of {of} (1 is the lowest)"), names);
     let mut plot = Plot::new(position, unit.axis("Benefit"));
     for (at, group) in groups.iter().enumerate().filter(|_| comparable) {
         plot = violin(plot, "Predicted", at, group.predicted.as_ref());

@@ -46,7 +46,7 @@ pub fn missingness(page: &mut Page, missingness: &Missingness) {
     columns.truncate(MOST_SHOWN);
     let shown = &groups[..groups.len().min(MOST_SHOWN)];
     let map = HeatMap::new(
-        Axis::categories("", shown.iter().map(|group| &group.name)),
+        Axis::categories("Group", shown.iter().map(|group| &group.name)),
         Axis::categories("", columns.iter().map(|column| &column.name)),
         Unit::PERCENT.axis("Missing"),
         |group, row| Some(columns[row].gaps[group] as f64 / groups[group].rows as f64),

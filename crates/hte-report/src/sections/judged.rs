@@ -32,7 +32,7 @@ pub(crate) fn assessments(
         benefit_performance(page, first, outcome);
         page.methods(observed_benefits(first, judging));
         if !others.is_empty() {
-            page.heading(format!("{name}, shown above, beside the other scores"));
+            page.heading(format!("The score {name}, shown above, beside the others"));
             page.summary(|page| page.table(benefit_metrics(&benefits, outcome)));
             qini(
                 page,
@@ -91,10 +91,15 @@ fn of_risk(risk: &RiskPerformance, pooled: Option<&Estimate>) -> String {
             format!("Its pooled AUC is {}, where chance gives 0.5.", Unit::PLAIN.prose(auc))
         }
     };
-    let level = match risk.calibration.intercept.interval() {
+    // Risks of 0 and 1 have no log odds, so the intercept cannot speak for them.
+    let excess = match risk.events {
+        Some(_) => risk.observed_over_expected.clone().map(|ratio| ratio - 1.),
+        None => risk.calibration.intercept.clone(),
+    };
+    let level = match excess.interval() {
         Err(_) => return ranking,
-        Ok((low, _)) if low > 0. => "too low",
-        Ok((_, high)) if high < 0. => "too high",
+        Ok((low, _)) if low > 1e-12 => "too low",
+        Ok((_, high)) if high < -1e-12 => "too high",
         Ok(_) => "not clearly too high or too low",
     };
     format!(

@@ -60,7 +60,7 @@ pub fn patients(data: &DataSummary) -> String {
             Design::ClusterRandomised => "randomised to treatment with their group",
             Design::Observational => "treated, without randomisation",
         };
-        text += &format!(", of which {} were {how}", count(treated));
+        text += &format!(", of whom {} were {how}", count(treated));
     }
     text
 }

@@ -7,7 +7,7 @@ use hte_metrics::{RiskPerformance, WrongDecisions};
 
 use super::{points, violin};
 use crate::chart::{Axis, Panels, Plot};
-use crate::words::count;
+use crate::words::{and, count};
 use crate::{Page, Table, Unit};
 
 type Models<'a> = [(&'a str, &'a RiskPerformance)];
@@ -55,13 +55,29 @@ pub fn classification(models: &Models) -> Table {
         ("Kappa", ratio, |p| Some(&p.classification.as_ref()?.kappa)),
         ("F1", ratio, |p| Some(&p.classification.as_ref()?.f1)),
     ];
-    let threshold = models.iter().find_map(|(_, model)| model.classification.as_ref());
-    let threshold = threshold.map(|at| share.amount(at.threshold)).unwrap_or_default();
-    by_model(
-        &format!("Classification from a risk of {threshold}, with 95% intervals."),
-        models,
-        &metrics,
-    )
+    let threshold = |model: &RiskPerformance| {
+        let at = model.classification.as_ref()?.threshold;
+        Some(if has_size(model) {
+            format!("a risk of {}", share.amount(at))
+        } else {
+            format!("a score of {}", Unit::PLAIN.number(at))
+        })
+    };
+    let thresholds =
+        hte_core::distinct_names(models.iter().filter_map(|(_, model)| threshold(model)));
+    let each = |&(name, model): &(&str, _)| Some(format!("{} for {name}", threshold(model)?));
+    let from =
+        if thresholds.len() > 1 { and(models.iter().filter_map(each)) } else { and(thresholds) };
+    by_model(&format!("Classification from {from}, with 95% intervals."), models, &metrics)
+}
+
+/// Whether the scores are risks or means. Any other score only ranks, and has no place on their axes.
+fn has_size(model: &RiskPerformance) -> bool {
+    model.brier.value().is_ok()
+}
+
+fn with_size<'a>(models: &Models<'a>) -> Vec<(&'a str, &'a RiskPerformance)> {
+    models.iter().copied().filter(|(_, model)| has_size(model)).collect()
 }
 
 fn by_model(caption: &str, models: &Models, metrics: &[(&str, &Unit, Pick)]) -> Table {
@@ -91,7 +107,10 @@ pub fn roc(page: &mut Page, models: &Models) {
 
 /// A panel for each model, with its smooth calibration curve and its groups of like risk.
 pub fn risk_calibration(page: &mut Page, models: &Models, outcome: &Outcome) {
-    let unit = Unit::outcome(outcome);
+    let (unit, models) = (Unit::outcome(outcome), with_size(models));
+    if models.is_empty() {
+        return;
+    }
     let panel = |&(name, model): &(&str, &RiskPerformance)| {
         let (curve, groups) = (&model.calibration.curve, &model.groups);
         let predicted = curve.iter().map(|p| p.at).chain(groups.iter().map(|g| g.predicted));
@@ -114,6 +133,7 @@ pub fn risk_calibration(page: &mut Page, models: &Models, outcome: &Outcome) {
 
 /// Violins of the predicted risk among patients with and without the event.
 pub fn risk_by_outcome(page: &mut Page, models: &Models) {
+    let models = with_size(models);
     if models.iter().all(|(_, model)| model.with_event.is_none() && model.without_event.is_none()) {
         return;
     }
@@ -132,6 +152,7 @@ pub fn risk_by_outcome(page: &mut Page, models: &Models) {
 
 /// The net benefit of treating by each model, beside treating everybody or nobody.
 pub fn decision_curves(page: &mut Page, models: &Models) {
+    let models = &with_size(models);
     let curves = || models.iter().map(|(name, model)| (*name, model, &model.decision_curve));
     let heights = curves().flat_map(|(.., curve)| curve).filter_map(|at| at.model.value().ok());
     let Some(top) = heights.reduce(f64::max).map(|top| 1.1 * top.max(1e-3)) else { return };
@@ -160,8 +181,11 @@ pub fn decision_curves(page: &mut Page, models: &Models) {
         true => Panels::default().panel("", plot(models)),
         false => models.iter().map(|model| (model.0, plot(&[*model]))).collect(),
     };
-    let caption = "Decision curves. A model is worth using at the thresholds where it lies above both \
-                   dashed lines. A band is a pointwise 95% interval.";
+    let banded = models.len() == 1 || !same_patients;
+    let caption = format!(
+        "Decision curves{}. A model is worth using at the thresholds where it lies above both grey lines.",
+        if banded { ", with pointwise 95% intervals" } else { "" }
+    );
     page.figure("decision-curves", caption, panels);
 }
 
@@ -177,7 +201,6 @@ pub fn wrong_decisions(page: &mut Page, models: &[(&str, &[WrongDecisions])]) {
     let panels = Panels::default()
         .panel("Wrongly treated", panel(|at| &at.overtreated))
         .panel("Wrongly left untreated", panel(|at| &at.undertreated));
-    let caption =
-        "Wrong treatment decisions by threshold, judged against the true risk without treatment.";
+    let caption = "Wrong treatment decisions by threshold, judged against the true risk without treatment, with 95% intervals.";
     page.figure("wrong-decisions", caption, panels);
 }

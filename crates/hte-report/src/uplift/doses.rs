@@ -14,12 +14,8 @@ pub(super) fn split(page: &mut Page, DoseSplit { line, by_arm, cells }: &DoseSpl
     let rule = format!("A patient counted as treated if {second} < {offset} + {slope} × {first}.");
     page.summary(|page| page.paragraph(&rule));
     page.methods(rule);
-    let quartiles = |summary: &Option<Summary>| match summary {
-        Some(summary) => {
-            let [low, median, high] = summary.quartiles.map(|value| Unit::PLAIN.number(value));
-            format!("{median} ({low} to {high})")
-        }
-        None => String::new(),
+    let quartiles = |own: &Option<Summary>| {
+        own.as_ref().map(|own| Unit::PLAIN.quartiles(own)).unwrap_or_default()
     };
     let rows = by_arm.characteristics.iter().filter_map(|dose| match &dose.distribution {
         Distribution::Continuous { groups, .. } => {

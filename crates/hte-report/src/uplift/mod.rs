@@ -169,7 +169,8 @@ fn methods(UpliftSettings { learner, split, nesting, complete_cases }: &UpliftSe
         "{}Benefit was predicted as the difference between two outcome models ({learner}), one for \
          each arm, and held out by {split}. Patients were split first, and the training patients \
          then {balanced}. Intervals have the spread of {} of the patients, in each of which the \
-         models were refitted with {} ({inner}){draws}; the propensities were held fixed.",
+         models were refitted with {} ({inner}){draws}; the propensities were held fixed. \
+         For the uplift model's areas, the variance is at most twice that with fixed predictions.",
         if *complete_cases { "Only complete cases were analysed. " } else { "" },
         counted(resamples, "bootstrap sample"),
         counted(splits, "split"),
