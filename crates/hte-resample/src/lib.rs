@@ -9,6 +9,7 @@ mod cross_fit;
 mod experiment;
 mod parallel;
 mod split;
+mod subsample;
 mod tunable;
 mod tuned;
 
@@ -18,5 +19,6 @@ pub use cross_fit::{Folds, HeldOut, cross_fit};
 pub use experiment::{Experiment, Incident, MeanMeasure, Measures, Replicates, Shard};
 pub use parallel::in_parallel;
 pub use split::{Fold, Split, Validation};
+pub use subsample::subsample;
 pub use tunable::{At, Tunable};
 pub use tuned::{Search, Stage, Tuned, TunedModel};

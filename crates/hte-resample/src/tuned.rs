@@ -108,38 +108,47 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Tuned<P, T
         sides: &[(Cohort, Frame)],
         cx: &Context,
     ) -> Result<Stage<T::Setting>> {
-        let predict = |(training, held_out): &(Cohort, Frame), cx: &Context| {
-            let models = self.tunable.fit_grid(training, &settings, cx)?;
-            let admitted =
-                |model| self.tunable.admits(model).then(|| model.predict(held_out)).transpose();
-            models.iter().map(admitted).collect::<Result<Vec<_>>>()
+        let batch = self.criterion.batch(folds.rows().len()).max(1);
+        let predict = |fold: usize, models: &[T::Model]| {
+            let admitted = |model| {
+                self.tunable.admits(model).then(|| model.predict(&sides[fold].1)).transpose()
+            };
+            let predictions = models.iter().take(batch).map(admitted).collect::<Result<Vec<_>>>();
+            predictions.map_err(|error| folds.place(fold, error))
         };
-        let mut by_fold = in_parallel("tuning", sides.len(), cx, |fold, cx| {
-            predict(&sides[fold], cx).map_err(|error| folds.place(fold, error))
+        // Only the models of later batches are kept, and most searches have none.
+        let fitted = in_parallel("tuning", sides.len(), cx, |fold, cx| {
+            let models = self.tunable.fit_grid(&sides[fold].0, &settings, cx);
+            let mut models = models.map_err(|error| folds.place(fold, error))?;
+            Ok((predict(fold, &models)?, models.split_off(batch.min(models.len()))))
         })?;
+        let (mut by_fold, later): (Vec<_>, Vec<_>) = fitted.into_iter().unzip();
         let allowed = self.tunable.allows(prepared, &settings, cx)?;
-        let (mut remaining, mut candidates) = (vec![], vec![]);
-        for at in (0..settings.len()).filter(|&at| allowed.get(at) == Some(&true)) {
-            let parts: Option<Vec<_>> =
-                by_fold.iter_mut().map(|fold| fold.get_mut(at)?.take()).collect();
-            if let Some(parts) = parts {
-                remaining.push(at);
-                candidates.push(folds.join(&parts)?.into());
+        let (judged, mut scores) = (prepared.subset(folds.rows()), vec![None; settings.len()]);
+        for first in (0..settings.len()).step_by(batch) {
+            if first > 0 {
+                by_fold = in_parallel("predicting", sides.len(), &cx.silent(), |fold, _| {
+                    predict(fold, later[fold].get(first - batch..).unwrap_or_default())
+                })?;
             }
-        }
-        let mut scores = vec![None; settings.len()];
-        if !candidates.is_empty() {
-            let judged = prepared.subset(folds.rows());
-            let found = self.criterion.score(
-                &judged,
-                &candidates,
-                folds.fold_of(),
-                &cx.child("criterion"),
-            )?;
-            remaining
-                .iter()
-                .zip(found)
-                .for_each(|(&at, score)| scores[at] = score.filter(|s| s.is_finite()));
+            let (mut remaining, mut candidates) = (vec![], vec![]);
+            for at in
+                (first..settings.len()).take(batch).filter(|&at| allowed.get(at) == Some(&true))
+            {
+                let parts: Option<Vec<_>> =
+                    by_fold.iter_mut().map(|fold| fold.get_mut(at - first)?.take()).collect();
+                if let Some(parts) = parts {
+                    remaining.push(at);
+                    candidates.push(folds.join(&parts)?.into());
+                }
+            }
+            if !candidates.is_empty() {
+                let cx = cx.child("criterion");
+                let found = self.criterion.score(&judged, &candidates, folds.fold_of(), &cx)?;
+                for (at, score) in remaining.into_iter().zip(found) {
+                    scores[at] = score.filter(|score| score.is_finite());
+                }
+            }
         }
         Ok(Stage { settings, scores })
     }
