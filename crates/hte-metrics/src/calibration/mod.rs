@@ -1,5 +1,6 @@
 //! Calibration by regression of what was observed on what was predicted, for risk and benefit alike.
 
+mod distance;
 mod smooth;
 
 use hte_core::{Estimate, Result, Undefined};

@@ -1,10 +1,10 @@
-//! The smooth calibration curve, and the E-statistics of its distance from the diagonal.
+//! The smooth calibration curve.
 
 use hte_core::Estimate;
 use hte_solve::linalg::Cholesky;
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{Family, Problem, Quantiles};
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -14,9 +14,8 @@ use crate::{CurvePoint, Evaluation, FEWEST_SHOWN};
 /// The number of points on the smooth curve.
 const POINTS: usize = 50;
 
-/// The number of simulated curves behind an E-statistic's interval, and of the patients on each.
+/// The number of simulated errors of the curve.
 const DRAWS: usize = 500;
-const PATIENTS: usize = 50;
 
 impl<O> Regressed<'_, O> {
     pub(super) fn smooth(&self) -> Fitted<Smooth> {
@@ -46,28 +45,6 @@ impl<O> Regressed<'_, O> {
             sorted,
         })
     }
-
-    /// The mean, median and 90th percentile of the patients' distances from the curve.
-    pub(super) fn e_statistics(&self, smooth: &Smooth) -> [Estimate; 3] {
-        let cohort = self.evaluation.cohort();
-        let distances: Vec<f64> = smooth.gaps(&self.x).iter().map(|gap| gap.abs()).collect();
-        let quantile = |p| match cohort.weights() {
-            Some(weights) => hte_solve::weighted_quantile(&distances, weights, p),
-            None => hte_solve::quantile(&distances, p),
-        };
-        let typical: Vec<f64> =
-            (0..PATIENTS).map(|at| smooth.sorted.at((at as f64 + 0.5) / PATIENTS as f64)).collect();
-        let (gaps, errors) = (smooth.gaps(&typical), smooth.errors(&typical, self.evaluation));
-        [None, Some(0.5), Some(0.9)].map(|p| {
-            let value = p.map_or(Some(cohort.mean(&distances)), quantile).unwrap_or(f64::NAN);
-            match &errors {
-                Some(errors) => distance_interval(value, p, &gaps, errors.view()),
-                None => {
-                    Estimate::point(value).without_interval("the curve has no measurable error")
-                }
-            }
-        })
-    }
 }
 
 /// A fitted calibration curve.
@@ -92,7 +69,7 @@ impl Smooth {
     }
 
     /// Observed less predicted at each of `x`.
-    fn gaps(&self, x: &[f64]) -> Vec<f64> {
+    pub(super) fn gaps(&self, x: &[f64]) -> Vec<f64> {
         x.iter().map(|&x| self.family.mean(self.predictor(x)) - self.family.mean(x)).collect()
     }
 
@@ -114,7 +91,7 @@ impl Smooth {
     }
 
     /// Simulated errors of the curve: a row per draw and a column for each of `x`.
-    fn errors<O>(&self, x: &[f64], evaluation: &Evaluation<O>) -> Option<Array2<f64>> {
+    pub(super) fn errors<O>(&self, x: &[f64], evaluation: &Evaluation<O>) -> Option<Array2<f64>> {
         // A term that was left out has no variance, which a factorisation would refuse.
         let mut covariance = self.covariance.clone();
         covariance.diag_mut().mapv_inplace(|variance| variance * (1. + 1e-9) + 1e-200);
@@ -131,47 +108,4 @@ impl Smooth {
             Array2::from_shape_vec((x.len(), covariance.nrows()), slopes.collect()).ok()?;
         Some(normal.dot(&slopes.dot(&factor.lower()).t()))
     }
-}
-
-/// The interval of an E-statistic: the mean distance, or its quantile `p`.
-///
-/// A distance cannot be negative, so percentiles of resamples would never hold the 0 of perfect
-/// calibration. This inverts a test: it keeps each size of the curve's `gaps` at which they, with the
-/// simulated `errors` on top, could have given the `value` found.
-fn distance_interval(
-    value: f64,
-    p: Option<f64>,
-    gaps: &[f64],
-    errors: ArrayView2<f64>,
-) -> Estimate {
-    let summary = |scale: f64, errors: &mut dyn Iterator<Item = &f64>| {
-        let distances: Vec<f64> =
-            gaps.iter().zip(errors).map(|(gap, e)| (scale * gap + e).abs()).collect();
-        let mean = || distances.iter().sum::<f64>() / distances.len() as f64;
-        p.and_then(|p| hte_solve::quantile(&distances, p)).unwrap_or_else(mean)
-    };
-    let found = summary(1., &mut std::iter::repeat(&0.)).max(f64::MIN_POSITIVE);
-    let simulated = |size: f64| {
-        errors.rows().into_iter().map(move |row| summary(size / found, &mut row.iter()))
-    };
-    let noise = simulated(0.).fold(0., f64::max);
-    let size_where = |share_above: f64, mut low: f64, mut high: f64| {
-        let reached = |size| {
-            simulated(size).filter(|&e| e >= found).count() as f64 >= share_above * DRAWS as f64
-        };
-        if reached(low) {
-            return low;
-        }
-        for _ in 0..8 {
-            let middle = low.midpoint(high);
-            (low, high) = if reached(middle) { (low, middle) } else { (middle, high) };
-        }
-        low.midpoint(high)
-    };
-    let low = size_where(0.025, (found - 2. * noise).max(0.), found);
-    // Where noise is most of the value, the gaps' shape is poorly known and the test alone stops short.
-    let spread = Quantiles::of(&simulated(found).collect::<Vec<_>>());
-    let reach = spread.map_or(0., |spread| spread.at(0.5) - spread.at(0.025));
-    let high = size_where(0.975, found, found + 2. * noise).max(found + reach);
-    Estimate::between(value, value * low / found, value + high - found)
 }
