@@ -5,7 +5,7 @@ use hte_solve::is_continuous;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::difference::among;
+use super::difference::{among, among_shares};
 use super::grouping::{By, GroupSize, Grouping};
 use super::missingness::gaps_by_group;
 use super::significance::{GroupTest, independence, welch};
@@ -126,38 +126,48 @@ fn continuous(values: &[f64], shown: &[Vec<usize>], grouping: &Grouping) -> Desc
 }
 
 fn categorical(labels: &Categorical, shown: &[Vec<usize>], grouping: &Grouping) -> Described {
-    let everyone = shown.concat();
-    let totals: Vec<f64> = shown.iter().map(|rows| grouping.weight(rows)).collect();
-    let mut weights = vec![vec![]; shown.len()];
-    let describe = |(level, rows): (String, Vec<usize>)| {
-        let mut indicator = vec![0.; grouping.cohort.len()];
-        rows.iter().for_each(|&row| indicator[row] = 1.);
-        let share = |(group, members): (usize, &Vec<usize>)| {
-            let own: Vec<usize> = members.iter().copied().filter(|&r| indicator[r] == 1.).collect();
-            // An empty sum is −0.
-            let weight = grouping.weight(&own) + 0.;
-            weights[group].push(weight);
-            (!members.is_empty()).then(|| Share { rows: own.len(), share: weight / totals[group] })
-        };
-        let share_of_all = grouping.weight(&rows) / totals.iter().sum::<f64>();
-        LevelRow {
-            level,
-            overall: Share { rows: rows.len(), share: share_of_all },
-            groups: shown.iter().enumerate().map(share).collect(),
-            difference: among(&indicator, shown, grouping.cohort.weights()),
+    let (names, place_of) = shown_levels(labels, &shown.concat(), grouping);
+    // The rows and the weight of each level, group by group.
+    let mut counts = vec![vec![0; names.len()]; shown.len()];
+    let mut weights = vec![vec![0.; names.len()]; shown.len()];
+    for (group, rows) in shown.iter().enumerate() {
+        for &row in rows {
+            counts[group][place_of[row]] += 1;
+            weights[group][place_of[row]] += grouping.cohort.weight(row);
         }
+    }
+    let totals: Vec<f64> = shown.iter().map(|rows| grouping.weight(rows)).collect();
+    let describe = |(at, level)| {
+        let share = |group: usize| {
+            let (rows, share) = (counts[group][at], weights[group][at] / totals[group]);
+            (!shown[group].is_empty()).then_some(Share { rows, share })
+        };
+        let groups: Vec<_> = (0..shown.len()).map(share).collect();
+        let overall = Share {
+            rows: counts.iter().map(|group| group[at]).sum(),
+            share: weights.iter().map(|group| group[at]).sum::<f64>() / totals.iter().sum::<f64>(),
+        };
+        let shares: Vec<f64> = groups.iter().flatten().map(|group| group.share).collect();
+        LevelRow { level, overall, difference: among_shares(&shares, shown.len()), groups }
     };
-    let levels = level_rows(labels, &everyone, grouping).into_iter().map(describe).collect();
+    let levels = names.into_iter().enumerate().map(describe).collect();
     (Distribution::Categorical { levels }, independence(&weights, shown, grouping))
 }
 
-/// Each level with its rows among `rows`. A rare label could itself point to a patient.
-fn level_rows(labels: &Categorical, rows: &[usize], by: &Grouping) -> Vec<(String, Vec<usize>)> {
-    let (mut levels, mut rare) = (vec![], vec![]);
+/// The levels that `rows` have, and each row's place among them. A rare label could itself point to
+/// a patient.
+fn shown_levels(labels: &Categorical, rows: &[usize], by: &Grouping) -> (Vec<String>, Vec<usize>) {
+    let (mut names, mut rare, mut place_of) = (vec![], vec![], vec![0; by.cohort.len()]);
     for (level, positions) in labels.subset(rows).partition() {
         let own = hte_core::gather(rows, &positions);
-        if by.enough(&own) { levels.push((level.to_owned(), own)) } else { rare.extend(own) }
+        if by.enough(&own) {
+            own.iter().for_each(|&row| place_of[row] = names.len());
+            names.push(level.to_owned());
+        } else {
+            rare.extend(own);
+        }
     }
-    levels.extend((!rare.is_empty()).then(|| (RARE.to_owned(), rare)));
-    levels
+    rare.iter().for_each(|&row| place_of[row] = names.len());
+    names.extend((!rare.is_empty()).then(|| RARE.to_owned()));
+    (names, place_of)
 }

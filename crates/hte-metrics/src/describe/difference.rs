@@ -71,7 +71,12 @@ pub(super) fn among(values: &[f64], groups: &[Vec<usize>], weights: Option<&[f64
     contrast(values, groups, weights, pooled_sd(values, groups, weights))
 }
 
-/// With two groups, the second mean minus the first; with more, the greatest minus the least.
+/// The difference among the `shares` of a level, in those of so many `groups` that have one.
+pub(super) fn among_shares(shares: &[f64], groups: usize) -> Estimate {
+    let sds: Vec<f64> = shares.iter().map(|share| (share * (1. - share)).sqrt()).collect();
+    standardised(shares, groups, root_mean_square(&sds))
+}
+
 fn contrast(
     values: &[f64],
     groups: &[Vec<usize>],
@@ -83,9 +88,14 @@ fn contrast(
         Moments::of(&gather(values, rows), weights.as_deref()).map(|moments| moments.mean)
     };
     let means: Vec<f64> = groups.iter().filter_map(mean).collect();
-    let difference = match means[..] {
+    standardised(&means, groups.len(), sd)
+}
+
+/// With two groups, the second mean minus the first; with more, the greatest minus the least.
+fn standardised(means: &[f64], groups: usize, sd: Result<f64, Undefined>) -> Estimate {
+    let difference = match *means {
         [] | [_] => return Estimate::undefined("under two groups have enough values"),
-        [first, second] if groups.len() == 2 => second - first,
+        [first, second] if groups == 2 => second - first,
         [first, ..] => {
             let extreme = |pick: fn(f64, f64) -> f64| means.iter().copied().fold(first, pick);
             extreme(f64::max) - extreme(f64::min)
@@ -109,7 +119,10 @@ fn pooled_sd(
             Some(moments.sd)
         }
     };
-    let sds: Vec<f64> = groups.iter().filter_map(sd).collect();
+    root_mean_square(&groups.iter().filter_map(sd).collect::<Vec<_>>())
+}
+
+fn root_mean_square(sds: &[f64]) -> Result<f64, Undefined> {
     let pooled = sds.iter().copied().fold(0., f64::hypot) / (sds.len() as f64).sqrt();
     (pooled > 0.)
         .then_some(pooled)
