@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use hte_core::{Benefit, Cohort, Context, Estimate, Mean, Result, Scored, Scores, Undefined};
+use hte_core::{
+    Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, Undefined,
+};
 use hte_resample::{Bootstrap, Resamples, percentile_interval};
 
 use crate::benefit::Adjustment;
@@ -39,6 +41,8 @@ use crate::{Metric, Patients, Statistic};
 #[derive(Clone)]
 pub struct Evaluation<O> {
     scored: Arc<Scored>,
+    /// The cohort as it was given. Under a holdout, only some of its rows are scored.
+    given: Cohort,
     bootstrap: Option<Bootstrap>,
     pub(crate) cx: Context,
     pub(crate) adjustment: Adjustment,
@@ -54,7 +58,7 @@ impl Evaluation<Mean> {
         cohort: &(impl Patients + ?Sized),
         scores: &(impl Scores<Mean> + ?Sized),
     ) -> Result<Self> {
-        Ok(Self::of(scores.against(&cohort.to_cohort()?)?))
+        Self::new(cohort.to_cohort()?, scores)
     }
 }
 
@@ -64,14 +68,32 @@ impl Evaluation<Benefit> {
         cohort: &(impl Patients + ?Sized),
         scores: &(impl Scores<Benefit> + ?Sized),
     ) -> Result<Self> {
-        Ok(Self::of(scores.against(&cohort.to_cohort()?)?))
+        Self::new(cohort.to_cohort()?, scores)
     }
 }
 
 impl<O> Evaluation<O> {
+    fn new(given: Cohort, scores: &(impl Scores<O> + ?Sized)) -> Result<Self> {
+        let evaluation = Self::of(scores.against(&given)?);
+        Ok(Self { given, ..evaluation })
+    }
+
+    /// Judges `other` scores of the same rows in the same way.
+    pub(crate) fn paired(&self, other: &(impl Scores<O> + ?Sized)) -> Result<Self> {
+        let ours = self.cohort();
+        let other =
+            other.against(ours).or_else(|error| other.against(&self.given).or(Err(error)))?;
+        if other.cohort.rows() != ours.rows() {
+            return Err(Error::data("the two sets of scores are not for the same rows"));
+        }
+        let other = Self { adjustment: self.adjustment.clone(), ..Self::of(other) };
+        Ok(if self.pooled { other.pooled() } else { other })
+    }
+
     pub(crate) fn of(mut scored: Scored) -> Self {
         scored.folds = scored.folds.as_deref().map(renumbered);
         Self {
+            given: scored.cohort.clone(),
             scored: Arc::new(scored),
             bootstrap: None,
             cx: Context::default(),
@@ -133,9 +155,7 @@ impl<O> Evaluation<O> {
         metric: &impl Metric<O>,
         other: &(impl Scores<O> + ?Sized),
     ) -> Result<Estimate> {
-        let other = Self::of(other.against(self.cohort())?);
-        let other = if self.pooled { other.pooled() } else { other };
-        let other = Self { adjustment: self.adjustment.clone(), ..other };
+        let other = self.paired(other)?;
         if self.bootstrap.is_none()
             && let Some((ours, theirs)) = metric.influence(self)?.zip(metric.influence(&other)?)
         {

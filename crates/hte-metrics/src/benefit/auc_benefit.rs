@@ -70,6 +70,11 @@ impl Criterion<Benefit> for AucBenefit {
         let folds = (!self.published).then_some(folds);
         medians::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
     }
+
+    /// Each call would draw all the resamples again.
+    fn batch(&self, _: usize) -> usize {
+        usize::MAX
+    }
 }
 
 /// The Δ-benefit curve and the area under it.
@@ -144,7 +149,7 @@ impl Form {
             let patients = patients_above(percentile, drawn.total.patients as u64);
             let cut = drawn.cut(|sums| sums.patients, patients as f64);
             let above = if self.whole_ties { cut.before } else { cut.above() };
-            let delta = above.benefit()? - (drawn.total - above).benefit()?;
+            let delta = above.benefit()? - drawn.total.plus(-1., above).benefit()?;
             let all_tied = cut.after.patients - cut.before.patients == drawn.total.patients;
             Ok(if all_tied { 0. } else { delta / self.unit })
         })

@@ -105,7 +105,7 @@ impl Metric<Benefit> for RuleGain {
             let mut sides = [Sums::default(); 2];
             for (row, (&term, &count)) in terms.iter().zip(counts).enumerate() {
                 let side = &mut sides[usize::from(treat(row))];
-                *side = *side + term * f64::from(count);
+                *side = side.plus(count.into(), term);
             }
             let share = sides[1].weight / (sides[0].weight + sides[1].weight);
             if share > 0. { Ok(share * sides[1].benefit()?) } else { Ok(0.) }

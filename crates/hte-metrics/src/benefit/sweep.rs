@@ -1,6 +1,6 @@
 //! Running sums of both arms from the highest score down, which every ranking metric of benefit reads.
 
-use std::ops::{Add, Mul, Range, Sub};
+use std::ops::Range;
 use std::sync::Arc;
 
 use hte_core::{Benefit, Result, Undefined};
@@ -30,15 +30,16 @@ pub(super) struct Sums {
 }
 
 impl Sums {
+    /// These sums and so many `times` the `other` ones.
     #[inline(always)]
-    fn zip(self, other: Self, f: impl Fn(f64, f64) -> f64) -> Self {
+    pub fn plus(self, times: f64, other: Self) -> Self {
         Self {
-            patients: f(self.patients, other.patients),
-            weight: f(self.weight, other.weight),
-            control: f(self.control, other.control),
-            treated: f(self.treated, other.treated),
-            control_good: f(self.control_good, other.control_good),
-            treated_good: f(self.treated_good, other.treated_good),
+            patients: self.patients + times * other.patients,
+            weight: self.weight + times * other.weight,
+            control: self.control + times * other.control,
+            treated: self.treated + times * other.treated,
+            control_good: self.control_good + times * other.control_good,
+            treated_good: self.treated_good + times * other.treated_good,
         }
     }
 
@@ -53,30 +54,6 @@ impl Sums {
     /// The weighted sum of the patients' inverse-probability or doubly robust scores.
     pub fn gain(self) -> f64 {
         self.treated_good - self.control_good
-    }
-}
-
-impl Add for Sums {
-    type Output = Self;
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        self.zip(other, f64::add)
-    }
-}
-
-impl Sub for Sums {
-    type Output = Self;
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, f64::sub)
-    }
-}
-
-impl Mul<f64> for Sums {
-    type Output = Self;
-    #[inline(always)]
-    fn mul(self, factor: f64) -> Self {
-        self.zip(self, |sum, _| sum * factor)
     }
 }
 
@@ -158,7 +135,7 @@ pub(super) struct Cut {
 impl Cut {
     /// The sums above the cut, with the block shared pro rata.
     pub fn above(&self) -> Sums {
-        self.before + (self.after - self.before) * self.share
+        self.before.plus(self.share, self.after.plus(-1., self.before))
     }
 }
 
@@ -166,7 +143,7 @@ impl Drawn<'_> {
     #[inline(always)]
     fn extend(&self, sums: Sums, places: Range<usize>) -> Sums {
         let rows = self.sweep.terms[places.clone()].iter().zip(&self.counts[places]);
-        rows.fold(sums, |sums, (&term, &count)| sums + term * f64::from(count))
+        rows.fold(sums, |sums, (&term, &count)| sums.plus(count.into(), term))
     }
 
     /// Fails unless the resample holds both arms.

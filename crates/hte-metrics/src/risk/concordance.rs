@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use hte_core::{Cohort, Context, Estimate, Mean, Result, Scores, Undefined};
-use hte_resample::Criterion;
+use hte_core::{Cohort, Estimate, Mean, Result, Scores, Undefined};
 use serde::{Deserialize, Serialize};
 
 use crate::evaluation::Figure;
 use crate::influence::{Influence, Range};
 use crate::ranking::Ranking;
-use crate::{Evaluation, Maximise, Metric, Patients, Statistic, metric};
+use crate::{Evaluation, Metric, Patients, Statistic};
 
 /// The least step between two points of the ROC curve, summed over both axes.
 const ROC_STEP: f64 = 0.01;
@@ -79,18 +78,6 @@ impl Metric<Mean> for CStatistic {
         }
         let shares = shares.iter().map(|share| share / total).enumerate();
         Ok(Some(units.sum(c, shares).within(Range::Between(0., 1.))))
-    }
-}
-
-impl Criterion<Mean> for CStatistic {
-    fn score(
-        &self,
-        cohort: &Cohort,
-        risks: &[Mean],
-        folds: &[usize],
-        cx: &Context,
-    ) -> metric::Scores {
-        Maximise(*self).score(cohort, risks, folds, cx)
     }
 }
 

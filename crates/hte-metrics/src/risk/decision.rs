@@ -98,7 +98,7 @@ impl Evaluation<Mean> {
         thresholds: &[f64],
     ) -> Result<Vec<WrongDecisions>> {
         check(thresholds)?;
-        let (risks, truth) = (self.predictions()?, Self::risk(self.cohort(), true_risks)?);
+        let (risks, truth) = (self.predictions()?, self.paired(true_risks)?);
         let truth = truth.predictions()?;
         let share = |threshold: f64, high: &[f64], low: &[f64]| {
             self.share(0..risks.len(), |row| high[row] >= threshold && low[row] < threshold)

@@ -2,9 +2,11 @@
 
 use hte_core::{Cohort, Context, Estimate, Mean, Result, Scores, Undefined};
 use hte_resample::Criterion;
+use rayon::prelude::*;
 
+use super::checked;
 use crate::influence::{Influence, Range};
-use crate::{Evaluation, Metric, Minimise, Patients, Statistic, metric};
+use crate::{Evaluation, Metric, Patients, Statistic, metric};
 
 /// How near to 0 and 1 a risk is taken to be at most, so that its logarithm is finite.
 pub(super) const NEAREST: f64 = 1e-15;
@@ -48,6 +50,7 @@ pub struct ScaledBrier;
 pub struct LogLoss;
 
 /// The usual criterion for tuning: [`LogLoss`] for a binary outcome, and otherwise the squared error.
+/// To tune on any other metric, wrap it in [`Minimise`](crate::Minimise) or [`Maximise`](crate::Maximise).
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Loss;
 
@@ -55,17 +58,25 @@ pub struct Loss;
 #[derive(Debug, Clone, Copy)]
 pub struct ObservedOverExpected;
 
+fn squared_error(predicted: f64, y: f64) -> f64 {
+    (predicted - y).powi(2)
+}
+
+fn surprise(risk: f64, y: f64) -> f64 {
+    -(if y == 1. { risk } else { 1. - risk }).max(NEAREST).ln()
+}
+
+fn losses(loss: fn(f64, f64) -> f64, predictions: &[f64], cohort: &Cohort) -> Vec<f64> {
+    predictions.iter().zip(cohort.y()).map(|(&predicted, &y)| loss(predicted, y)).collect()
+}
+
 fn squared_errors(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
-    let pairs = evaluation.predictions()?.iter().zip(evaluation.cohort().y());
-    Ok(pairs.map(|(predicted, y)| (predicted - y).powi(2)).collect())
+    Ok(losses(squared_error, evaluation.predictions()?, evaluation.cohort()))
 }
 
 fn surprises(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
     evaluation.require_binary("the log loss")?;
-    let pairs = evaluation.predictions()?.iter().zip(evaluation.cohort().y());
-    Ok(pairs
-        .map(|(&risk, &y)| -(if y == 1. { risk } else { 1. - risk }).max(NEAREST).ln())
-        .collect())
+    Ok(losses(surprise, evaluation.predictions()?, evaluation.cohort()))
 }
 
 impl Evaluation<Mean> {
@@ -145,41 +156,17 @@ impl Metric<Mean> for ObservedOverExpected {
     }
 }
 
-impl Criterion<Mean> for Brier {
-    fn score(
-        &self,
-        cohort: &Cohort,
-        risks: &[Mean],
-        folds: &[usize],
-        cx: &Context,
-    ) -> metric::Scores {
-        Minimise(*self).score(cohort, risks, folds, cx)
-    }
-}
-
-impl Criterion<Mean> for LogLoss {
-    fn score(
-        &self,
-        cohort: &Cohort,
-        risks: &[Mean],
-        folds: &[usize],
-        cx: &Context,
-    ) -> metric::Scores {
-        Minimise(*self).score(cohort, risks, folds, cx)
-    }
-}
-
 impl Criterion<Mean> for Loss {
-    fn score(
-        &self,
-        cohort: &Cohort,
-        means: &[Mean],
-        folds: &[usize],
-        cx: &Context,
-    ) -> metric::Scores {
-        match cohort.outcome().binary {
-            true => LogLoss.score(cohort, means, folds, cx),
-            false => Brier.score(cohort, means, folds, cx),
-        }
+    fn score(&self, cohort: &Cohort, means: &[Mean], _: &[usize], _: &Context) -> metric::Scores {
+        let binary = cohort.outcome().binary;
+        let loss = if binary { surprise } else { squared_error };
+        let score = |means: &Mean| {
+            cohort.check_length("scores", means.len())?;
+            if !means.iter().all(|mean| mean.is_finite()) {
+                return Ok(None);
+            }
+            Ok(Some(-cohort.mean(&losses(loss, checked(means, cohort)?, cohort))))
+        };
+        means.par_iter().map(score).collect::<Vec<_>>().into_iter().collect()
     }
 }

@@ -19,11 +19,20 @@ pub use loss::{
 };
 pub use performance::RiskPerformance;
 
-use hte_core::{Error, Estimate, Mean, Result};
+use hte_core::{Cohort, Error, Estimate, Mean, Result};
 
 use crate::Evaluation;
 use crate::influence::{Average, Influence};
 use crate::proportion::Proportion;
+
+/// Passes on `predictions` of the cohort's outcome, unless that is binary and they are no probabilities.
+fn checked<'a>(predictions: &'a [f64], cohort: &Cohort) -> Result<&'a [f64]> {
+    let improper = predictions.iter().position(|risk| !(0. ..=1.).contains(risk));
+    match improper.filter(|_| cohort.outcome().binary) {
+        None => Ok(predictions),
+        Some(row) => Err(Error::cell("risk", cohort.rows()[row], "must be from 0 to 1")),
+    }
+}
 
 impl Evaluation<Mean> {
     /// Fails unless the outcome is binary, as `what` needs it to be.
@@ -37,11 +46,7 @@ impl Evaluation<Mean> {
 
     /// The scores, which for a binary outcome must be probabilities.
     fn predictions(&self) -> Result<&[f64]> {
-        let improper = self.scores().iter().position(|risk| !(0. ..=1.).contains(risk));
-        match improper.filter(|_| self.cohort().outcome().binary) {
-            None => Ok(self.scores()),
-            Some(row) => Err(Error::cell("risk", self.cohort().rows()[row], "must be from 0 to 1")),
-        }
+        checked(self.scores(), self.cohort())
     }
 
     /// The mean of `value` over the rows, under the sampling weights.

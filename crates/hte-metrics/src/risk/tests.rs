@@ -195,8 +195,35 @@ fn bad_input_is_an_error_that_names_the_cause() {
 fn every_criterion_prefers_the_true_risks() {
     let (cohort, truth) = patients(4, 500);
     let candidates = [uniform(8, 500), truth, vec![f64::NAN; 500]].map(Mean);
-    for criterion in [&Loss as &dyn Criterion<Mean>, &Brier, &CStatistic] {
+    for criterion in
+        [&Loss as &dyn Criterion<Mean>, &crate::Minimise(Brier), &crate::Maximise(CStatistic)]
+    {
         let scores = criterion.score(&cohort, &candidates, &[0; 500], &Context::default()).unwrap();
         assert!(scores[0].is_some() && scores[1] > scores[0] && scores[2].is_none());
     }
+}
+
+#[test]
+fn scores_of_a_holdout_are_compared_on_its_rows_and_with_no_others() {
+    let (cohort, truth) = patients(4, 200);
+    let held_out = |scores: &[f64], rows: std::ops::Range<usize>| hte_resample::HeldOut::<_, ()> {
+        predictions: Mean(scores[rows.clone()].to_vec()),
+        fold_of: vec![0; 100],
+        split: hte_resample::Split::Holdout(0.5),
+        folds: vec![hte_resample::Fold {
+            label: "1".into(),
+            training: (0..200).filter(|row| !rows.contains(row)).collect(),
+            held_out: rows.clone().collect(),
+        }],
+        rows: rows.collect(),
+        models: vec![],
+    };
+    let (rival, half) = (uniform(8, 200), cohort.subset(&Vec::from_iter(0..100)));
+    let ours = Evaluation::risk(&cohort, &held_out(&truth, 0..100)).unwrap();
+    let plain = Evaluation::risk(&half, &truth[..100]).unwrap().compare(&Brier, &rival[..100]);
+    assert_eq!(ours.compare(&Brier, &held_out(&rival, 0..100)).unwrap(), plain.unwrap());
+    assert!(ours.compare(&Brier, &held_out(&rival, 100..200)).is_err());
+    let whole = Evaluation::risk(&cohort, &truth).unwrap();
+    assert!(whole.compare(&Brier, &held_out(&rival, 0..100)).is_err());
+    assert!(whole.wrong_decisions(&held_out(&rival, 0..100), &[0.5]).is_err());
 }
