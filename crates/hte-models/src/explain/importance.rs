@@ -5,11 +5,9 @@ use hte_core::{
     distinct_names, gather, require,
 };
 use hte_metrics::Influence;
-use hte_resample::{HeldOut, in_parallel};
+use hte_resample::{HeldOut, in_parallel, subsample};
 use rand::seq::SliceRandom;
 use serde::Serialize;
-
-use super::sample;
 
 /// A kind of prediction that can be held against something observed in each row.
 pub trait Explained: Prediction {
@@ -138,7 +136,7 @@ impl Permutation {
                 return Err(Error::data("the rows to judge do not match the cohort"));
             }
             let most = rows.len().saturating_mul(self.rows).div_ceil(total.max(1));
-            let drawn = sample(rows.len(), most.max(2), cx);
+            let drawn = subsample(rows.len(), most.max(2), cx);
             let (rows, used) = (gather(rows, &drawn), covariates.select(&model.columns())?);
             let increases =
                 self.increases(*model, &used.subset(&drawn), &gather(&targets, &rows), cx)?;

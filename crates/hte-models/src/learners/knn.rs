@@ -7,6 +7,7 @@ use hte_core::{
     Cohort, Context, Error, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result,
     Saved, gather, require,
 };
+use hte_resample::subsample;
 use hte_solve::Moments;
 use hte_solve::neighbours::{Axis, Metric, Neighbour, Neighbours};
 use ndarray::ArrayView2;
@@ -22,7 +23,8 @@ pub struct Knn {
 }
 
 impl Knn {
-    /// The most training rows. Every prediction looks at all of them.
+    /// The most training rows that are kept, since every prediction looks at all of them. Of more, a
+    /// seeded sample is taken, with a note.
     pub const MOST_DONORS: usize = 50_000;
 
     /// With k the square root of the number of training rows.
@@ -40,11 +42,14 @@ impl Learner for Knn {
     type Output = Mean;
     type Model = KnnModel;
 
-    fn fit(&self, cohort: &Cohort, _: &Context) -> Result<KnnModel> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<KnnModel> {
+        if cohort.len() > Self::MOST_DONORS {
+            cx.note(format!("k-nearest neighbours keeps a sample of {} rows", Self::MOST_DONORS));
+            let kept = subsample(cohort.len(), Self::MOST_DONORS, &cx.child("donors"));
+            return self.fit(&cohort.subset(&kept), cx);
+        }
         let (rows, k) = (cohort.len(), self.k.unwrap_or(cohort.len().isqrt()));
         require(k > 0, "the number of neighbours", "at least 1", k)?;
-        let limit = format!("at most {}", Self::MOST_DONORS);
-        require(rows <= Self::MOST_DONORS, "the rows for k-nearest neighbours", &limit, rows)?;
         let mut axes = vec![];
         for name in cohort.covariates().names() {
             let values = cohort.covariates().complete(name).map_err(|e| cohort.locate(e))?;
