@@ -1,21 +1,20 @@
-//! An uplift study of simulated observational data: `cargo run --release --example uplift`.
+//! The uplift study of the paper on acute kidney injury, on simulated observational data.
 
+use hte::data::Generator;
 use hte::solve::expit;
 use hte::studies::{Adjust, OutcomeLearner, Uplift};
-use hte::{Cohort, Context, Frame, Result, Seed};
-use rand::RngExt;
+use hte::{Context, Direction, Result, Seed};
 
 /// The frail are treated more often and injured more often. Treatment helps only those whose
 /// kidneys are poor.
-fn simulate(patients: usize) -> Result<Cohort> {
-    let mut rng = Seed(1).rng();
-    let mut column = || (0..patients).map(|_| rng.random_range(-2.0..2.)).collect::<Vec<f64>>();
-    let (frailty, creatinine) = (column(), column());
-    let treated: Vec<bool> = frailty.iter().map(|&x| rng.random_bool(expit(0.8 * x))).collect();
-    let risk = |i: usize| expit(frailty[i] - 1. - f64::from(treated[i]) * (0.5 + creatinine[i]));
-    let injured: Vec<f64> = (0..patients).map(|i| rng.random_bool(risk(i)).into()).collect();
-    let covariates = Frame::new([("frailty", frailty), ("creatinine", creatinine)])?;
-    Cohort::adverse(covariates, injured)?.observational(treated)
+fn patients() -> Generator {
+    Generator::new(1500)
+        .normal("frailty", 0., 1.)
+        .normal("creatinine", 0., 1.)
+        .observational(|x| expit(0.8 * x["frailty"]))
+        .risk("injury", Direction::Adverse, |x, treated| {
+            expit(x["frailty"] - 1. - f64::from(treated) * (0.5 + x["creatinine"]))
+        })
 }
 
 fn main() -> Result<()> {
@@ -25,8 +24,10 @@ fn main() -> Result<()> {
     }";
     let study = Uplift::new("logistic", OutcomeLearner::Logistic.quick())
         .adjust(Adjust::new().graph(graph.parse()?));
-    let result = study.run(&simulate(1500)?, &Context::new(Seed(1)))?.result;
+    let simulated = patients().draw(Seed(1))?;
+    let result = study.run(&simulated.cohort, &Context::new(Seed(1)))?.result;
 
+    println!("true benefit       {:.3}", simulated.truth.average_benefit());
     if let Some(adjustment) = &result.adjustment {
         println!("crude benefit      {}", adjustment.crude);
         println!("adjusted benefit   {}", adjustment.effect.benefit);

@@ -2,8 +2,6 @@
 
 #[doc = include_str!("../README.md")]
 mod readme {}
-#[doc = include_str!("../docs/adding-a-learner.md")]
-mod adding_a_learner {}
 #[doc = include_str!("../docs/architecture.md")]
 mod architecture {}
 #[doc = include_str!("../docs/data.md")]
