@@ -98,6 +98,7 @@ pub fn outcome_learners() -> Result<Vec<Case<Mean>>> {
             "trees by arm",
             Strategy::Model.around(hte::models::ByArm(Forest::new().trees(2).depth(2))),
         ),
+        case("unshrunk lasso", Strategy::Model.around(Penalised::lasso().at(0.05))),
         case("voting", Voting::chosen(members(), Split::KFold(3))),
         case("stacking", Stacking::new(members(), Regression::new(), Split::KFold(3))),
         case("recalibration", Recalibrate { model, update: Update::InterceptAndSlope }),

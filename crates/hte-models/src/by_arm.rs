@@ -1,4 +1,4 @@
-//! Modelling treatment with learners that would shrink its effect away.
+//! Modelling treatment with one model for each arm.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::TREATED;
 const FEWEST_PER_ARM: usize = 30;
 
 /// Under [`Strategy::Model`](crate::Strategy::Model), fits a learner in each arm, as if every tree split
-/// on the treatment first. Trees that may ignore it put the untreated risk too near that of both arms.
+/// on the treatment first. Its effect may then differ freely between patients.
 ///
 /// Without the column [`TREATED`], or with under 30 rows in an arm, it is the learner itself.
 #[derive(Debug, Clone)]
@@ -34,7 +34,7 @@ impl<L: Learner<Output = Mean>> Learner for ByArm<L> {
     type Model = AnyModel<Mean>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
-        let modelled = cohort.covariates().names().iter().any(|name| name == TREATED);
+        let modelled = cohort.covariates().has(TREATED);
         let arms = modelled.then(|| arms(cohort.covariates())).transpose()?;
         let Some(arms) = arms.filter(|arms| arms.iter().all(|rows| rows.len() >= FEWEST_PER_ARM))
         else {

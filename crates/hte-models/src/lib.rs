@@ -1,4 +1,17 @@
-//! Outcome, risk and effect models for hte.
+//! Outcome, risk and effect models for `hte`. Each is a [`Learner`](hte_core::Learner), or a
+//! [`Tunable`](hte_resample::Tunable) path of them.
+//!
+//! | to predict | use |
+//! | --- | --- |
+//! | benefit, without settings | [`Auto`] |
+//! | benefit, by a named method | [`EffectModel`], [`CausalForest`], [`RiskBased`], [`AugmentedTian`] |
+//! | benefit, from any outcome learner | [`TwoModel`], [`SLearner`], [`XLearner`], [`RLearner`], [`DrLearner`] |
+//! | whom to treat | [`PolicyTree`] |
+//! | a risk or a mean | [`Regression`], [`Penalised`], [`Forest`], [`Boosting`], [`Network`], [`Svm`], [`Knn`], and [`Voting`] or [`Stacking`] over them |
+//! | the risk if left untreated | [`Strategy`] |
+//!
+//! [`LassoSelection`] and [`IterativeImputer`] are steps that need a model. [`Permutation`] and
+//! [`partial_dependence`] explain any model.
 
 mod by_arm;
 mod effect;
@@ -14,6 +27,7 @@ mod selection;
 mod sparse;
 mod strategy;
 mod trees;
+mod unshrunk;
 mod uplift;
 
 use hte_core::{AnyModel, Loader, Mean};
@@ -39,15 +53,22 @@ pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use sparse::{SparseModel, SparseRegression};
 pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
 pub use trees::{Boosting, BoostingModel, CausalForest, CausalForestModel, Forest, ForestModel};
+pub use unshrunk::{Unshrunk, UnshrunkModel};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {
-    meta::register(hte_data::loader())
+    hte_data::loader()
+        .with::<Blend>()
+        .with::<BoostedLinear>()
+        .with::<WithPrognosis>()
+        .with::<SModel>()
+        .with::<XModel>()
         .with::<SparseModel>()
         .with::<LinearModel>()
         .with::<Contrast>()
         .with::<ByArmModel>()
+        .with::<UnshrunkModel<AnyModel<Mean>>>()
         .with::<Policy>()
         .with::<TwoModels<AnyModel<Mean>>>()
         .with::<Recalibrated>()

@@ -6,11 +6,12 @@ use hte_core::{
     Cohort, Column, Context, Frame, Learner, Model, Names, Result, Term, Wrapper, distinct_names,
     fit_step,
 };
-use hte_data::{Encode, MeanImputer, Recipe, Select, Standardise};
+use hte_data::{Recipe, Select};
 use hte_metrics::Loss;
 use hte_resample::{Split, Tunable, Tuned};
 use serde::Serialize;
 
+use crate::linear::standardised;
 use crate::{LinearModel, Penalised, TREATED};
 
 /// Keeps the covariates to which a cross-validated lasso gives any weight.
@@ -68,12 +69,11 @@ impl Learner for LassoSelection {
         let (covariates, cx) = (cohort.covariates(), &cx.aside());
         let kept = self.kept(covariates)?;
         let lasso = Penalised::lasso().sparing(encoded(covariates, &kept)?);
-        let prepare = MeanImputer::new().then(Encode).then(Standardise);
-        let (step, prepared) = fit_step(&prepare, cohort, cx)?;
+        let (step, prepared) = fit_step(&standardised(), cohort, cx)?;
         let (lambda, lambdas, scores) = match self.lambda {
             Some(lambda) => (lambda, vec![lambda], vec![None]),
             None => {
-                let tuned = Tuned::new(prepare, lasso.clone(), self.split, Loss);
+                let tuned = Tuned::new(standardised(), lasso.clone(), self.split, Loss);
                 let mut search = tuned.choose(cohort, cx)?;
                 let stage = search.stages.swap_remove(0);
                 (search.chosen, stage.settings, stage.scores)

@@ -10,7 +10,7 @@ use hte_core::{
 use hte_data::{Encode, MeanImputer};
 use serde::{Deserialize, Serialize};
 
-use crate::Regression;
+use crate::{Regression, Unshrunk, UnshrunkModel};
 
 /// The covariate that [`Strategy::Model`] adds: 1 if treated, else 0. Selection always keeps it.
 pub const TREATED: &str = "(treated)";
@@ -42,7 +42,8 @@ pub enum Strategy {
     Untreated,
     /// Fit on everybody, without the treatment, weighted by the inverse probability of their arm.
     Weight,
-    /// Fit with the treatment as a covariate, and predict with it set to "untreated".
+    /// Fit with the treatment as a covariate, and predict with it set to "untreated". Its effect
+    /// is kept [`Unshrunk`], whatever the learner.
     #[default]
     Model,
 }
@@ -72,11 +73,16 @@ impl Strategy {
         if self != Self::Model {
             return Ok(covariates);
         }
-        if covariates.names().iter().any(|name| name == TREATED) {
+        if covariates.has(TREATED) {
             return Err(Error::column(TREATED, "has the name kept for the treatment; rename it"));
         }
         covariates.with(TREATED, cohort.treated()?.iter().map(|&t| t.into()).collect::<Vec<f64>>())
     }
+}
+
+/// The covariates with the column [`TREATED`], as if every row were in one arm.
+pub(crate) fn in_arm(covariates: &Frame, treated: bool) -> Result<Frame> {
+    covariates.clone().with(TREATED, vec![f64::from(treated); covariates.len()])
 }
 
 impl fmt::Display for Strategy {
@@ -110,8 +116,14 @@ impl<L: Learner<Output = Mean>> Prognostic<L> {
         Self { propensity: Some(learner.boxed()), ..self }
     }
 
+    /// Fits the learner as it is, for one that already leaves the treatment's effect [`Unshrunk`].
+    pub fn fit_plain(&self, cohort: &Cohort, cx: &Context) -> Result<PrognosticModel<L::Model>> {
+        let inner = self.learner.fit(&self.training(cohort, cx)?, cx)?;
+        Ok(PrognosticModel { strategy: self.strategy, inner })
+    }
+
     /// The cohort as the wrapped learner is given it.
-    pub fn training(&self, cohort: &Cohort, cx: &Context) -> Result<Cohort> {
+    fn training(&self, cohort: &Cohort, cx: &Context) -> Result<Cohort> {
         match self.strategy {
             Strategy::Ignore => Ok(cohort.clone()),
             Strategy::Untreated => cohort.arm(false),
@@ -133,10 +145,10 @@ impl<L: Learner<Output = Mean>> Prognostic<L> {
 
 impl<L: Learner<Output = Mean>> Learner for Prognostic<L> {
     type Output = Mean;
-    type Model = PrognosticModel<L::Model>;
+    type Model = PrognosticModel<UnshrunkModel<L::Model>>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
-        let inner = self.learner.fit(&self.training(cohort, cx)?, cx)?;
+        let inner = Unshrunk(&self.learner).fit(&self.training(cohort, cx)?, cx)?;
         Ok(PrognosticModel { strategy: self.strategy, inner })
     }
 }
@@ -146,7 +158,7 @@ impl<L: Learner<Output = Mean>> Learner for Prognostic<L> {
 pub struct PrognosticModel<M> {
     /// How treatment was handled.
     pub strategy: Strategy,
-    /// The wrapped model, fitted on the cohort of [`Prognostic::training`].
+    /// The wrapped model. Under [`Strategy::Model`] it also reads the column [`TREATED`].
     pub inner: M,
 }
 
@@ -164,7 +176,7 @@ impl<M: Model<Output = Mean>> Model for PrognosticModel<M> {
         if self.strategy != Strategy::Model {
             return self.inner.predict(covariates);
         }
-        self.inner.predict(&covariates.clone().with(TREATED, vec![0.; covariates.len()])?)
+        self.inner.predict(&in_arm(covariates, false)?)
     }
 
     fn columns(&self) -> Names {
@@ -172,7 +184,8 @@ impl<M: Model<Output = Mean>> Model for PrognosticModel<M> {
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
-        Ok(Saved::new(KIND, &self.strategy)?.with_parts(vec![self.inner.save(rows)?]))
+        Ok(Saved::new(PrognosticModel::KIND, &self.strategy)?
+            .with_parts(vec![self.inner.save(rows)?]))
     }
 
     fn linear(&self) -> Option<Linear> {
@@ -182,10 +195,8 @@ impl<M: Model<Output = Mean>> Model for PrognosticModel<M> {
     }
 }
 
-const KIND: &str = "prognostic";
-
 impl Load for PrognosticModel<AnyModel<Mean>> {
-    const KIND: &'static str = KIND;
+    const KIND: &'static str = "prognostic";
 
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
         Ok(Self { strategy: saved.state()?, inner: loader.load(saved.part(0)?)? })

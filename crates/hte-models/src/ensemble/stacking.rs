@@ -5,13 +5,10 @@ use hte_core::{
     Result, Saved, distinct_names,
 };
 use hte_resample::Split;
-use hte_solve::{Family, logit};
+use hte_solve::Family;
 
 use super::{Member, fit_members, out_of_fold};
-use crate::family_of;
-
-/// Risks are kept this far from 0 and 1, so that their log odds are finite.
-const MARGIN: f64 = 1e-4;
+use crate::linear::{bounded_link, family_of};
 
 /// Fits a combiner to its members' out-of-fold predictions of the training rows.
 ///
@@ -45,10 +42,7 @@ impl<C: Learner<Output = Mean>> Learner for Stacking<C> {
 }
 
 fn as_covariates(family: Family, predictions: &[Mean]) -> Result<Frame> {
-    let link = |&mean: &f64| match family {
-        Family::Logistic => logit(mean.clamp(MARGIN, 1. - MARGIN)),
-        Family::Gaussian => mean,
-    };
+    let link = |&mean: &f64| bounded_link(family, mean);
     let columns = predictions.iter().map(|own| own.iter().map(link).collect::<Vec<_>>());
     Frame::new((1..).map(|number| format!("member {number}")).zip(columns))
 }

@@ -8,8 +8,7 @@ use hte_solve::{Family, Perceptron, PerceptronFit};
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
-use super::design;
-use crate::linear::{family_of, problem};
+use crate::linear::{design, family_of, problem};
 
 /// The average prediction of networks with one hidden layer of logistic units, each fitted from
 /// its own random start.

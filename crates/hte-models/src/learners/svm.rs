@@ -5,9 +5,8 @@ use hte_resample::{Split, cross_fit};
 use hte_solve::{Family, Firth, Problem, logit, regress, support_vector_machine};
 use ndarray::{Axis, aview1};
 
-use super::design;
 use crate::LinearModel;
-use crate::linear::problem;
+use crate::linear::{design, problem};
 
 /// A linear support vector machine for a binary outcome, whose margin is turned into a risk.
 ///
@@ -94,9 +93,8 @@ fn platt(cohort: &Cohort, margins: &[f64]) -> Result<(f64, f64)> {
     let events = cohort.mean(cohort.y()) * cohort.len() as f64;
     let (low, high) = (1. / (cohort.len() as f64 - events + 2.), (events + 1.) / (events + 2.));
     let targets: Vec<f64> = cohort.y().iter().map(|&y| if y == 1. { high } else { low }).collect();
-    let weights: Vec<f64> = (0..cohort.len()).map(|row| cohort.weight(row)).collect();
-    let x = aview1(margins).insert_axis(Axis(1));
-    let curve = Problem::new(x, &targets, Family::Logistic).weights(&weights);
+    let curve = Problem::new(aview1(margins).insert_axis(Axis(1)), &targets, Family::Logistic);
+    let curve = cohort.weights().map_or(curve, |weights| curve.weights(weights));
     let fit = regress(&curve, Firth::IfSeparated)?.coefficients;
     // A falling curve would turn noise upside down and call it signal.
     Ok(match fit.weights[0] {

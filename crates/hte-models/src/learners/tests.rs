@@ -149,7 +149,7 @@ fn selection_keeps_what_matters_what_is_asked_for_and_the_treatment() {
     let selection = LassoSelection::new().lambda(0.06).keep(["Site"]);
     let learner = Strategy::Model.around(selection.then(hte_data::Encode).then(Regression::new()));
     let model = learner.fit(&cohort, &Context::default()).unwrap();
-    let chosen = model.inner.0.0.selection();
+    let chosen = model.inner.model.0.0.selection();
     assert_eq!(chosen.columns, ["x1", "class", "site", TREATED]);
     assert!(chosen.weights.iter().any(|(term, _)| term == "site = q"));
     assert_eq!(model.columns(), ["x1", "class", "site"]);
@@ -179,4 +179,15 @@ fn strategies_give_the_rates_of_a_confounded_table() {
             assert_eq!(model.linear().unwrap().columns(), ["severe"]);
         }
     }
+}
+
+#[test]
+fn neighbours_come_from_a_sample_of_a_large_cohort() {
+    let x: Vec<f64> = (0..60_000).map(f64::from).collect();
+    let cohort = Cohort::adverse(Frame::new([("x", x.clone())]).unwrap(), x).unwrap();
+    let cx = Context::default();
+    let model = Knn::new().fit(&cohort, &cx).unwrap();
+    let means = model.predict(&cohort.covariates().subset(&[1000, 59_000])).unwrap();
+    assert_abs_diff_eq!(means[..], [1000., 59_000.][..], epsilon = 20.);
+    assert!(cx.notes()[0].text.contains("sample of 50000 rows"));
 }

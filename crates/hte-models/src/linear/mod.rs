@@ -8,12 +8,14 @@ mod steady;
 mod tests;
 
 use hte_core::{
-    Cohort, Frame, Linear, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
+    Cohort, Frame, Learner, Linear, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
 };
+use hte_data::{Encode, MeanImputer, Standardise};
 use hte_solve::{Family, Problem};
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use penalised::tuned_lasso;
 pub use penalised::{Penalised, Sparing};
 pub use regression::{Regression, RegressionModel};
 pub use steady::SteadyRegression;
@@ -25,6 +27,13 @@ pub struct LinearModel {
     pub family: Family,
     /// The log odds, or the mean.
     pub predictor: Linear,
+}
+
+impl LinearModel {
+    /// Predicts `mean` for everyone.
+    pub(crate) fn constant(mean: f64) -> Self {
+        Self { family: Family::Gaussian, predictor: Linear { intercept: mean, terms: vec![] } }
+    }
 }
 
 impl Model for LinearModel {
@@ -59,6 +68,22 @@ impl Load for LinearModel {
 /// The loss that suits the cohort's outcome.
 pub fn family_of(cohort: &Cohort) -> Family {
     if cohort.outcome().binary { Family::Logistic } else { Family::Gaussian }
+}
+
+/// The step from raw covariates to complete, numeric and standardised ones.
+pub(crate) fn standardised() -> impl Learner<Output = Frame> {
+    MeanImputer::new().then(Encode).then(Standardise)
+}
+
+/// The linear predictor of `mean`. Risks are kept 0.0001 from 0 and 1, so that it is finite.
+pub(crate) fn bounded_link(family: Family, mean: f64) -> f64 {
+    family.link(if family == Family::Logistic { mean.clamp(1e-4, 1. - 1e-4) } else { mean })
+}
+
+/// Every covariate, as a matrix. A gap is an error that names its row in the source table.
+pub(crate) fn design(cohort: &Cohort) -> Result<Array2<f64>> {
+    let covariates = cohort.covariates();
+    covariates.matrix(covariates.names()).map_err(|error| cohort.locate(error))
 }
 
 /// The cohort's outcome on the columns of `x`, under its sampling weights.

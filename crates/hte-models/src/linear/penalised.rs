@@ -1,10 +1,11 @@
 //! Lasso, ridge and elastic net outcome models.
 
-use hte_core::{Cohort, Context, Linear, Mean, Names, Result, distinct_names};
-use hte_resample::Tunable;
+use hte_core::{Cohort, Context, Learner, Linear, Mean, Names, Result, Unchanged, distinct_names};
+use hte_metrics::Loss;
+use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::ElasticNet;
 
-use super::{LinearModel, family_of, grid, problem};
+use super::{LinearModel, design, family_of, grid, problem};
 
 /// A penalised linear or logistic regression of the outcome on every covariate.
 ///
@@ -30,19 +31,25 @@ impl Penalised {
     }
 }
 
+/// The lasso whose penalty has the least held-out loss on so many `folds`.
+pub(crate) fn tuned_lasso(cohort: &Cohort, folds: usize, cx: &Context) -> Result<LinearModel> {
+    let tuned = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(folds), Loss);
+    Ok(tuned.fit(cohort, cx)?.chain.1)
+}
+
 impl Tunable for Penalised {
     type Setting = f64;
     type Output = Mean;
     type Model = LinearModel;
 
     fn grid(&self, cohort: &Cohort) -> Result<Vec<f64>> {
-        let x = cohort.covariates().matrix(cohort.covariates().names())?;
+        let x = design(cohort)?;
         grid::wide(&self.0, &problem(x.view(), cohort), x.nrows(), x.ncols())
     }
 
     fn fit_grid(&self, cohort: &Cohort, grid: &[f64], _: &Context) -> Result<Vec<LinearModel>> {
         let (names, family) = (cohort.covariates().names(), family_of(cohort));
-        let x = cohort.covariates().matrix(names).map_err(|error| cohort.locate(error))?;
+        let x = design(cohort)?;
         let path = self.0.path(&problem(x.view(), cohort), grid)?.into_iter();
         Ok(path
             .map(|fit| LinearModel {

@@ -5,7 +5,7 @@ use hte_core::{
 };
 use hte_solve::{Firth, RegressError, regress};
 
-use super::{LinearModel, family_of, problem};
+use super::{LinearModel, design, family_of, problem};
 
 /// Logistic regression for a binary outcome and least squares for a continuous one, on every covariate.
 ///
@@ -52,8 +52,7 @@ impl Learner for Regression {
     type Model = RegressionModel;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<RegressionModel> {
-        let names = cohort.covariates().names();
-        let x = cohort.covariates().matrix(names).map_err(|error| cohort.locate(error))?;
+        let (names, x) = (cohort.covariates().names(), design(cohort)?);
         let problem = problem(x.view(), cohort);
         let separation = |columns: &[usize]| match columns {
             [] => "the outcome has one value".to_owned(),

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use hte_core::{
-    AnyModel, Chain, Cohort, Context, Learner, Mean, Model, Names, Result, Unchanged, fit_step,
-};
+use hte_core::{AnyModel, Chain, Cohort, Context, Learner, Mean, Model, Names, Result, fit_step};
 use hte_data::{Encode, MeanImputer, NaturalSplines, Standardise};
-use hte_metrics::Loss;
-use hte_resample::{Split, Tunable, Tuned};
+use hte_resample::Tunable;
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{ElasticNet, is_continuous};
 
-use super::{LinearModel, Penalised};
+use super::{LinearModel, Penalised, tuned_lasso};
 
 /// From this many events per column, shrinking would cost more in bias than it gains in variance.
 const PLENTY: f64 = 15.;
@@ -70,8 +67,7 @@ impl Learner for Shrunk {
         if events < 5. {
             return Penalised::ridge().at(1e3).fit(cohort, cx);
         }
-        let tuned = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(5), Loss);
-        Ok(tuned.fit(cohort, cx)?.chain.1)
+        tuned_lasso(cohort, 5, cx)
     }
 }
 

@@ -51,3 +51,35 @@ fn the_ridge_grid_starts_higher_and_ends_where_the_lasso_grid_does() {
         max_relative = 1e-9
     );
 }
+
+#[test]
+fn a_search_in_batches_is_the_search_in_one() -> hte_core::Result<()> {
+    use hte_core::{Cohort, Context, Mean, Result, Unchanged};
+    use hte_metrics::Loss;
+    use hte_resample::{Criterion, Split, Tuned};
+
+    struct InSevens;
+
+    impl Criterion<Mean> for InSevens {
+        fn score(
+            &self,
+            cohort: &Cohort,
+            means: &[Mean],
+            folds: &[usize],
+            cx: &Context,
+        ) -> Result<Vec<Option<f64>>> {
+            assert!(means.len() <= 7);
+            Loss.score(cohort, means, folds, cx)
+        }
+
+        fn batch(&self, _: usize) -> usize {
+            7
+        }
+    }
+
+    let (cohort, cx) = (crate::learners::tests::draw(200, 1, |x| x[0]).0, Context::default());
+    let whole = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(3), Loss);
+    let batched = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(3), InSevens);
+    assert_eq!(batched.choose(&cohort, &cx)?, whole.choose(&cohort, &cx)?);
+    Ok(())
+}

@@ -9,6 +9,7 @@ use hte_solve::expit;
 use serde::{Deserialize, Serialize};
 
 use super::nuisance::PROGNOSIS;
+use crate::CausalForestModel;
 
 /// A weighted sum of models of the benefit.
 ///
@@ -18,16 +19,14 @@ use super::nuisance::PROGNOSIS;
 pub struct Blend {
     state: State,
     models: Vec<AnyModel<Mean>>,
-    /// The last part, if it is an effect model rather than a regression.
-    effect: Option<AnyModel<Benefit>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct State {
     /// Whether benefits are differences in risk, and so between −1 and 1.
     binary: bool,
     parts: Vec<(f64, Scale)>,
-    effect_weight: Option<f64>,
 }
 
 /// What turns an effect on `scale` into a benefit, for each row.
@@ -40,25 +39,26 @@ pub(super) fn multipliers(scale: Scale, covariates: &Frame) -> Result<Vec<f64>> 
     })
 }
 
+/// The benefits that `effects` on `scale` amount to.
+pub(super) fn as_benefits(effects: &[f64], scale: Scale, covariates: &Frame) -> Result<Vec<f64>> {
+    Ok(effects
+        .iter()
+        .zip(multipliers(scale, covariates)?)
+        .map(|(effect, by)| effect * by)
+        .collect())
+}
+
 impl Blend {
     pub(super) fn new(
         cohort: &Cohort,
         parts: impl IntoIterator<Item = ((f64, Scale), AnyModel<Mean>)>,
     ) -> Self {
         let (parts, models) = parts.into_iter().unzip();
-        Self {
-            state: State { binary: cohort.outcome().binary, parts, effect_weight: None },
-            models,
-            effect: None,
-        }
+        Self { state: State { binary: cohort.outcome().binary, parts }, models }
     }
 
-    pub(super) fn with_effect(self, weight: f64, effect: AnyModel<Benefit>) -> Self {
-        Self {
-            state: State { effect_weight: Some(weight), ..self.state },
-            effect: Some(effect),
-            ..self
-        }
+    pub(super) fn alone(cohort: &Cohort, scale: Scale, model: AnyModel<Mean>) -> Self {
+        Self::new(cohort, [((1., scale), model)])
     }
 }
 
@@ -66,19 +66,10 @@ impl Model for Blend {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        let mut benefits = match self.effect.as_ref().zip(self.state.effect_weight) {
-            Some((effect, weight)) => {
-                effect.predict(covariates)?.iter().map(|benefit| weight * benefit).collect()
-            }
-            None => vec![0.; covariates.len()],
-        };
+        let mut benefits = vec![0.; covariates.len()];
         for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
-            let effects =
-                model.predict(covariates)?.0.into_iter().zip(multipliers(scale, covariates)?);
-            benefits
-                .iter_mut()
-                .zip(effects)
-                .for_each(|(sum, (effect, multiplier))| *sum += weight * effect * multiplier);
+            let part = as_benefits(&model.predict(covariates)?, scale, covariates)?;
+            benefits.iter_mut().zip(part).for_each(|(sum, benefit)| *sum += weight * benefit);
         }
         if self.state.binary {
             benefits.iter_mut().for_each(|benefit| *benefit = benefit.clamp(-1., 1.));
@@ -88,28 +79,17 @@ impl Model for Blend {
 
     fn columns(&self) -> Names {
         let relative = self.state.parts.iter().any(|&(_, scale)| scale == Scale::Relative);
-        let read = self
-            .models
-            .iter()
-            .flat_map(Model::columns)
-            .chain(self.effect.iter().flat_map(Model::columns));
+        let read = self.models.iter().flat_map(Model::columns);
         distinct_names(read.chain(relative.then(|| PROGNOSIS.into())))
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
-        let parts = self
-            .models
-            .iter()
-            .map(|model| model.save(rows))
-            .chain(self.effect.iter().map(|effect| effect.save(rows)))
-            .collect::<Result<_>>()?;
+        let parts = self.models.iter().map(|model| model.save(rows)).collect::<Result<_>>()?;
         Ok(Saved::new(Self::KIND, &self.state)?.with_parts(parts))
     }
 
     fn linear(&self) -> Option<Linear> {
-        let (&[(weight, Scale::Absolute)], None) = (&self.state.parts[..], &self.effect) else {
-            return None;
-        };
+        let [(weight, Scale::Absolute)] = self.state.parts[..] else { return None };
         Some(self.models[0].linear()?.scaled(weight))
     }
 }
@@ -119,9 +99,34 @@ impl Load for Blend {
 
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
         let state: State = saved.state()?;
-        let count = state.parts.len();
-        let models = (0..count).map(|at| loader.load(saved.part(at)?)).collect::<Result<_>>()?;
-        let effect = state.effect_weight.map(|_| loader.load(saved.part(count)?)).transpose()?;
-        Ok(Self { state, models, effect })
+        saved.ensure(state.parts.len() == saved.parts().len(), "not every part has one weight")?;
+        Ok(Self { state, models: loader.clone().with::<ForestPart>().load_parts(saved)? })
+    }
+}
+
+/// A causal forest as a part: its benefit is the mean of the R-learner's score.
+pub(super) struct ForestPart(pub CausalForestModel);
+
+impl Model for ForestPart {
+    type Output = Mean;
+
+    fn predict(&self, covariates: &Frame) -> Result<Mean> {
+        Ok(Mean(self.0.predict(covariates)?.0))
+    }
+
+    fn columns(&self) -> Names {
+        self.0.columns()
+    }
+
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        self.0.save(rows)
+    }
+}
+
+impl Load for ForestPart {
+    const KIND: &'static str = CausalForestModel::KIND;
+
+    fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
+        CausalForestModel::load(saved, loader).map(Self)
     }
 }

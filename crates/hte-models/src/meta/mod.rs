@@ -2,6 +2,7 @@
 
 mod auto;
 mod blend;
+mod candidates;
 mod nuisance;
 mod prognosis;
 mod pseudo_outcome;
@@ -12,8 +13,6 @@ mod tests;
 mod weighing;
 mod x_learner;
 
-use hte_core::Loader;
-
 pub use auto::{Auto, AutoModel, CandidateScore};
 pub use blend::Blend;
 pub use nuisance::{Nuisance, WithPrognosis};
@@ -22,12 +21,3 @@ pub use pseudo_outcome::{AugmentedTian, DrLearner, RLearner};
 pub use risk_based::RiskBased;
 pub use s_learner::{SLearner, SModel};
 pub use x_learner::{XLearner, XModel};
-
-pub(crate) fn register(loader: Loader) -> Loader {
-    loader
-        .with::<Blend>()
-        .with::<BoostedLinear>()
-        .with::<WithPrognosis>()
-        .with::<SModel>()
-        .with::<XModel>()
-}

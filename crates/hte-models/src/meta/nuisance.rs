@@ -10,6 +10,7 @@ use hte_resample::{Split, cross_fit};
 use hte_solve::Family;
 
 use super::Prognosis;
+use crate::linear::bounded_link;
 use crate::{SteadyRegression, family_of};
 
 /// The column that [`WithPrognosis`] adds.
@@ -54,7 +55,7 @@ impl Nuisance {
 
     /// The cohort with propensities: its own, or else cross-fitted ones.
     pub fn adjusted(&self, cohort: &Cohort, cx: &Context) -> Result<Cohort> {
-        if cohort.treated().and(cohort.propensity()).is_ok() {
+        if cohort.propensity().is_ok() {
             return Ok(cohort.clone());
         }
         Ok(Propensity::new(self.propensity.clone()).split(self.split).fit(cohort, cx)?.cohort)
@@ -114,10 +115,7 @@ pub struct WithPrognosis {
 
 impl WithPrognosis {
     fn add(&self, covariates: &Frame, means: &[f64]) -> Result<Frame> {
-        let link = |&mean: &f64| match self.family {
-            Family::Logistic => self.family.link(mean.clamp(1e-4, 1. - 1e-4)),
-            Family::Gaussian => mean,
-        };
+        let link = |&mean: &f64| bounded_link(self.family, mean);
         covariates.clone().with(PROGNOSIS, means.iter().map(link).collect::<Vec<_>>())
     }
 }

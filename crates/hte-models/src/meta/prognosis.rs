@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Mean, Model,
-    Names, Outcome, PatientRows, Result, Saved, Unchanged, distinct_names, fit_step,
+    AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Load, Loader, Mean, Model, Names,
+    Outcome, PatientRows, Result, Saved, distinct_names, fit_step,
 };
-use hte_data::{Encode, MeanImputer, Standardise};
-use hte_metrics::Loss;
-use hte_resample::{Split, Tuned};
-use hte_solve::Family;
 use hte_solve::sparse_sum::Terms;
 
-use crate::{Boosting, BoostingModel, LinearModel, Penalised, SparseModel, SparseRegression};
+use crate::linear::{standardised, tuned_lasso};
+use crate::{Boosting, BoostingModel, LinearModel, SparseModel, SparseRegression};
 
 /// Below so many patients there is nothing to cross-validate, and the model is the mean.
 const FEWEST_PATIENTS: usize = 20;
@@ -41,16 +38,11 @@ impl Learner for Prognosis {
             return Err(Error::data("there are no rows"));
         }
         if cohort.units().1 < FEWEST_PATIENTS || cohort.y().iter().all(|&y| y == cohort.y()[0]) {
-            let predictor = Linear { intercept: cohort.mean(cohort.y()), terms: vec![] };
-            return Ok(Arc::new(LinearModel { family: Family::Gaussian, predictor }));
+            return Ok(Arc::new(LinearModel::constant(cohort.mean(cohort.y()))));
         }
         let cx = &cx.aside().silent();
-        let (step, cohort) =
-            fit_step(&MeanImputer::new().then(Encode).then(Standardise), cohort, cx)?;
-        let linear = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(5), Loss)
-            .fit(&cohort, cx)?
-            .chain
-            .1;
+        let (step, cohort) = fit_step(&standardised(), cohort, cx)?;
+        let linear = tuned_lasso(&cohort, 5, cx)?;
         let mut offset = linear.predictor.evaluate(cohort.covariates())?;
         let shapes = bend(&cohort, &linear, &offset, cx)?;
         offset
@@ -102,18 +94,11 @@ impl Model for BoostedLinear {
     type Output = Mean;
 
     fn predict(&self, covariates: &Frame) -> Result<Mean> {
-        let parts = self
-            .linear
-            .predictor
-            .evaluate(covariates)?
-            .into_iter()
-            .zip(self.trees.linear_predictor(covariates)?)
-            .zip(self.shapes.predict(covariates)?.0);
-        Ok(Mean(
-            parts
-                .map(|((linear, trees), shapes)| self.linear.family.mean(linear + trees + shapes))
-                .collect(),
-        ))
+        let linear = self.linear.predictor.evaluate(covariates)?;
+        let (trees, shapes) =
+            (self.trees.linear_predictor(covariates)?, self.shapes.predict(covariates)?);
+        let mean = |row: usize| self.linear.family.mean(linear[row] + trees[row] + shapes[row]);
+        Ok(Mean((0..covariates.len()).map(mean).collect()))
     }
 
     fn columns(&self) -> Names {

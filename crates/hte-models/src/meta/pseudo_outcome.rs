@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use hte_core::{
     AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Learner, Mean, Outcome, Result,
-    Unchanged,
 };
-use hte_metrics::{Loss, Scale};
-use hte_resample::{Split, Tuned};
+use hte_metrics::Scale;
 use hte_solve::sparse_sum::Terms;
 
 use super::blend::multipliers;
 use super::{Blend, Nuisance};
-use crate::{Penalised, SparseRegression};
+use crate::SparseRegression;
+use crate::linear::tuned_lasso;
 
 /// The cohort with `scores` as its outcome, under `weights`.
-pub(super) fn scored(cohort: &Cohort, scores: Vec<f64>, weights: Vec<f64>) -> Result<Cohort> {
+fn scored(cohort: &Cohort, scores: Vec<f64>, weights: Vec<f64>) -> Result<Cohort> {
     cohort.with_outcome(Outcome::continuous("benefit"), scores)?.with_weights(weights)
 }
 
@@ -33,16 +32,6 @@ pub(super) fn residual_on_residual(cohort: &Cohort, means: &[f64], scale: Scale)
     };
     let (scores, weights) = (0..cohort.len()).map(row).unzip();
     scored(cohort, scores, weights)
-}
-
-fn fit_alone(
-    effect: &AnyLearner<Mean>,
-    scale: Scale,
-    cohort: &Cohort,
-    scores: &Cohort,
-    cx: &Context,
-) -> Result<Blend> {
-    Ok(Blend::new(cohort, [((1., scale), effect.fit(scores, &cx.child("effect"))?)]))
 }
 
 /// The R-learner: regresses the outcome's residual on the treatment's, with a slope that varies by
@@ -85,7 +74,10 @@ impl Learner for RLearner {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let fit = |cohort: &Cohort, means: &Mean, scale| {
-            fit_alone(&self.effect, scale, cohort, &residual_on_residual(cohort, means, scale)?, cx)
+            let scores = residual_on_residual(cohort, means, scale)?;
+            self.effect
+                .fit(&scores, &cx.child("effect"))
+                .map(|model| Blend::alone(cohort, scale, model))
         };
         if self.relative && cohort.outcome().binary {
             let (prognosis, cohort, means) = self.nuisance.with_prognosis(&cohort, cx)?;
@@ -123,7 +115,7 @@ impl Learner for DrLearner {
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let scores = self.nuisance.arm_means(&cohort, cx)?.scores(&cohort)?;
         let scores = cohort.with_outcome(Outcome::continuous("benefit"), scores.0)?;
-        fit_alone(&self.effect, Scale::Absolute, &cohort, &scores, cx)
+        Ok(Blend::alone(&cohort, Scale::Absolute, self.effect.fit(&scores, &cx.child("effect"))?))
     }
 }
 
@@ -157,13 +149,8 @@ impl Learner for AugmentedTian {
         let twice = |row: usize| cohort.outcome().sign() * if treated[row] { 2. } else { -2. };
         let scores =
             (0..cohort.len()).map(|row| twice(row) * (cohort.y()[row] - means[row])).collect();
-        let lasso = Tuned::new(Unchanged, Penalised::lasso(), Split::KFold(10), Loss).boxed();
-        fit_alone(
-            &lasso,
-            Scale::Absolute,
-            &cohort,
-            &scored(&cohort, scores, cohort.allocation_weights()?)?,
-            cx,
-        )
+        let scores = scored(&cohort, scores, cohort.allocation_weights()?)?;
+        let lasso = tuned_lasso(&scores, 10, &cx.child("effect"))?;
+        Ok(Blend::alone(&cohort, Scale::Absolute, Arc::new(lasso)))
     }
 }

@@ -6,8 +6,8 @@ use hte_core::{
 };
 
 use super::Nuisance;
-
-const TREATED: &str = "(treated)";
+use crate::strategy::in_arm;
+use crate::{Strategy, TREATED};
 
 /// The S-learner: fits the outcome on the covariates and the treatment under allocation weights, and
 /// predicts each patient in both arms. Its outcome learner must be able to find interactions.
@@ -34,9 +34,7 @@ impl Learner for SLearner {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SModel> {
         let cohort = self.0.adjusted(cohort, cx)?;
-        let treated: Vec<f64> = cohort.treated()?.iter().map(|&treated| treated.into()).collect();
-        let training =
-            cohort.with_covariates(cohort.covariates().clone().with(TREATED, treated)?)?;
+        let training = cohort.with_covariates(Strategy::Model.as_treated(&cohort)?)?;
         let outcome =
             self.0.outcome.fit(&training.with_weights(cohort.allocation_weights()?)?, cx)?;
         Ok(SModel { sign: cohort.outcome().sign(), outcome })
@@ -47,16 +45,9 @@ impl Model for SModel {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        let under = |arm: f64| {
-            self.outcome.predict(&covariates.clone().with(TREATED, vec![arm; covariates.len()])?)
-        };
-        Ok(Benefit(
-            under(1.)?
-                .iter()
-                .zip(under(0.)?.iter())
-                .map(|(treated, control)| self.sign * (treated - control))
-                .collect(),
-        ))
+        let under = |treated| self.outcome.predict(&in_arm(covariates, treated)?);
+        let pairs = under(true)?.0.into_iter().zip(under(false)?.0);
+        Ok(Benefit(pairs.map(|(treated, control)| self.sign * (treated - control)).collect()))
     }
 
     fn columns(&self) -> Names {

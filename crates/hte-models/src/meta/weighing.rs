@@ -11,12 +11,16 @@ const LEAST: f64 = 0.02;
 /// How far each candidate's `benefits` lower the R-loss from that of no effect, as a log-likelihood.
 ///
 /// `scores` has the R-learner's outcome and weights, on the scale that `multipliers` undo.
-pub(super) fn gains(scores: &Cohort, multipliers: &[f64], benefits: &[Vec<f64>]) -> Vec<f64> {
+pub(super) fn gains<'a>(
+    scores: &Cohort,
+    multipliers: &[f64],
+    benefits: impl Iterator<Item = &'a [f64]>,
+) -> Vec<f64> {
     let (y, mean, (units, count)) = (scores.y(), scores.mean(scores.y()), scores.units());
     let mut by_unit = vec![0.; count];
     (0..y.len()).for_each(|row| by_unit[units[row]] += scores.weight(row) * (y[row] - mean));
     let variance = by_unit.iter().map(|sum| sum * sum).sum::<f64>() / y.len() as f64;
-    let gain = |benefits: &Vec<f64>| {
+    let gain = |benefits: &[f64]| {
         let effects =
             benefits.iter().zip(multipliers).map(|(benefit, by)| benefit / by).enumerate();
         effects
@@ -24,13 +28,12 @@ pub(super) fn gains(scores: &Cohort, multipliers: &[f64], benefits: &[Vec<f64>])
             .sum::<f64>()
             / variance
     };
-    benefits.iter().map(gain).map(|gain| if gain.is_finite() { gain } else { 0. }).collect()
+    benefits.map(gain).map(|gain| if gain.is_finite() { gain } else { 0. }).collect()
 }
 
 /// Weights that sum to 1, in proportion to prior × exp([`TRUST`] × gain).
-pub(super) fn weights(priors: &[f64], gains: &[f64]) -> Vec<f64> {
-    let logs: Vec<f64> =
-        priors.iter().zip(gains).map(|(prior, gain)| prior.ln() + TRUST * gain).collect();
+pub(super) fn weights(priors: impl Iterator<Item = f64>, gains: &[f64]) -> Vec<f64> {
+    let logs: Vec<f64> = priors.zip(gains).map(|(prior, gain)| prior.ln() + TRUST * gain).collect();
     let largest = logs.iter().copied().fold(f64::MIN, f64::max);
     let shares: Vec<f64> = logs
         .iter()

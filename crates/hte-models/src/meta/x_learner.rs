@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyLearner, AnyModel, Benefit, Cohort, Context, Design, Frame, Learner, Linear, Load, Loader,
-    Mean, Model, Names, Outcome, PatientRows, Result, Saved, distinct_names,
+    AnyLearner, AnyModel, Benefit, Cohort, Context, Design, Frame, Learner, Load, Loader, Mean,
+    Model, Names, Outcome, PatientRows, Result, Saved, distinct_names,
 };
-use hte_solve::Family;
 
 use super::Nuisance;
 use crate::LinearModel;
@@ -63,8 +62,7 @@ impl Learner for XLearner {
         let propensity: AnyModel<Mean> = if cohort.design() == Some(Design::Observational) {
             self.nuisance.propensity.fit(&assignment, &cx.child("propensity"))?
         } else {
-            let predictor = Linear { intercept: cohort.mean(assignment.y()), terms: vec![] };
-            Arc::new(LinearModel { family: Family::Gaussian, predictor })
+            Arc::new(LinearModel::constant(cohort.mean(assignment.y())))
         };
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let weighted = cohort.with_weights(cohort.allocation_weights()?)?;

@@ -60,67 +60,57 @@ impl CausalForest {
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<(CausalForestModel, Benefit)> {
-        let (outcome, treatment) = self.residuals(cohort, cx)?;
-        self.fit_residuals(cohort, &outcome, &treatment, cx)
+        let (cohort, means) = self.centred(cohort, cx)?;
+        self.fit_centred(&cohort, &means, cx)
     }
 
-    /// Like [`fit_out_of_bag`](Self::fit_out_of_bag), from residuals that are at hand: the `outcome`
-    /// less its held-out mean, and the `treatment` (0 or 1) less the propensity.
-    ///
-    /// The cohort gives the covariates, weights, patients and the outcome's direction.
-    pub fn fit_residuals(
+    /// Like [`fit_out_of_bag`](Self::fit_out_of_bag), for a cohort with propensities whose held-out
+    /// `means` of the outcome are at hand.
+    pub fn fit_centred(
         &self,
         cohort: &Cohort,
-        outcome: &[f64],
-        treatment: &[f64],
+        means: &[f64],
         cx: &Context,
     ) -> Result<(CausalForestModel, Benefit)> {
+        cohort.check_length("means", means.len())?;
         with_rows(cohort, |rows| {
-            let grown = self.grow(cohort, rows, Residuals { outcome, treatment }, cx)?;
+            let grown = self.grow(cohort, rows, means, cx)?;
             let benefit = Benefit(finite(grown.out_of_bag(rows)?)?);
             Ok((CausalForestModel::new(cohort, grown.trees), benefit))
         })
     }
 
-    fn grow(
-        &self,
-        cohort: &Cohort,
-        rows: &Rows,
-        residuals: Residuals,
-        cx: &Context,
-    ) -> Result<Grown> {
-        let gains: Vec<f64> =
-            residuals.outcome.iter().map(|y| cohort.outcome().sign() * y).collect();
-        self.settings.fit(rows, Residuals { outcome: &gains, ..residuals }, &cx.child("effect"))
+    fn grow(&self, cohort: &Cohort, rows: &Rows, means: &[f64], cx: &Context) -> Result<Grown> {
+        let (sign, arms) = (cohort.outcome().sign(), cohort.treated()?.iter());
+        let outcome: Vec<f64> = cohort.y().iter().zip(means).map(|(y, m)| sign * (y - m)).collect();
+        let treatment: Vec<f64> =
+            arms.zip(cohort.propensity()?).map(|(&t, e)| f64::from(t) - e).collect();
+        let residuals = Residuals { outcome: &outcome, treatment: &treatment };
+        self.settings.fit(rows, residuals, &cx.child("effect"))
     }
 
-    fn residuals(&self, cohort: &Cohort, cx: &Context) -> Result<(Vec<f64>, Vec<f64>)> {
-        let treated = cohort.treated()?;
+    /// The cohort with propensities, and the held-out means of its outcome.
+    fn centred(&self, cohort: &Cohort, cx: &Context) -> Result<(Cohort, Mean)> {
         cohort.arm(true).and(cohort.arm(false))?;
-        let propensity = match cohort.propensity() {
-            Ok(known) => known.to_vec(),
-            Err(_) => self.estimate_propensity(cohort, &cx.child("propensity"))?,
+        let columns = cohort.covariates().names().len();
+        let adjusted = if cohort.propensity().is_ok() {
+            cohort.clone()
+        } else {
+            let forest = Forest::new().trees(100).smallest_leaf(20);
+            let forest = || forest.columns_per_split(columns.div_ceil(2).clamp(1, 30)).boxed();
+            let learner = Encode.then(self.propensity.clone().unwrap_or_else(forest));
+            Propensity::new(learner).fit(cohort, &cx.child("propensity"))?.cohort
         };
         let cx = cx.child("outcome");
         let means = match &self.outcome {
-            Some(learner) => cross_fit(learner, cohort, Split::KFold(5), &cx)?.predictions,
+            Some(learner) => cross_fit(learner, &adjusted, Split::KFold(5), &cx)?.predictions,
             None => {
-                let columns = (cohort.covariates().names().len() / 3).clamp(1, 30);
                 let forest = Forest::new().trees((self.settings.trees / 10).max(100));
-                forest.columns_per_split(columns).smallest_leaf(10).fit_out_of_bag(cohort, &cx)?.1
+                let forest = forest.columns_per_split((columns / 3).clamp(1, 30)).smallest_leaf(10);
+                forest.fit_out_of_bag(&adjusted, &cx)?.1
             }
         };
-        let outcome = cohort.y().iter().zip(means.iter()).map(|(y, mean)| y - mean);
-        let treatment = treated.iter().zip(propensity).map(|(&t, e)| f64::from(t) - e);
-        Ok((outcome.collect(), treatment.collect()))
-    }
-
-    fn estimate_propensity(&self, cohort: &Cohort, cx: &Context) -> Result<Vec<f64>> {
-        let columns = cohort.covariates().names().len().div_ceil(2).clamp(1, 30);
-        let forest = Forest::new().trees(100).columns_per_split(columns).smallest_leaf(20);
-        let learner = self.propensity.clone().unwrap_or_else(|| forest.boxed());
-        let fitted = Propensity::new(Encode.then(learner)).fit(cohort, cx)?;
-        Ok(fitted.cohort.propensity()?.to_vec())
+        Ok((adjusted, means))
     }
 }
 
@@ -129,10 +119,8 @@ impl Learner for CausalForest {
     type Model = CausalForestModel;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<CausalForestModel> {
-        let (outcome, treatment) = &self.residuals(cohort, cx)?;
-        let grown = with_rows(cohort, |rows| {
-            self.grow(cohort, rows, Residuals { outcome, treatment }, cx)
-        })?;
+        let (cohort, means) = &self.centred(cohort, cx)?;
+        let grown = with_rows(cohort, |rows| self.grow(cohort, rows, means, cx))?;
         Ok(CausalForestModel::new(cohort, grown.trees))
     }
 }

@@ -8,7 +8,7 @@ use hte_core::{
 };
 use hte_data::{Encode, Standardise};
 use hte_metrics::Loss;
-use hte_models::{LassoSelection, Penalised, Selection, Stacking, Voting};
+use hte_models::{LassoSelection, Penalised, Selection, Stacking, Unshrunk, Voting};
 use hte_resample::{Split, Tuned, in_parallel};
 use serde::{Serialize, Serializer};
 
@@ -43,13 +43,14 @@ impl Entrant {
     }
 
     fn settle(&self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Settled> {
-        match self {
-            Self::BuiltIn(learner) => learner.tune(cohort, split, cx),
-            Self::Own(_, learner) => Ok(Settled {
+        let Settled { learner, setting } = match self {
+            Self::BuiltIn(learner) => learner.tune(cohort, split, cx)?,
+            Self::Own(_, learner) => Settled {
                 learner: Encode.then(learner.clone()).boxed(),
                 setting: "as given".into(),
-            }),
-        }
+            },
+        };
+        Ok(Settled { learner: Unshrunk(learner).boxed(), setting })
     }
 }
 

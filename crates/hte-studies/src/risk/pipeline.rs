@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hte_causal::Propensity;
 use hte_core::{
-    AnyLearner, AnyModel, Chain, Cohort, Context, Frame, Learner, Mean, Model, Result,
-    distinct_names, fit_step,
+    AnyLearner, AnyModel, Chain, Cohort, Context, Frame, Mean, Model, Result, distinct_names,
+    fit_step,
 };
 use hte_models::{PrognosticModel, SteadyRegression, Strategy, TREATED};
 
@@ -53,7 +53,7 @@ impl Pipeline {
                 Propensity::new(SteadyRegression).restricted(self.restricted || in_fold);
             prepared = propensity.fit(&prepared, cx)?.cohort;
         }
-        let model = self.strategy.around(&self.contest).fit(&prepared, cx)?;
+        let model = self.strategy.around(&self.contest).fit_plain(&prepared, cx)?;
         Ok(Fitted { prepare, model, training })
     }
 }

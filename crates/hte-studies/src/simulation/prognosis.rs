@@ -1,6 +1,6 @@
 //! The simulation study of treatment in prognostic models (Groenwold and colleagues, 2016).
 
-use hte_core::{Context, Estimate, Learner, Model, Result, Seed, gather, require};
+use hte_core::{Context, Estimate, Model, Result, Seed, gather, require};
 use hte_data::{Generator, PrognosisScenario, Simulated};
 use hte_metrics::WrongDecisions;
 use hte_models::{Prognostic, Regression, Strategy};
@@ -154,7 +154,7 @@ fn fitted(
 ) -> Result<Measures> {
     let everybody = &data.0.cohort;
     let cohort = everybody.with_covariates(everybody.covariates().select(predictors)?)?;
-    let model = learner.fit(&cohort, cx)?;
+    let model = learner.fit_plain(&cohort, cx)?;
     let untreated = model.predict(cohort.covariates())?;
     let se = model.inner.coefficient(PREDICTORS[0])?.se().unwrap_or(f64::NAN);
     Ok(match model.strategy {
