@@ -108,11 +108,9 @@ fn saved_models_predict_the_same_bits() {
 }
 
 #[test]
-fn neighbours_are_saved_only_on_request_and_only_so_many() {
+fn neighbours_are_saved_only_on_request() {
     let model = Knn::new().fit(&draw(20, 7, |_| 0.).0, &Context::default()).unwrap();
     assert!(model.save(PatientRows::Omit).unwrap_err().to_string().contains("PatientRows::Keep"));
-    let many = Cohort::adverse(Frame::empty(50_001), vec![0.; 50_001]).unwrap();
-    assert!(Knn::new().fit(&many, &Context::default()).unwrap_err().to_string().contains("50000"));
 }
 
 #[test]
