@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 pub struct Approx(Value);
 
 impl Approx {
-    /// From an estimate, a bundle of metrics, a study's result or anything else that is serialisable.
-    /// For predictions and frames see [`Comparable`].
+    /// From predictions, an estimate, a study's result, a `Result` of those or anything else that is
+    /// serialisable. NaN and the infinities all count as missing. For frames see [`Comparable`].
     ///
     /// # Panics
     /// If `result` has no JSON form.

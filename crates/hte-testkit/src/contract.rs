@@ -54,7 +54,10 @@ impl fmt::Debug for Breaches {
 
 impl std::error::Error for Breaches {}
 
-/// Tests every [`Clause`] on a [`trial`] of 200 patients. The `loader` must know the model's kind.
+/// Tests every [`Clause`] on a [`trial`] of 200 patients.
+///
+/// The `loader` must know the model's kind: `hte::studies::loader()` knows the built-in ones, and
+/// [`Loader::with`] adds yours. For a model that cannot be saved, see [`Contract::except`].
 pub fn check_learner(
     learner: &impl Learner<Output: Comparable>,
     loader: &Loader,
@@ -247,6 +250,8 @@ impl<'a, O: Comparable> Subject<'a, O> {
     }
 
     fn degenerate(&self) -> Verdict {
+        // A model that is never saved has one fault, not one for each cohort.
+        let saves = self.contract.asks(Clause::Saving) && caught(|| self.saving()).is_ok();
         let mut breaches = vec![];
         for (description, cohort) in degenerate(&self.cohort)? {
             let verdict = caught(|| {
@@ -254,7 +259,7 @@ impl<'a, O: Comparable> Subject<'a, O> {
                 let Ok(output) = model.predict(cohort.covariates()) else { return Ok(()) };
                 let subject =
                     Subject { expected: whole(output, cohort.len())?, cohort, model, ..*self };
-                if self.contract.asks(Clause::Saving) { subject.saving() } else { Ok(()) }
+                if saves { subject.saving() } else { Ok(()) }
             });
             breaches.extend(verdict.err().map(|what| format!("with {description}, {what}")));
         }

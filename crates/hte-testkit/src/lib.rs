@@ -21,6 +21,7 @@
 mod compare;
 mod contract;
 mod samples;
+mod shape;
 mod strategies;
 #[cfg(test)]
 mod tests;
@@ -28,5 +29,6 @@ mod tests;
 pub use compare::{Approx, Comparable};
 pub use contract::{Breaches, Clause, Contract, check_learner};
 pub use samples::{raw_trial, trial};
-pub use strategies::{Shape, cohorts, frames, scored, scores};
+pub use shape::Shape;
+pub use strategies::{cohorts, frames, scored, scores};
 pub use {approx, proptest};

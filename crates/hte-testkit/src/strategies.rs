@@ -1,152 +1,146 @@
 //! Generators of valid but awkward input. A failing case shrinks to fewer rows and plainer values.
+//!
+//! Each row is a list of draws that the columns interpret, so that shrinking can remove any row.
 
-use std::ops::RangeInclusive;
-
-use hte_core::{Categorical, Cohort, Column, Frame, Result, Scored};
+use hte_core::{Categorical, Cohort, Column, Direction, Frame, Outcome, Result, Scored};
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 
-/// What generated frames and cohorts may hold.
-#[derive(Debug, Clone)]
-pub struct Shape {
-    rows: RangeInclusive<usize>,
-    columns: RangeInclusive<usize>,
-    gaps: bool,
-    categories: bool,
-    continuous: bool,
-    weights: bool,
-    groups: bool,
+use crate::Shape;
+
+/// A number between −1 and 1, of which 0 is the plainest. Whole steps shrink quickly.
+fn draw() -> impl Strategy<Value = f64> {
+    (-99_999..=99_999).prop_map(|step| f64::from(step) / 1e5)
 }
 
-impl Default for Shape {
-    fn default() -> Self {
-        Self {
-            rows: 2..=60,
-            columns: 1..=4,
-            gaps: true,
-            categories: true,
-            continuous: false,
-            weights: false,
-            groups: false,
+/// How draws become numbers.
+#[derive(Debug, Clone, Copy)]
+enum Numbers {
+    Tied,
+    Distinct,
+    Equal(f64),
+    ApartByRounding,
+}
+
+impl Numbers {
+    fn any() -> impl Strategy<Value = Self> {
+        prop_oneof![
+            3 => Just(Self::Tied),
+            4 => Just(Self::Distinct),
+            1 => draw().prop_map(Self::Equal),
+            1 => Just(Self::ApartByRounding),
+        ]
+    }
+
+    fn of(self, draw: f64) -> f64 {
+        match self {
+            Self::Tied => (2.5 * draw).round() + 0.,
+            Self::Distinct => 100. * draw,
+            Self::Equal(value) => value,
+            Self::ApartByRounding => 1. + (3. * draw.abs()).floor() * f64::EPSILON,
         }
     }
 }
 
-impl Shape {
-    /// 2 to 60 rows and 1 to 4 columns, with gaps and categories, and a binary outcome.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The number of rows. A cohort has at least two, one in each arm.
-    pub fn rows(self, rows: RangeInclusive<usize>) -> Self {
-        Self { rows, ..self }
-    }
-
-    /// The number of columns, which are named `x1`, `x2` and so on.
-    pub fn columns(self, columns: RangeInclusive<usize>) -> Self {
-        Self { columns, ..self }
-    }
-
-    /// Whether columns may have gaps, from a few to nearly all.
-    pub fn gaps(self, gaps: bool) -> Self {
-        Self { gaps, ..self }
-    }
-
-    /// Whether columns may be categorical, with rare levels.
-    pub fn categories(self, categories: bool) -> Self {
-        Self { categories, ..self }
-    }
-
-    /// Whether the outcome is a measurement rather than an event.
-    pub fn continuous(self, continuous: bool) -> Self {
-        Self { continuous, ..self }
-    }
-
-    /// Whether rows have sampling weights, from 0.01 to 100.
-    pub fn weights(self, weights: bool) -> Self {
-        Self { weights, ..self }
-    }
-
-    /// Whether rows belong to trials, some as small as one patient in each arm.
-    pub fn groups(self, groups: bool) -> Self {
-        Self { groups, ..self }
-    }
+/// The share of flags that are set, from none to nearly all.
+fn share() -> impl Strategy<Value = f64> {
+    select(vec![0., 0.03, 0.2, 0.5, 0.5, 0.95])
 }
 
-/// `len` finite scores: distinct, heavily tied, all equal, or apart only by rounding.
-pub fn scores(len: usize) -> impl Strategy<Value = Vec<f64>> {
-    prop_oneof![
-        3 => vec((-2..=2).prop_map(f64::from), len),
-        4 => vec(-100.0..100., len),
-        1 => (-1.0..1.).prop_map(move |score| vec![score; len]),
-        1 => vec((0..3).prop_map(|steps| 1. + f64::from(steps) * f64::EPSILON), len),
-    ]
+fn flag(share: f64, draw: f64) -> bool {
+    draw.abs() > 1. - share
 }
 
-/// Flags of which a share is set, from none to nearly all.
-fn flags(len: usize) -> impl Strategy<Value = Vec<bool>> {
-    let shares = prop::sample::select(vec![0., 0.03, 0.2, 0.5, 0.5, 0.95]);
-    shares.prop_flat_map(move |share| vec(prop::bool::weighted(share), len))
+/// One of four labels, of which the last two are rare.
+fn label(draw: f64) -> &'static str {
+    ["a", "b", "c", "d"][[0.57, 0.86, 0.95].partition_point(|&edge| edge < draw.abs())]
 }
 
-fn labels(len: usize) -> impl Strategy<Value = Vec<&'static str>> {
-    vec(prop_oneof![12 => Just("a"), 6 => Just("b"), 2 => Just("c"), 1 => Just("d")], len)
+/// Whether a column is categorical, how else it has numbers, and its share of gaps.
+type Style = (bool, Numbers, f64);
+
+/// Each column's draws for its value and its gap.
+type Cells = Vec<[f64; 2]>;
+
+fn styles(shape: &Shape) -> impl Strategy<Value = Vec<Style>> + use<> {
+    let chance = |allowed: bool, chance| prop::bool::weighted(if allowed { chance } else { 0. });
+    let gaps = (chance(shape.gaps, 0.5), share()).prop_map(|(any, share)| f64::from(any) * share);
+    vec((chance(shape.categories, 0.3), Numbers::any(), gaps), shape.columns.clone())
 }
 
-fn column(len: usize, shape: &Shape) -> impl Strategy<Value = Column> + use<> {
-    let Shape { gaps, categories, .. } = *shape;
-    let parts = (prop::bool::weighted(0.3), scores(len), labels(len), any::<bool>(), flags(len));
-    parts.prop_map(move |(categorical, mut numbers, mut labels, gappy, missing)| {
-        for row in (0..len).filter(|&row| gaps && gappy && missing[row]) {
-            (numbers[row], labels[row]) = (f64::NAN, "");
-        }
-        if categories && categorical { Categorical::new(labels).into() } else { numbers.into() }
-    })
+fn cells(shape: &Shape) -> impl Strategy<Value = Cells> + use<> {
+    vec([draw(), draw()], *shape.columns.end())
 }
 
-fn frame(len: usize, shape: &Shape) -> impl Strategy<Value = Frame> + use<> {
-    valid(vec(column(len, shape), shape.columns.clone()).prop_map(move |columns| {
-        Frame::of_length(len, (1..).map(|number| format!("x{number}")).zip(columns))
-    }))
+fn frame(styles: &[Style], rows: &[Cells]) -> Result<Frame> {
+    let column = |(at, &(categorical, numbers, gaps)): (usize, &Style)| {
+        let draws = rows.iter().map(|row| row[at]);
+        let draws = draws.map(|[value, gap]| (!flag(gaps, gap)).then_some(value));
+        let column: Column = match categorical {
+            true => Categorical::new(draws.map(|draw| draw.map_or("", label))).into(),
+            false => Vec::from_iter(draws.map(|draw| draw.map(|draw| numbers.of(draw)))).into(),
+        };
+        (format!("x{}", at + 1), column)
+    };
+    Frame::of_length(rows.len(), styles.iter().enumerate().map(column))
 }
 
 fn valid<T: std::fmt::Debug>(made: impl Strategy<Value = Result<T>>) -> impl Strategy<Value = T> {
     made.prop_filter_map("the input is not valid", Result::ok)
 }
 
+/// `len` finite scores: distinct, heavily tied, all equal, or apart only by rounding.
+pub fn scores(len: usize) -> impl Strategy<Value = Vec<f64>> {
+    (Numbers::any(), vec(draw(), len))
+        .prop_map(|(numbers, draws)| draws.into_iter().map(|draw| numbers.of(draw)).collect())
+}
+
 /// Frames with ties, constant columns and, as the `shape` allows, gaps and rare levels.
 pub fn frames(shape: Shape) -> impl Strategy<Value = Frame> {
-    shape.rows.clone().prop_flat_map(move |len| frame(len, &shape))
+    let parts = (styles(&shape), vec(cells(&shape), shape.rows.clone()));
+    valid(parts.prop_map(|(styles, rows)| frame(&styles, &rows)))
 }
 
 /// Randomised cohorts on such [`frames`], with either direction of outcome, events from none to
 /// nearly all, and arms as small as one patient.
 pub fn cohorts(shape: Shape) -> impl Strategy<Value = Cohort> {
-    shape.rows.clone().prop_flat_map(move |len| {
-        let (len, Shape { continuous, weights, groups, .. }) = (len.max(2), shape.clone());
-        let events = flags(len).prop_map(|events| events.into_iter().map(f64::from).collect());
-        let y = if continuous { scores(len).boxed() } else { events.boxed() };
-        let design = (flags(len), labels(len), vec(-2.0..2f64, len));
-        valid((frame(len, &shape), y, any::<bool>(), design).prop_map(move |parts| {
-            let (covariates, y, desirable, (mut treated, mut trials, log_weights)) = parts;
-            let cohort = if desirable { Cohort::desirable } else { Cohort::adverse };
-            let mut cohort = cohort(covariates, y.clone())?;
-            let outcome = hte_core::Outcome { binary: !continuous, ..cohort.outcome().clone() };
-            cohort = cohort.with_outcome(outcome, y)?;
-            if weights {
-                cohort = cohort.with_weights(log_weights.iter().map(|&power| 10f64.powf(power)))?;
-            }
-            if !groups {
-                trials.fill("a");
-            }
-            give_both_arms(&mut treated, &mut trials);
-            if groups {
-                cohort = cohort.with_groups(Categorical::new(trials))?;
-            }
-            cohort.randomised(treated)
-        }))
-    })
+    scored(shape).prop_map(|scored| scored.cohort)
+}
+
+/// Such [`cohorts`], each with [`scores`] for its rows.
+pub fn scored(shape: Shape) -> impl Strategy<Value = Scored> {
+    let len = *shape.rows.start().max(&2)..=*shape.rows.end().max(&2);
+    let rows = vec(([draw(), draw(), draw(), draw(), draw()], cells(&shape)), len);
+    let direction = select(vec![Direction::Adverse, Direction::Desirable]);
+    let design = (direction, Numbers::any(), Numbers::any(), share(), share());
+    valid((styles(&shape), rows, design).prop_map(move |(styles, rows, design)| {
+        let (direction, measurement, ranking, events, allocation) = design;
+        let (own, cells): (Vec<[f64; 5]>, Vec<Cells>) = rows.into_iter().unzip();
+        let [y, arm, trial, weight, score] =
+            [0, 1, 2, 3, 4].map(|at| own.iter().map(move |row| row[at]));
+        let y: Vec<f64> = match shape.continuous {
+            true => y.map(|draw| measurement.of(draw)).collect(),
+            false => y.map(|draw| flag(events, draw).into()).collect(),
+        };
+        let outcome = Outcome { name: "outcome".into(), direction, binary: !shape.continuous };
+        let mut cohort = Cohort::adverse(frame(&styles, &cells)?, &y)?.with_outcome(outcome, y)?;
+        if shape.weights {
+            cohort = cohort.with_weights(weight.map(|draw| 100f64.powf(draw)))?;
+        }
+        let mut treated: Vec<bool> = arm.map(|draw| flag(allocation, draw)).collect();
+        let mut trials: Vec<&str> =
+            trial.map(|draw| if shape.groups { label(draw) } else { "a" }).collect();
+        give_both_arms(&mut treated, &mut trials);
+        if shape.groups {
+            cohort = cohort.with_groups(trials)?;
+        }
+        Scored::new(
+            &cohort.randomised(treated)?,
+            score.map(|draw| ranking.of(draw)).collect(),
+            None,
+        )
+    }))
 }
 
 /// Opens each trial with a patient in each arm, so that no row is dropped.
@@ -163,11 +157,4 @@ fn give_both_arms(treated: &mut [bool], trials: &mut [&str]) {
             (treated[row], treated[row + 1]) = (false, true);
         }
     }
-}
-
-/// Such [`cohorts`], each with [`scores`] for its rows.
-pub fn scored(shape: Shape) -> impl Strategy<Value = Scored> {
-    cohorts(shape).prop_flat_map(|cohort| {
-        valid(scores(cohort.len()).prop_map(move |scores| Scored::new(&cohort, scores, None)))
-    })
 }

@@ -6,7 +6,7 @@ use hte_core::{
 };
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{TestError, TestRunner};
 
 use super::*;
 
@@ -81,6 +81,8 @@ fn each_planted_fault_breaks_its_clause() {
         let breaches = check_learner(&Faulty(Some(fault), 0.), &loader).unwrap_err();
         assert_eq!(breaches.0[0].0, fault, "{breaches}");
     }
+    let unknown_kind = check_learner(&Faulty(None, 0.), &Loader::default()).unwrap_err();
+    assert!(matches!(unknown_kind.0[..], [(Saving, _)]), "{unknown_kind}");
     Contract::new().except(Saving).check(&Faulty(None, 0.)).unwrap();
 }
 
@@ -114,4 +116,17 @@ fn generated_cohorts_keep_their_shape_and_reach_the_awkward_cases() {
     assert_eq!(seen, [true; 5]);
     let plain = frames(Shape::new().gaps(false).categories(false));
     runner.run(&plain, |frame| Ok(frame.matrix(frame.names()).map(drop)?)).unwrap();
+}
+
+#[test]
+fn a_failing_cohort_shrinks_to_the_rows_that_matter_and_prints_briefly() {
+    let strategy = cohorts(Shape::new().groups(true).weights(true));
+    let failure = TestRunner::deterministic().run(&strategy, |cohort| {
+        prop_assert!(cohort.y().iter().sum::<f64>() < 3.);
+        Ok(())
+    });
+    let Err(TestError::Fail(_, cohort)) = failure else { panic!("no case failed") };
+    assert_eq!((cohort.y(), cohort.covariates().names().len()), (&[1.; 3][..], 1));
+    let shown = format!("{cohort:#?}");
+    assert!(shown.contains("y: [1.0, 1.0, 1.0]") && shown.lines().count() < 20, "{shown}");
 }

@@ -22,9 +22,9 @@ pub enum Design {
 
 #[derive(Debug, Clone)]
 pub(super) struct Treatment {
-    design: Design,
-    treated: Arc<Vec<bool>>,
-    propensity: Option<Arc<Vec<f64>>>,
+    pub design: Design,
+    pub treated: Arc<Vec<bool>>,
+    pub propensity: Option<Arc<Vec<f64>>>,
     /// Whether the propensities were given, rather than taken from the arms' shares.
     given: bool,
 }

@@ -13,6 +13,7 @@ mod tests;
 mod units;
 
 use std::borrow::Borrow;
+use std::fmt;
 use std::sync::Arc;
 
 pub use allocation::Design;
@@ -37,7 +38,7 @@ use source::Origin;
 /// assert_eq!(trial.arm(true)?.y(), [0., 0., 1.]);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Cohort {
     covariates: Frame,
     outcome: Arc<Outcome>,
@@ -228,6 +229,31 @@ impl Cohort {
             )),
             None => Ok(()),
         }
+    }
+}
+
+/// Shows what the cohort has, with a line for each list under `{:#?}`.
+impl fmt::Debug for Cohort {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (units, count) = self.units();
+        let parts: [(&str, Option<&dyn fmt::Debug>); _] = [
+            ("outcome", Some(&self.outcome)),
+            ("y", Some(&self.y)),
+            ("design", self.treatment.as_ref().map(|own| &own.design as _)),
+            ("treated", self.treatment.as_ref().map(|own| &own.treated as _)),
+            (
+                "propensity",
+                self.treatment.as_ref().and_then(|own| Some(own.propensity.as_ref()? as _)),
+            ),
+            ("weights", self.weights.as_ref().map(|own| own as _)),
+            ("groups", self.groups.as_ref().map(|own| own as _)),
+            ("units", (count < self.len()).then_some(&units)),
+        ];
+        let mut shown = f.debug_struct("Cohort");
+        for (name, part) in parts.into_iter().filter_map(|(name, part)| Some((name, part?))) {
+            shown.field(name, &format_args!("{part:?}"));
+        }
+        shown.field("covariates", &self.covariates).finish_non_exhaustive()
     }
 }
 
