@@ -149,12 +149,18 @@ pub struct Advice {
 }
 
 impl Advice {
+    /// The difference between two sides would give away what is withheld of either.
     fn discreet(self) -> Self {
-        Self {
-            predicted_harm: self.predicted_harm.discreet(),
-            predicted_benefit: self.predicted_benefit.discreet(),
-            ..self
+        let Self { predicted_harm, predicted_benefit, mut interaction } = self;
+        let sides = [predicted_harm, predicted_benefit].map(ArmComparison::discreet);
+        if let Some(withheld) = sides.iter().find(|side| side.benefit.value().is_err()) {
+            for test in [&mut interaction.absolute].into_iter().chain(&mut interaction.relative) {
+                (test.chi_square, test.contrast) = (withheld.benefit.clone(), None);
+            }
+            interaction.firth = false;
         }
+        let [predicted_harm, predicted_benefit] = sides;
+        Self { predicted_harm, predicted_benefit, interaction }
     }
 }
 

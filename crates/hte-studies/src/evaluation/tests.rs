@@ -142,3 +142,18 @@ fn the_outcome_of_a_lone_patient_is_not_shown() {
     let groups = run(EvaluationStudy::risk("risk"), &cohort, &table).score.by_group.groups;
     assert!(groups[0].events.is_none() && groups[1].events.is_some());
 }
+
+#[test]
+fn the_interaction_in_a_site_of_four_patients_does_not_tell_their_outcomes() {
+    let site = Categorical::new((0..ROWS).map(|row| if row < 4 { "four" } else { "others" }));
+    let arm: Vec<f64> = (0..ROWS).map(|row| (row % 2) as f64).collect();
+    let score: Vec<f64> = (0..ROWS).map(|row| (row / 2 % 2) as f64 / 10.).collect();
+    let table = table(0., 0.).with("site", site).unwrap().with("arm", arm).unwrap();
+    let table = table.with("benefit", score).unwrap();
+    let trial = patients(&table).treatment("arm", "1").randomised().group("site").build().unwrap();
+    let score = run(EvaluationStudy::benefit("benefit"), &trial, &table).score;
+    let Performance::Benefit(benefit) = score.performance else { panic!() };
+    let [four, others] =
+        [0, 1].map(|at| &benefit.harm_and_benefit.groups[at].1.interaction.absolute);
+    assert!(four.contrast.is_none() && four.p().is_none() && others.p().is_some());
+}
