@@ -109,7 +109,7 @@ fn uplift_intervals_cover_what_the_final_model_does_in_new_patients() {
     for modified in [0., 0.4, 0.8] {
         let fresh = simulated(40_000, modified, Seed(u64::MAX)).unwrap();
         let (mut gains, mut positive, mut effects) = (0, 0, [0; 3]);
-        for seed in (0..100).map(Seed) {
+        for seed in (0..200).map(Seed) {
             let cohort = simulated(800, modified, seed).unwrap();
             let nesting = Nesting { resamples: 20, ..Nesting::suited_to(&cohort) };
             let study = Uplift::new("logistic", OutcomeLearner::Logistic.quick()).nesting(nesting);
@@ -130,11 +130,11 @@ fn uplift_intervals_cover_what_the_final_model_does_in_new_patients() {
         println!(
             "modifier {modified}: {gains} cover, {positive} above 0; effects covering 0 {effects:?}"
         );
-        assert!(gains >= 90);
+        assert!(gains >= 184);
         if modified == 0. {
-            assert!(positive <= 5 && effects[0] >= 90 && effects[1] >= 90 && effects[2] < 20);
+            assert!(positive <= 10 && effects[0] >= 180 && effects[1] >= 180 && effects[2] < 40);
         } else if modified > 0.5 {
-            assert!(positive >= 35);
+            assert!(positive >= 100);
         }
     }
 }

@@ -43,7 +43,7 @@ impl Table {
     /// Whether each column is one of numbers. The first names the rows, and never is.
     pub(crate) fn numeric(&self) -> Vec<bool> {
         let is_number = |cell: &str| {
-            let digits = cell.trim_start_matches(['-', '+', '<', '>', ' ']);
+            let digits = cell.trim_start_matches(['-', '–', '+', '<', '>', ' ']);
             digits.starts_with(|c: char| c.is_ascii_digit())
                 || digits.is_empty()
                 || ["undefined", "skipped", "development"].iter().any(|word| cell.starts_with(word))

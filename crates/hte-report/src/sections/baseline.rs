@@ -10,7 +10,7 @@ use crate::{Page, Table, Unit};
 
 /// The most covariates in a table.
 const SHOWN: usize = 100;
-const HIDDEN: &str = "under 5 patients";
+const HIDDEN: &str = "–";
 
 /// Medians with quartiles, and counts with shares, in each group of `baseline`, with the standardised
 /// difference and the test.
@@ -20,7 +20,8 @@ pub fn baseline(page: &mut Page, caption: &str, baseline: &Baseline) {
     let header =
         ["Covariate".to_owned()].into_iter().chain(names).chain(["SMD".into(), "p".into()]);
     let caption = format!(
-        "{caption} Median (quartiles), or count (share){}. The standardised mean difference (SMD) is {}.",
+        "{caption} Median (quartiles), or count (share){}. The standardised mean difference (SMD) is {}. A dash \
+         stands for under five patients with a value.",
         of_all(characteristics.len().min(SHOWN), characteristics.len()),
         if groups.len() > 2 {
             "the highest group less the lowest"

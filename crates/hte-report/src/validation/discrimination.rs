@@ -24,8 +24,8 @@ pub(super) fn add(page: &mut Page, models: &[&ModelValidation]) {
         ]
     };
     let header = ["Model", "Datasets", "AUC", "Inverse variance", "Delta AUC", "As published"];
-    let caption =
-        "The AUC pooled with random effects and by inverse variance, and the mean delta AUC.";
+    let caption = "The AUC pooled with random effects, and by inverse variance, which overstates it in small datasets. \
+                   The delta AUC is the mean over the datasets.";
     page.heading("Discrimination");
     page.summary(|page| page.table(Table::new(caption, header).rows(models.iter().map(row))));
     let cell = |used: &DatasetUse| match (&used.status, written(used.figure("c_statistic"))) {
@@ -41,7 +41,7 @@ pub(super) fn add(page: &mut Page, models: &[&ModelValidation]) {
     if models.len() > 1 {
         page.figure(
             "auc",
-            "Each model's AUC by dataset and pooled with random effects.",
+            "Each model's AUC, pooled over the datasets with random effects.",
             aucs(models),
         );
         let datasets = models[0].datasets.len();

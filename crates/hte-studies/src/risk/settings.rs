@@ -238,7 +238,10 @@ impl RiskStudy {
 fn comparators(cohort: &Cohort, cx: &Context) -> Vec<Entrant> {
     let few = cohort.len() <= Knn::MOST_DONORS;
     if !few {
-        cx.note(format!("knn was left out: it takes at most {} rows", Knn::MOST_DONORS));
+        cx.note(format!(
+            "knn was not compared, as it would keep only {} of the rows",
+            Knn::MOST_DONORS
+        ));
     }
     let suited = [
         (Logistic, true),
