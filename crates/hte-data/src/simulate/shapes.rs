@@ -42,8 +42,8 @@ const HISTORY: [(&str, f64); 10] = [
 
 /// Six trials of corticosteroids in pneumonia, like those of Smit and colleagues: 1,869 patients,
 /// 23 covariates and about 5% mortality, with C-reactive protein (`crp`) as the modifier.
-/// Measurements are log-normal, and so positive, except that age is normal from 18 to 105 and
-/// oxygen saturation lies from 50 to 100.
+/// Measurements are log-normal, and so positive, except that age is normal within 18 to 105, CRP
+/// is normal with a floor of 5, and oxygen saturation lies from 50 to 100.
 ///
 /// The log odds of `died` are −3.4 + the trial's level + 0.7 `age` + 0.4 `rr` + 0.4 `urea` +
 /// `steroid` × (effect − modification × `crp`), with covariates in standard deviations.
@@ -74,6 +74,7 @@ impl PneumoniaTrials {
                 let z = around(x[0], 0.15_f64.sqrt(), rng);
                 match name {
                     "age" => (mean + sd * z).clamp(18., 105.),
+                    "crp" => (mean + sd * z).max(5.),
                     "spo2" => (100. - log_normal(100. - mean, sd, -z)).max(50.),
                     _ => log_normal(mean, sd, z),
                 }

@@ -24,7 +24,11 @@ fn the_pneumonia_trials_have_their_sizes_gaps_and_modifier() {
     let complete = large(PneumoniaTrials { gaps: 0., ..Default::default() }.generator());
     let crp = complete.cohort.covariates().complete("crp").unwrap();
     let Moments { mean, sd } = Moments::of(&crp, None).unwrap();
-    assert!((mean - 204.1).abs() < 2. && (sd - 133.).abs() < 2.);
+    // The moments of a normal of mean 204.1 and standard deviation 133 that is censored at 5.
+    assert!((mean - 208.).abs() < 2. && (sd - 125.3).abs() < 2.);
+    let creatinine = complete.cohort.covariates().complete("creat").unwrap();
+    let Moments { mean, sd } = Moments::of(&creatinine, None).unwrap();
+    assert!((mean - 106.1).abs() < 2. && (sd - 65.1).abs() < 2.);
     assert_abs_diff_eq!(rate(&complete), 0.047, epsilon = 0.015);
     for name in complete.cohort.covariates().names()[..13].iter() {
         let most = if name == "spo2" { 100. } else { f64::MAX };
