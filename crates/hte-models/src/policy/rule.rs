@@ -88,6 +88,17 @@ impl Rule {
         distinct_names(own.chain(yes.columns()).chain(no.columns()))
     }
 
+    /// The rule without the questions that the `answer` to the `known` one settles.
+    fn given(&self, known: &Term, answer: bool) -> Self {
+        let Self::If { condition, yes, no } = self else { return self.clone() };
+        let (yes, no) = (yes.given(known, answer), no.given(known, answer));
+        match implied(condition, known, answer) {
+            Some(true) => yes,
+            Some(false) => no,
+            None => Self::ask(condition.clone(), yes, no),
+        }
+    }
+
     /// The conditions along each way to "treat".
     fn ways_to_treat(&self) -> Vec<Vec<Term>> {
         let Self::If { condition, yes, no } = self else {
@@ -115,11 +126,30 @@ fn unfold(intercept: f64, indicators: &[(Term, f64)], line: Option<(&str, f64)>)
     };
     let excluded = |other: &Term| matches!((condition, other), (Term::Level(a, _), Term::Level(b, _)) if a == b);
     let if_yes: Vec<_> = rest.iter().filter(|(other, _)| !excluded(other)).cloned().collect();
-    Rule::ask(
-        condition.clone(),
-        unfold(intercept + weight, &if_yes, line),
-        unfold(intercept, rest, line),
-    )
+    let yes = unfold(intercept + weight, &if_yes, line).given(condition, true);
+    let no = unfold(intercept, rest, line).given(condition, false);
+    // A later threshold on the same column can make this question needless.
+    if yes.given(condition, false) == no {
+        yes
+    } else if no.given(condition, true) == yes {
+        no
+    } else {
+        Rule::ask(condition.clone(), yes, no)
+    }
+}
+
+/// The answer to a question about a threshold, if it follows from the `answer` to the `known` one.
+fn implied(question: &Term, known: &Term, answer: bool) -> Option<bool> {
+    // Each threshold as the column, the value that it must be above, and the answer if it is.
+    let as_above = |term: &Term| match term {
+        Term::Above(name, cut) => Some((name.clone(), *cut, true)),
+        Term::Below(name, cut) => Some((name.clone(), cut.next_down(), false)),
+        _ => None,
+    };
+    let (question, known) = (as_above(question)?, as_above(known)?);
+    let is_above = answer == known.2;
+    let follows = if is_above { question.1 <= known.1 } else { question.1 >= known.1 };
+    (question.0 == known.0 && follows).then_some(is_above == question.2)
 }
 
 fn rounded(condition: &Term) -> Term {
@@ -187,6 +217,26 @@ mod tests {
         let signs: Vec<bool> =
             score.evaluate(&patients()).unwrap().iter().map(|&s| s > 0.).collect();
         assert_eq!(rule.decide(&patients()).unwrap(), signs);
+    }
+
+    #[test]
+    fn a_step_in_the_line_s_own_column_leaves_only_the_questions_that_matter() {
+        let cases = [
+            (-4., 0.01, 4.5, "treat if crp > 180"),
+            (-4., 0.01, 1., "treat if crp > 300"),
+            (-1., 0.01, 1., "treat if crp > 100"),
+            (1., -0.01, -1., "treat if crp < 100"),
+            (1., -0.01, 2., "treat if crp > 180 and crp < 300, or if crp <= 180 and crp < 100"),
+        ];
+        for (intercept, slope, step, expected) in cases {
+            let terms =
+                vec![(Term::Column("crp".into()), slope), (Term::Above("crp".into(), 180.), step)];
+            let score = Linear { intercept, terms };
+            let rule = Rule::from_score(&score, &patients()).unwrap();
+            assert_eq!(rule.to_string(), expected);
+            let signs = score.evaluate(&patients()).unwrap().into_iter().map(|score| score > 0.);
+            assert_eq!(rule.decide(&patients()).unwrap(), signs.collect::<Vec<_>>());
+        }
     }
 
     #[test]
