@@ -1,12 +1,16 @@
 //! The terms that are tried as modifiers.
 
-use hte_core::{Cohort, Column, Result, Term};
+use hte_core::{Categorical, Cohort, Column, Result, Term};
 use hte_solve::Quantiles;
 
 use super::null::log_odds;
 
 /// Products are formed among this many columns, those most related to the outcome.
 const MOST_PAIRED: usize = 25;
+/// The commonest so many levels of a column are tried, which bounds the time and memory it takes.
+const MOST_LEVELS: usize = 64;
+/// A level of fewer rows could not be tested.
+const FEWEST_IN_LEVEL: usize = 10;
 /// Values are pulled in to this many standard deviations, so that no outlier carries a term.
 const REACH: f64 = 4.;
 
@@ -193,16 +197,8 @@ fn variables(cohort: &Cohort) -> Result<Vec<Variable>> {
                 variables.extend(Variable::new(Term::Column(name.into()), values))
             }
             Column::Categorical(labels) => {
-                let (counts, two) = (labels.counts(), labels.present().len() == 2);
-                // Of two levels, one says it all. A level of a few patients could not be tested.
-                let levels = labels
-                    .levels()
-                    .iter()
-                    .zip(counts)
-                    .filter(|&(_, count)| count > 0)
-                    .skip(two.into());
-                for (level, _) in levels.filter(|&(_, count)| count >= 10) {
-                    let term = Term::Level(name.into(), level.clone());
+                for level in tried_levels(&labels) {
+                    let term = Term::Level(name.into(), labels.levels()[level].clone());
                     let values = term.evaluate(cohort.covariates())?;
                     variables.extend(Variable::new(term, values.into()));
                 }
@@ -210,4 +206,19 @@ fn variables(cohort: &Cohort) -> Result<Vec<Variable>> {
         }
     }
     Ok(variables)
+}
+
+/// The codes of the levels that are tried, in rising order.
+fn tried_levels(labels: &Categorical) -> Vec<usize> {
+    let counts = labels.counts();
+    let mut tried: Vec<usize> = (0..counts.len()).filter(|&level| counts[level] > 0).collect();
+    if tried.len() == 2 {
+        // One says it all.
+        tried.remove(0);
+    }
+    tried.retain(|&level| counts[level] >= FEWEST_IN_LEVEL);
+    tried.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+    tried.truncate(MOST_LEVELS);
+    tried.sort_unstable();
+    tried
 }

@@ -67,11 +67,11 @@ const PAIRS_SHOWN: usize = 3;
 /// `means` are cross-fitted predictions of the outcome from covariates alone. They add power, and
 /// in a randomised trial the absolute test keeps its level however poor they are.
 ///
-/// Each term (a covariate as a line, a square or a step at a quartile; baseline risk; a product of
-/// two covariates) is centred within trial and gets a studentised score: the sum of term × (treated
-/// − propensity) × residual from the constant effect. The statistic is a weighted mean of the
-/// terms' Bayes factors. Its null distribution comes from drawing every patient's arm again, which
-/// stays right where events are few and arms unequal.
+/// Each term (a covariate as a line, a square or a step at a quartile; one of its 64 commonest levels;
+/// baseline risk; a product of two covariates) is centred within trial and gets a studentised score:
+/// the sum of term × (treated − propensity) × residual from the constant effect. The statistic is a
+/// weighted mean of the terms' Bayes factors. Its null distribution comes from drawing every
+/// patient's arm again, which stays right where events are few and arms unequal.
 pub fn heterogeneity(
     cohort: &Cohort,
     means: &(impl Scores<Mean> + ?Sized),

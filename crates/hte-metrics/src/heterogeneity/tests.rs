@@ -107,3 +107,16 @@ fn without_covariates_there_is_nothing_to_test() {
     let found = heterogeneity(&cohort, &by_fold, Scale::Absolute, &Context::default()).unwrap();
     assert!(found.modifiers.is_empty() && found.test.p().is_none());
 }
+
+#[test]
+fn a_common_level_is_found_among_a_hundred() {
+    let (cohort, means) = trial(Seed(4), 3_000, 0.5, |x, t| 0.5 - 0.3 * f64::from(t && x[0] > 0.6));
+    let x = cohort.covariates().numbers("x1").unwrap();
+    let ward = |row: usize| if x[row] > 0.6 { "z".into() } else { format!("w{}", row % 99) };
+    let wards = hte_core::Categorical::new((0..3_000).map(ward));
+    let cohort = cohort.with_covariates(Frame::new([("ward", wards)]).unwrap()).unwrap();
+    let features = Features::new(&cohort, &means).unwrap();
+    assert_eq!(features.list.iter().filter(|feature| feature.kind() == Kind::Line).count(), 64);
+    let found = heterogeneity(&cohort, &[0.5; 3_000], Scale::Absolute, &Context::default());
+    assert_eq!(found.unwrap().modifiers[0].term, "ward = z");
+}
