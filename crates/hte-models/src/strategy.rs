@@ -24,7 +24,7 @@ pub const TREATED: &str = "(treated)";
 /// use hte_models::{Regression, Strategy};
 ///
 /// // 4 of 10 controls and 2 of 10 treated patients have the event.
-/// let died = (0..20).map(|i| (!(4..18).contains(&i)).into());
+/// let died = (0..20).map(|i| f64::from(!(4..18).contains(&i)));
 /// let trial = Cohort::adverse(Frame::empty(20), died)?.randomised((0..20).map(|i| i >= 10))?;
 /// let risk = |strategy: Strategy| {
 ///     strategy.around(Regression::new()).fit(&trial, &Context::default())?.predict(&Frame::empty(1))

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 /// use hte_models::{Regression, ResponseType, TwoModel};
 ///
 /// // 8 of 10 treated patients and 3 of 10 controls recover.
-/// let recovered = (0..20).map(|i| (!(8..17).contains(&i)).into());
+/// let recovered = (0..20).map(|i| f64::from(!(8..17).contains(&i)));
 /// let trial = Cohort::desirable(Frame::empty(20), recovered)?.randomised((0..20).map(|i| i < 10))?;
 /// let model = TwoModel(Regression::new()).fit(&trial, &Context::default())?;
 /// assert!((model.predict(&Frame::empty(1))?[0] - 0.5).abs() < 1e-6);
