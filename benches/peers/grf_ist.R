@@ -6,4 +6,4 @@ x <- model.matrix(~., model.frame(~., ist[-(1:4)], na.action = na.pass))[, -1]
 y <- as.integer(ist$DEAD_OR_DEPENDENT == "Y")
 w <- as.integer(ist$RXASP == "Y")
 time <- system.time(grf::causal_forest(x, y, w, W.hat = mean(w), num.threads = 2))
-cat(sprintf("causal_forest_ist,grf,%.1f,NA\n", time[["elapsed"]]))
+cat(sprintf("default_study_ist,grf,%.1f\n", time[["elapsed"]]))
