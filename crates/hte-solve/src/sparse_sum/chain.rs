@@ -1,97 +1,28 @@
 //! The Metropolis–Hastings walk over sets of terms.
 
-use std::collections::BTreeMap;
-
-use hte_core::{Context, Random, Result};
+use hte_core::Random;
 use rand::RngExt;
 
-use super::SparseSum;
 use super::design::{Choice, Design, PLACES, Shape};
-use super::evidence::{CONSTANT_SCALES, Evidence, Moments, TERM_SCALES, strength};
+use super::evidence::{CONSTANT_SCALES, Evidence, Moments, TERM_SCALES};
+use super::members::Members;
 
 /// The prior odds of one more term, among lines and among shapes.
 const ANOTHER_LINE: f64 = 0.65;
 const ANOTHER_SHAPE: f64 = 0.5;
 const MOST_TERMS: usize = 16;
-/// With more columns, trying every pair would cost more than the walk.
-const MOST_PAIRED: usize = 100;
 /// The prior probability that a term has one, two or three factors.
 const ORDERS: [f64; 3] = [0.66, 0.31, 0.03];
 /// Cuts keep this many places from either end, where too few patients would carry a term.
 const MARGIN: u8 = 5;
 const REACHES: [u8; 4] = [0, 6, 13, 22];
 
-/// Walks several short chains, which find more modes than a long one.
-pub(super) fn posterior_mean(design: &Design, shapes: bool, cx: &Context) -> Result<SparseSum> {
-    let (chains, steps) = if shapes { (3, 3_000) } else { (1, 2_000) };
-    let (offers, mut draws) = (offers(design, shapes), 0.);
-    let (mut constant, mut terms) = (0., BTreeMap::<Vec<Choice>, f64>::new());
-    let pair =
-        (shapes && design.columns.len() <= MOST_PAIRED).then(|| strong_pair(design)).flatten();
-    for index in 0..chains {
-        let Some(mut chain) = Chain::new(design, &offers, shapes, cx.nth(index).rng()) else {
-            continue;
-        };
-        chain.consider(Move { remove: None, add: pair.clone(), odds: f64::INFINITY });
-        for step in 0..steps {
-            chain.step();
-            if step >= steps / 4 && step % 20 == 0 {
-                cx.check()?;
-                draws += 1.;
-                constant += chain.evidence.weights[0];
-                for (term, weight) in chain.terms.iter().zip(&chain.evidence.weights[1..]) {
-                    *terms.entry(term.clone()).or_default() += weight;
-                }
-            }
-        }
-    }
-    let draws = f64::max(draws, 1.);
-    Ok(design.restore(constant / draws, terms.into_iter().map(|(term, sum)| (term, sum / draws))))
-}
-
-/// The strongest product of two lines, if it is beyond chance. Two columns may matter only together,
-/// and a walk that adds one factor at a time would be slow to find that.
-fn strong_pair(design: &Design) -> Option<Vec<Choice>> {
-    let (alone, mut scratch, count) = (Moments::new(design), vec![], design.columns.len());
-    let pairs = (0..count)
-        .flat_map(|a| (a + 1..count).map(move |b| vec![(a, Shape::Line), (b, Shape::Line)]));
-    let rated = pairs.map(|pair| (strength(design, &alone, &pair, &mut scratch), pair));
-    let (strength, pair) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (strength > 6. + 4. * (count as f64).ln()).then_some(pair)
-}
-
-/// The cumulative probabilities with which columns are proposed. Promising ones come up more often,
-/// and the acceptance ratio corrects for it.
-fn offers(design: &Design, shapes: bool) -> Vec<f64> {
-    let (alone, mut scratch, count) = (Moments::new(design), vec![], design.columns.len());
-    let mut best_of = |terms: &mut dyn Iterator<Item = Vec<Choice>>| {
-        terms.map(|term| strength(design, &alone, &term, &mut scratch)).fold(0., f64::max)
-    };
-    let steps = [16, 32, 48].map(|at| Shape::Ramp { at, reach: 0, rising: true });
-    let tried = if shapes {
-        [&[Shape::Line, Shape::Square], &steps[..]].concat()
-    } else {
-        vec![Shape::Line]
-    };
-    let strengths: Vec<f64> =
-        (0..count).map(|c| best_of(&mut tried.iter().map(|&shape| vec![(c, shape)]))).collect();
-    let appeal = |strength: &f64| 1. + (0.3 * (strength / 2.).exp()).min(count as f64 / 2.);
-    let total: f64 = strengths.iter().map(appeal).sum();
-    let accumulate = |sum: &mut f64, strength| {
-        *sum += appeal(strength) / total;
-        Some(*sum)
-    };
-    strengths.iter().scan(0., accumulate).collect()
-}
-
-struct Chain<'a> {
+pub(super) struct Chain<'a> {
     design: &'a Design<'a>,
     offers: &'a [f64],
     shapes: bool,
     rng: Random,
-    terms: Vec<Vec<Choice>>,
-    vectors: Vec<Vec<f64>>,
-    scratch: Vec<f64>,
+    members: Members<'a>,
     moments: Moments,
     /// Positions in [`CONSTANT_SCALES`] and [`TERM_SCALES`].
     scales: [usize; 2],
@@ -106,25 +37,38 @@ struct Move {
 }
 
 impl<'a> Chain<'a> {
-    fn new(design: &'a Design, offers: &'a [f64], shapes: bool, rng: Random) -> Option<Self> {
-        let (moments, scales) = (Moments::new(design), [3, 2]);
+    /// `offers` are the cumulative probabilities with which columns are proposed.
+    pub fn new(design: &'a Design, offers: &'a [f64], shapes: bool, rng: Random) -> Option<Self> {
+        let (members, moments, scales) = (Members::new(design), Moments::new(design), [3, 2]);
         let evidence = weigh(&moments, scales)?;
-        Some(Self {
-            design,
-            offers,
-            shapes,
-            rng,
-            terms: vec![],
-            vectors: vec![],
-            scratch: vec![],
-            moments,
-            scales,
-            evidence,
-        })
+        Some(Self { design, offers, shapes, rng, members, moments, scales, evidence })
+    }
+
+    /// Goes on from the same terms, on other rows.
+    pub fn moved_to(self, design: &'a Design) -> Option<Self> {
+        let mut moved = Self::new(design, self.offers, self.shapes, self.rng)?;
+        (moved.scales, moved.evidence) = (self.scales, weigh(&moved.moments, self.scales)?);
+        self.members.terms.into_iter().for_each(|term| moved.include(Some(term)));
+        Some(moved)
+    }
+
+    /// Adds a term, whatever the evidence.
+    pub fn include(&mut self, term: Option<Vec<Choice>>) {
+        self.consider(Move { remove: None, add: term, odds: f64::INFINITY });
+    }
+
+    /// The posterior mean of the constant, given the present terms.
+    pub fn constant(&self) -> f64 {
+        self.evidence.weights[0]
+    }
+
+    /// The present terms, with the posterior means of their weights.
+    pub fn weighted_terms(&self) -> impl Iterator<Item = (&Vec<Choice>, &f64)> {
+        self.members.terms.iter().zip(&self.evidence.weights[1..])
     }
 
     /// Moves that undo each other are equally likely, so their probabilities cancel.
-    fn step(&mut self) {
+    pub fn step(&mut self) {
         let proposal = match self.rng.random_range(0..if self.shapes { 16 } else { 9 }) {
             0..=2 => self.birth(),
             3..=5 => self.death(),
@@ -144,22 +88,11 @@ impl<'a> Chain<'a> {
         let mut moments =
             remove.map_or_else(|| self.moments.clone(), |term| self.moments.without(term));
         if let Some(term) = &add {
-            let staying = (0..self.terms.len()).filter(|&at| Some(at) != remove);
-            let others: Vec<&[f64]> = staying.map(|at| &self.vectors[at][..]).collect();
-            moments = moments.with(&self.design.products(term, &mut self.scratch, &others));
+            moments = moments.with(&self.members.products(term, remove));
         }
-        if !self.accept(weigh(&moments, self.scales), odds) {
-            return;
-        }
-        self.moments = moments;
-        let mut spare = vec![];
-        if let Some(term) = remove {
-            self.terms.remove(term);
-            spare = self.vectors.remove(term);
-        }
-        if let Some(term) = add {
-            self.terms.push(term);
-            self.vectors.push(std::mem::replace(&mut self.scratch, spare));
+        if self.accept(weigh(&moments, self.scales), odds) {
+            self.moments = moments;
+            self.members.exchange(remove, add);
         }
     }
 
@@ -183,13 +116,13 @@ impl<'a> Chain<'a> {
     }
 
     fn birth(&mut self) -> Option<Move> {
-        let choice = (self.terms.len() < MOST_TERMS).then(|| self.draw())?;
+        let choice = (self.members.terms.len() < MOST_TERMS).then(|| self.draw())?;
         Some(Move { remove: None, add: Some(vec![choice]), odds: self.birth_odds(choice) })
     }
 
     fn death(&mut self) -> Option<Move> {
         let term = self.pick()?;
-        let [choice] = self.terms[term][..] else { return None };
+        let [choice] = self.members.terms[term][..] else { return None };
         Some(Move { remove: Some(term), add: None, odds: 1. / self.birth_odds(choice) })
     }
 
@@ -203,7 +136,7 @@ impl<'a> Chain<'a> {
         change: fn(&mut Self, &mut Vec<Choice>, usize) -> Option<f64>,
     ) -> Option<Move> {
         let at = self.pick()?;
-        let mut term = self.terms[at].clone();
+        let mut term = self.members.terms[at].clone();
         let factor = self.rng.random_range(0..term.len());
         let odds = change(self, &mut term, factor)?;
         term.sort_unstable();
@@ -250,7 +183,7 @@ impl<'a> Chain<'a> {
     }
 
     fn pick(&mut self) -> Option<usize> {
-        (!self.terms.is_empty()).then(|| self.rng.random_range(0..self.terms.len()))
+        (!self.members.terms.is_empty()).then(|| self.rng.random_range(0..self.members.terms.len()))
     }
 
     fn draw(&mut self) -> Choice {

@@ -14,7 +14,7 @@ pub(super) const PLACES: u8 = 64;
 const REACH: f64 = 4.;
 
 /// A function of one column, in terms of the column's distribution.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Shape {
     Line,
     Square,
@@ -34,6 +34,7 @@ pub(super) enum Shape {
 /// A position in [`Design::columns`] with a shape.
 pub(super) type Choice = (usize, Shape);
 
+#[derive(Clone)]
 pub(super) struct Profile {
     position: usize,
     mean: f64,
@@ -45,6 +46,7 @@ pub(super) struct Profile {
 
 /// Every vector here is multiplied by the root of the rows' weights, and the response is divided by
 /// the noise, so that inner products are in units of log-likelihood.
+#[derive(Clone)]
 pub(super) struct Design<'a> {
     values: &'a [&'a [f64]],
     /// The columns that vary.
@@ -58,6 +60,8 @@ pub(super) struct Design<'a> {
     noise: f64,
     /// The sum of squares of `y` about its mean: the number of independent rows that it is worth.
     pub effective_rows: f64,
+    /// One block of rows in so many counts.
+    stride: usize,
 }
 
 impl<'a> Design<'a> {
@@ -95,7 +99,18 @@ impl<'a> Design<'a> {
             ones,
             noise,
             effective_rows: rows * (sd / noise).powi(2),
+            stride: 1,
         })
+    }
+
+    /// The same with one block of rows in every `stride`.
+    pub fn thinned(&self, stride: usize) -> Self {
+        let (mut thinned, mut kept) = (Self { stride, ..self.clone() }, 0);
+        for (block, y) in thinned.y.chunks_mut(BLOCK).enumerate() {
+            if block % stride == 0 { kept += y.len() } else { y.fill(0.) }
+        }
+        thinned.effective_rows *= kept as f64 / self.y.len() as f64;
+        thinned
     }
 
     /// Writes the product of `term` into `vector`, and returns its inner products with the
@@ -199,7 +214,8 @@ impl WithSimd for Products<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> Vec<f64> {
         let mut sums = vec![0.; self.others.len() + 1];
-        for (block, vector) in self.vector.chunks_mut(BLOCK).enumerate() {
+        for (block, vector) in self.vector.chunks_mut(BLOCK).enumerate().step_by(self.design.stride)
+        {
             let rows = block * BLOCK..block * BLOCK + vector.len();
             vector.copy_from_slice(&self.design.ones[rows.clone()]);
             for factor in self.factors {

@@ -5,10 +5,12 @@
 //! fit is the posterior mean. So a term enters as far as the data speak for it against the number
 //! of terms that were on offer.
 
+mod average;
 mod chain;
 mod design;
 mod evidence;
 mod factor;
+mod members;
 #[cfg(test)]
 mod tests;
 
@@ -76,7 +78,7 @@ impl SparseSum {
                 evidence::average_over_scales(&design, evidence::MOST_LINES)
             }
             Terms::FewLines | Terms::FewShapes => {
-                chain::posterior_mean(&design, terms == Terms::FewShapes, cx)?
+                average::posterior_mean(&design, terms == Terms::FewShapes, cx)?
             }
         })
     }
