@@ -7,6 +7,7 @@ use hte_metrics::Scale::{self, Absolute, Relative};
 use hte_resample::{Split, Tunable, cross_fit};
 use hte_solve::Moments;
 use hte_solve::sparse_sum::Terms;
+use hte_solve::tree::tree_sample;
 
 use super::blend::{ForestPart, as_benefits, multipliers};
 use super::nuisance::PROGNOSIS;
@@ -96,7 +97,7 @@ impl Candidate {
             }
             Method::Forest => {
                 let forest =
-                    CausalForest::new().trees(200).smallest_arm((cohort.len() / 300).max(10));
+                    CausalForest::new().trees(200).smallest_arm((tree_sample(cohort.len()) / 300).max(10));
                 let (forest, out_of_bag) = forest.fit_centred(cohort, on.means, cx)?;
                 let forest: AnyModel<Mean> = Arc::new(ForestPart(forest));
                 (out_of_bag.0, Box::new(move |_| Ok(forest.clone())))

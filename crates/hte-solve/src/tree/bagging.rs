@@ -9,7 +9,8 @@ use super::node::Leaf;
 use super::pooled::{Grown, Trees};
 use super::training::{Rows, Training, magnitude};
 
-/// The settings of a random forest, each tree of which is grown on a bootstrap sample of units.
+/// The settings of a random forest, each tree of which is grown on a bootstrap sample of units,
+/// of the size that [`tree_sample`](super::tree_sample) gives.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bagging {
     /// The number of trees.
@@ -63,8 +64,9 @@ impl Bagging {
                     extra: response * y[row],
                 };
             }
-            let leaf = |rows: &[u32]| {
+            let leaf = |rows: &[u32], _| {
                 let count = rows.iter().map(|&row| copies(row as usize)).sum();
+                // Added up afresh: deep down, a total by subtraction loses the lightest rows.
                 Leaf::mean(Sums::over(sums, rows), count, criterion.min_leaf)
             };
             (grower.grow(sums, &mut rows, &mut rng, leaf), OutOfBag::new(&draws))

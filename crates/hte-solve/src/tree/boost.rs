@@ -170,19 +170,14 @@ impl Task<'_> {
     fn best_rounds(&self, stopping: EarlyStopping, cx: &Context) -> Result<usize> {
         let (training, mut rng) = (self.training, cx.rng());
         let held_out = training.subsample(&vec![1; training.unit_count], stopping.share, &mut rng);
-        let (rows, mut eta) = (training.rows_of(&held_out), self.start.to_vec());
-        let loss = |eta: &[f64]| -> f64 {
-            let of = |row: usize| training.weights[row] * self.family.loss(self.y[row], eta[row]);
-            rows.iter().map(|&row| of(row as usize)).sum()
-        };
+        let rows = training.rows_of(&held_out);
+        let loss = |run: &Run| rows.iter().map(|&row| run.loss(row as usize)).sum::<f64>();
         let mut run = Run::new(self, others(&held_out), rng);
-        let (mut best, mut lowest) = (0, loss(&eta));
+        let (mut best, mut lowest) = (0, loss(&run));
         for round in 1..=self.settings.rounds {
             cx.check()?;
-            let tree = run.round();
-            run.router
-                .route(&tree, &mut rows.clone(), |row, leaf| eta[row] += f64::from(leaf.response));
-            let loss = loss(&eta);
+            run.round();
+            let loss = loss(&run);
             if loss < lowest {
                 (best, lowest) = (round, loss);
             } else if round - best >= stopping.patience {
@@ -197,7 +192,8 @@ impl Task<'_> {
 struct Run<'a> {
     task: &'a Task<'a>,
     units: Vec<u8>,
-    rows: Vec<u32>,
+    /// The rows of those units, and all others.
+    rows: [Vec<u32>; 2],
     /// Each row's fitted mean or, if logistic, its odds: a step then needs one `exp` for a whole leaf.
     fitted: Vec<f64>,
     sums: Vec<Sums>,
@@ -218,7 +214,7 @@ impl<'a> Run<'a> {
         });
         Self {
             task,
-            rows: training.rows_of(&units),
+            rows: training.parted(&units),
             units,
             fitted: fitted.collect(),
             sums: vec![Sums::default(); training.len()],
@@ -231,11 +227,10 @@ impl<'a> Run<'a> {
     fn round(&mut self) -> Tree {
         self.differentiate();
         let Task { settings, training, family, .. } = *self.task;
-        let (mut drawn, mut rest) = (self.rows.clone(), Vec::new());
-        if settings.subsample < 1. {
-            let draws = training.subsample(&self.units, settings.subsample, &mut self.rng);
-            (drawn, rest) = (training.rows_of(&draws), training.rows_of(&others(&draws)));
-        }
+        let [mut drawn, mut rest] = match settings.subsample {
+            1. => self.rows.clone(),
+            share => training.parted(&training.subsample(&self.units, share, &mut self.rng)),
+        };
         let (sums, fitted) = (&self.sums, &mut self.fitted);
         // Until the tree is finished, a leaf's weight holds its factor on the odds.
         let mut advance = |row: usize, leaf: Leaf| match family {
@@ -244,8 +239,8 @@ impl<'a> Run<'a> {
             }
             Family::Gaussian => fitted[row] += f64::from(leaf.response),
         };
-        let mut tree = self.grower.grow(sums, &mut drawn, &mut self.rng, |rows| {
-            let step = settings.step(Sums::over(sums, rows));
+        let mut tree = self.grower.grow(sums, &mut drawn, &mut self.rng, |rows, total| {
+            let step = settings.step(total);
             let leaf = Leaf { response: step, weight: step.exp() };
             rows.iter().for_each(|&row| advance(row as usize, leaf));
             leaf
@@ -253,6 +248,18 @@ impl<'a> Run<'a> {
         self.router.route(&tree, &mut rest, advance);
         tree.leaves_mut().for_each(|leaf| leaf.weight = 1.);
         tree
+    }
+
+    /// A row's weighted loss so far.
+    fn loss(&self, row: usize) -> f64 {
+        let (Task { training, family, y, .. }, fitted) = (self.task, self.fitted[row]);
+        training.weights[row]
+            * match (family, y[row]) {
+                (Family::Gaussian, y) => family.loss(y, fitted),
+                // An event has the loss of a non-event at the inverse odds.
+                (_, y @ (0. | 1.)) => (1. + [fitted, fitted.recip()][y as usize]).ln(),
+                (_, y) => family.loss(y, fitted.ln()),
+            }
     }
 
     fn differentiate(&mut self) {

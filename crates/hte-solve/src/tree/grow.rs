@@ -39,7 +39,7 @@ pub(super) struct Grower<'a, C> {
     /// Leaves that can be split, each with its best split and the gain.
     frontier: Vec<(Bud, Split, f64)>,
     /// Leaves that will stay.
-    finished: Vec<(usize, Range<usize>)>,
+    finished: Vec<Bud>,
 }
 
 impl<'a, C: Criterion> Grower<'a, C> {
@@ -56,19 +56,22 @@ impl<'a, C: Criterion> Grower<'a, C> {
         }
     }
 
-    /// Grows a tree on `rows`, which it reorders, and calls `leaf` with the rows of each leaf.
+    /// Grows a tree on `rows`, which it reorders, and calls `leaf` with each leaf's rows and total.
     pub fn grow(
         &mut self,
         sums: &[Sums],
         rows: &mut [u32],
         rng: &mut Random,
-        mut leaf: impl FnMut(&[u32]) -> Leaf,
+        mut leaf: impl FnMut(&[u32], Sums) -> Leaf,
     ) -> Tree {
         self.search.restart();
         let mut tree = Tree::root();
-        let total = Sums::over(sums, rows);
         let histograms =
             (rows.len() >= self.search.keep_from).then(|| self.search.histograms(sums, rows));
+        let total = match &histograms {
+            Some(histograms) => histograms[0].total(self.training.bundles[0].size),
+            None => Sums::over(sums, rows),
+        };
         let root = Bud { node: 0, depth: 0, span: 0..rows.len(), total, histograms };
         self.examine(root, sums, rows, rng);
         let mut splits_left = self.shape.max_leaves.map_or(usize::MAX, |leaves| leaves - 1);
@@ -86,8 +89,8 @@ impl<'a, C: Criterion> Grower<'a, C> {
             self.share_histograms(&mut children, sums, rows);
             children.into_iter().for_each(|child| self.examine(child, sums, rows, rng));
         }
-        for (node, span) in self.finished.drain(..) {
-            tree.0[node] = Node::Leaf(leaf(&rows[span]));
+        for Bud { node, span, total, .. } in self.finished.drain(..) {
+            tree.0[node] = Node::Leaf(leaf(&rows[span], total));
         }
         tree.0.shrink_to_fit();
         tree
@@ -125,9 +128,9 @@ impl<'a, C: Criterion> Grower<'a, C> {
         self.frontier.push((bud, split, gain));
     }
 
-    fn finish(&mut self, bud: Bud) {
-        self.search.recycle(bud.histograms);
-        self.finished.push((bud.node, bud.span));
+    fn finish(&mut self, mut bud: Bud) {
+        self.search.recycle(bud.histograms.take());
+        self.finished.push(bud);
     }
 
     /// Makes the split. The larger child comes first, and holds its parent's histograms.

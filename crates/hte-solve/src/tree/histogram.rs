@@ -50,6 +50,11 @@ impl Histogram {
         }
     }
 
+    /// The total of the codes below `size`.
+    pub fn total(&self, size: usize) -> Sums {
+        self.sums[..size].iter().fold(Sums::default(), |total, &sums| total + sums)
+    }
+
     /// Marks the codes of `feature` that have a row.
     #[inline(always)]
     pub fn mark(&mut self, feature: &Feature) {

@@ -2,14 +2,14 @@
 
 use std::f64::consts::PI;
 
-use hte_core::{Context, Error, Result, require, two_sided_p};
+use hte_core::{Context, Error, Random, Result, require, two_sided_p};
 
 use super::criterion::{Effect, Sums};
 use super::ensemble::{Block, Ensemble, OutOfBag, Total, check_trees, grow_all};
 use super::grow::{Grower, Shape};
 use super::node::{Leaf, Router};
 use super::pooled::{Grown, Trees};
-use super::training::{PRIVATE_LEAF, Rows, Training, magnitude, others};
+use super::training::{PRIVATE_LEAF, Rows, Training, magnitude, others, tree_sample};
 
 /// The trees of a little bag, which share one half of the units. The next bag has the other half,
 /// so every unit is out of bag for exactly half of the trees.
@@ -24,8 +24,8 @@ pub struct Residuals<'a> {
     pub treatment: &'a [f64],
 }
 
-/// The settings of a causal forest. Each tree takes half of the units, chooses its splits on half
-/// of those, and fills its leaves from the rest.
+/// The settings of a causal forest. Each tree takes half of a [`tree_sample`] of the units, chooses
+/// its splits on half of those, and fills its leaves from the rest.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Honest {
     /// The number of trees, which is rounded up to a multiple of 10.
@@ -67,27 +67,22 @@ impl Honest {
         let leaf = |rows: &[u32]| Leaf::mean(Sums::over(&sums, rows), rows.len() as f64, least);
         let memory =
             || (Grower::new(&training, criterion, shape), Router::new(&training.codes, sums.len()));
-        let pairs =
-            grow_all(self.trees.div_ceil(2 * BAG), cx, memory, |(grower, router), pair| {
-                let mut rng = cx.seed().nth(pair).rng();
-                let half = training.subsample(&vec![1; training.unit_count], 0.5, &mut rng);
-                let halves = [others(&half), half];
-                let tree = |index: usize| {
-                    let bag = &halves[index / BAG];
-                    let choosing = training.subsample(bag, 0.5, &mut rng);
-                    let filling: Vec<u8> =
-                        bag.iter().zip(&choosing).map(|(bag, chose)| bag - chose).collect();
-                    let splits =
-                        grower.grow(&sums, &mut training.rows_of(&choosing), &mut rng, |_| {
-                            Leaf::default()
-                        });
-                    (
-                        router.refill(&splits, &mut training.rows_of(&filling), enough, leaf),
-                        OutOfBag::new(bag),
-                    )
-                };
-                (0..2 * BAG).map(tree).collect::<Vec<_>>()
-            })?;
+        let share = tree_sample(training.unit_count) as f64 / training.unit_count as f64;
+        let tree = |(grower, router): &mut (Grower<_>, Router), bag: &[u8], rng: &mut Random| {
+            let taken = if share < 1. { &training.subsample(bag, share, rng) } else { bag };
+            let choosing = training.subsample(taken, 0.5, rng);
+            let filling: Vec<u8> = taken.iter().zip(&choosing).map(|(a, b)| a - b).collect();
+            let splits =
+                grower.grow(&sums, &mut training.rows_of(&choosing), rng, |_, _| Leaf::default());
+            let filled = router.refill(&splits, &mut training.rows_of(&filling), enough, leaf);
+            (filled, OutOfBag::new(bag))
+        };
+        let pairs = grow_all(self.trees.div_ceil(2 * BAG), cx, memory, |memory, pair| {
+            let mut rng = cx.seed().nth(pair).rng();
+            let half = training.subsample(&vec![1; training.unit_count], 0.5, &mut rng);
+            let halves = [others(&half), half];
+            (0..2 * BAG).map(|at| tree(memory, &halves[at / BAG], &mut rng)).collect::<Vec<_>>()
+        })?;
         let (trees, out_of_bag) = pairs.into_iter().flatten().unzip();
         let ensemble = Ensemble::new(trees, &training.cuts, PRIVATE_LEAF);
         Ok(Grown { trees: Trees { ensemble, centre, scale }, out_of_bag })

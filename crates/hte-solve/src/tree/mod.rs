@@ -28,4 +28,4 @@ pub use bins::Cuts;
 pub use boost::{Boost, Boosted, EarlyStopping};
 pub use honest::{Honest, Residuals};
 pub use pooled::{Grown, Trees};
-pub use training::{PRIVATE_LEAF, Rows};
+pub use training::{PRIVATE_LEAF, Rows, tree_sample};

@@ -2,7 +2,6 @@
 
 use hte_core::{Error, Random, Result, require};
 use rand::RngExt;
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::bins::{Codes, Cuts, GAP, MAX_BINS, columns_per_task};
@@ -10,6 +9,14 @@ use super::bundle::Bundle;
 
 /// The fewest patients whose mean may be saved: of two, each could work out the other.
 pub const PRIVATE_LEAF: usize = 3;
+
+/// The size of the sample that each tree of a forest is made from, among so many `units`.
+///
+/// Up to 32,768 that is all of them, and beyond it the geometric mean of that and their number. So
+/// the trees keep getting finer, while the time and the model's size grow slowly.
+pub fn tree_sample(units: usize) -> usize {
+    units.min(units.saturating_mul(32_768).isqrt())
+}
 
 /// The rows that trees are grown on, without their outcome.
 #[derive(Debug, Clone, Copy)]
@@ -113,10 +120,10 @@ impl<'a> Training<'a> {
             / self.len() as f64
     }
 
-    /// How often each unit is drawn in a bootstrap sample.
+    /// How often each unit is drawn in a [`tree_sample`], with replacement.
     pub fn bootstrap(&self, rng: &mut Random) -> Vec<u8> {
         let mut draws = vec![0_u8; self.unit_count];
-        for _ in 0..self.unit_count {
+        for _ in 0..tree_sample(self.unit_count) {
             let count = &mut draws[rng.random_range(0..self.unit_count as u32) as usize];
             *count = count.saturating_add(1);
         }
@@ -125,12 +132,18 @@ impl<'a> Training<'a> {
 
     /// Marks with 1 a random `share` of the units that `among` marks, and at least one of them.
     pub fn subsample(&self, among: &[u8], share: f64, rng: &mut Random) -> Vec<u8> {
-        let mut units = Vec::new();
-        select(&mut units, among.iter().map(|&draws| draws > 0));
-        let count = ((units.len() as f64 * share).round() as usize).max(1).min(units.len());
-        let mut draws = vec![0; self.unit_count];
-        for &unit in units.partial_shuffle(rng, count).0.iter() {
-            draws[unit as usize] = 1;
+        let mut left = among.iter().filter(|&&mark| mark > 0).count() as u64;
+        let mut wanted = ((left as f64 * share).round() as u64).max(1).min(left);
+        // Each unit is taken with probability wanted / left. Unlike a shuffle, that reads in order.
+        let mut chances = [0_u32; 256];
+        let mut draws = Vec::with_capacity(among.len());
+        for among in among.chunks(chances.len()) {
+            rng.fill(&mut chances[..among.len()]);
+            draws.extend(among.iter().zip(&chances).map(|(&mark, &chance)| {
+                let taken = (mark > 0) & ((u64::from(chance) * left) >> 32 < wanted);
+                (left, wanted) = (left - u64::from(mark > 0), wanted - u64::from(taken));
+                u8::from(taken)
+            }));
         }
         draws
     }
@@ -140,6 +153,18 @@ impl<'a> Training<'a> {
         let mut rows = Vec::new();
         select(&mut rows, self.units.iter().map(|&unit| draws[unit] > 0));
         rows
+    }
+
+    /// The rows of the units that were drawn, and those of the others.
+    pub fn parted(&self, draws: &[u8]) -> [Vec<u32>; 2] {
+        let (mut parts, mut drawn) = ([vec![0; self.len()], vec![0; self.len()]], 0);
+        for (row, &unit) in self.units.iter().enumerate() {
+            (parts[0][drawn], parts[1][row - drawn]) = (row as u32, row as u32);
+            drawn += usize::from(draws[unit] > 0);
+        }
+        parts[0].truncate(drawn);
+        parts[1].truncate(self.len() - drawn);
+        parts
     }
 }
 
@@ -173,4 +198,28 @@ fn shares(rows: &Rows) -> Vec<f64> {
 pub(super) fn magnitude(values: impl Iterator<Item = f64>) -> f64 {
     let largest = values.fold(0., |largest: f64, value| largest.max(value.abs()));
     if largest.is_normal() { largest } else { 1. }
+}
+
+#[cfg(test)]
+mod tests {
+    use hte_core::Seed;
+
+    use super::*;
+
+    #[test]
+    fn a_subsample_has_its_exact_size_and_favours_nobody() {
+        let numbers: Vec<usize> = (0..600).collect();
+        let rows = Rows { columns: &[], weights: &[1.; 600], patients: &numbers, units: &numbers };
+        let (training, mut rng) = (Training::new(&rows, None, 1).unwrap(), Seed(1).rng());
+        let among: Vec<u8> = (0..600).map(|unit| u8::from(unit % 3 > 0)).collect();
+        let mut counts = [0; 600];
+        for _ in 0..2000 {
+            let [drawn, rest] = training.parted(&training.subsample(&among, 0.25, &mut rng));
+            assert_eq!((drawn.len(), rest.len()), (100, 500));
+            drawn.iter().for_each(|&row| counts[row as usize] += 1);
+        }
+        // A count has a mean of 500 and a standard deviation of 19.
+        let fair = |(count, mark): (&i32, &u8)| (count - 500 * i32::from(*mark)).abs() < 90;
+        assert!(counts.iter().zip(&among).all(fair) && counts.iter().step_by(3).all(|&c| c == 0));
+    }
 }

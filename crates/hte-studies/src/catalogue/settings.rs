@@ -8,6 +8,7 @@ use hte_models::{
 };
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::Moments;
+use hte_solve::tree::tree_sample;
 
 use super::{OutcomeLearner, Settled};
 
@@ -101,7 +102,7 @@ fn settled(learner: impl Learner<Output = Mean> + 'static, setting: impl Into<St
 
 /// Leaves that grow with the cohort give steadier risks than those grown for classifying.
 fn leaf_size(rows: usize) -> usize {
-    (rows.isqrt() / 4).max(5)
+    (tree_sample(rows).isqrt() / 4).max(5)
 }
 
 fn boosting(leaves: usize) -> ByArm<Boosting> {
