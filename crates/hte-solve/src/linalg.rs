@@ -3,7 +3,7 @@
 //! Factorisations come from `faer`, or from the system's LAPACK under the `lapack` feature.
 
 use hte_core::{Error, Result};
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2, ShapeBuilder, aview1};
 
 use crate::kernel::{self, Blocks};
 
@@ -22,7 +22,9 @@ pub fn gram(x: ArrayView2<f64>, weights: Option<&[f64]>) -> Result<Array2<f64>> 
 /// The factorisation L Lᵀ of a symmetric positive definite matrix.
 #[derive(Debug, Clone)]
 pub struct Cholesky {
-    lower: Array2<f64>,
+    size: usize,
+    /// L, column by column.
+    lower: Vec<f64>,
 }
 
 impl Cholesky {
@@ -31,8 +33,12 @@ impl Cholesky {
         if !matrix.is_square() || !matrix.iter().all(|entry| entry.is_finite()) {
             return None;
         }
-        let lower = if matrix.is_empty() { matrix.to_owned() } else { factorise(matrix)? };
-        Some(Self { lower })
+        let size = matrix.nrows();
+        let mut lower = Vec::with_capacity(size * size);
+        for j in 0..size {
+            lower.extend((0..size).map(|i| if i < j { 0. } else { matrix[[i, j]] }));
+        }
+        (size == 0 || factorise(&mut lower, size)).then_some(Self { size, lower })
     }
 
     /// The x for which matrix · x = `right`.
@@ -40,59 +46,80 @@ impl Cholesky {
     /// # Panics
     /// If `right` does not have one value for each row of the matrix.
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
-        assert_eq!(right.len(), self.lower.nrows(), "one value is needed for each row");
+        assert_eq!(right.len(), self.size, "one value is needed for each row");
         let mut x = right.to_vec();
-        for (i, row) in self.lower.rows().into_iter().enumerate() {
-            x[i] = (x[i] - row.split_at(Axis(0), i).0.dot(&aview1(&x[..i]))) / row[i];
-        }
-        self.solve_upper(x)
+        self.solve_lower(&mut x);
+        self.solve_upper(&mut x);
+        x
     }
 
-    /// L⁻ᵀ x.
-    pub(crate) fn solve_upper(&self, mut x: Vec<f64>) -> Vec<f64> {
-        for i in (0..x.len()).rev() {
-            let row = self.lower.row(i);
-            x[i] /= row[i];
-            let solved = x[i];
-            x[..i].iter_mut().zip(row).for_each(|(x, entry)| *x -= entry * solved);
+    /// Replaces x by L⁻¹ x.
+    fn solve_lower(&self, x: &mut [f64]) {
+        for j in x.iter().take_while(|&&x| x == 0.).count()..self.size {
+            let (pivot, below) = self.column(j);
+            x[j] /= pivot;
+            let solved = x[j];
+            x[j + 1..].iter_mut().zip(below).for_each(|(x, entry)| *x -= entry * solved);
         }
-        x
+    }
+
+    /// Replaces x by L⁻ᵀ x.
+    pub(crate) fn solve_upper(&self, x: &mut [f64]) {
+        for j in (0..self.size).rev() {
+            let (pivot, below) = self.column(j);
+            x[j] = (x[j] - aview1(below).dot(&aview1(&x[j + 1..]))) / pivot;
+        }
+    }
+
+    /// A diagonal entry of L, and the entries below it.
+    fn column(&self, j: usize) -> (f64, &[f64]) {
+        let column = &self.lower[j * self.size..][..self.size];
+        (column[j], &column[j + 1..])
     }
 
     /// The lower triangular factor L.
     pub fn lower(&self) -> ArrayView2<'_, f64> {
-        self.lower.view()
+        ArrayView2::from_shape((self.size, self.size).f(), &self.lower).expect("L is square")
     }
 
     /// The inverse of the matrix.
     pub fn inverse(&self) -> Array2<f64> {
-        let mut inverse = Array2::eye(self.lower.nrows());
-        for mut row in inverse.rows_mut() {
-            let solved = self.solve(&row.to_vec());
-            row.assign(&aview1(&solved));
+        let mut inverse = Array2::eye(self.size);
+        for row in inverse.rows_mut().into_iter().filter_map(|row| row.into_slice()) {
+            self.solve_lower(row);
+            self.solve_upper(row);
         }
         inverse
     }
 
     /// The natural logarithm of the matrix's determinant.
     pub fn log_determinant(&self) -> f64 {
-        2. * self.lower.diag().iter().map(|pivot| pivot.ln()).sum::<f64>()
+        2. * (0..self.size).map(|j| self.column(j).0.ln()).sum::<f64>()
     }
 }
 
+/// Replaces the lower triangle of a column-major matrix by its factor, if it has one.
 #[cfg(not(feature = "lapack"))]
-fn factorise(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
-    let size = matrix.nrows();
-    let factors =
-        faer::Mat::from_fn(size, size, |i, j| matrix[[i, j]]).llt(faer::Side::Lower).ok()?;
-    let lower = factors.L();
-    Some(Array2::from_shape_fn((size, size), |(i, j)| lower[(i, j)]))
+fn factorise(lower: &mut [f64], size: usize) -> bool {
+    use faer::dyn_stack::MemStack;
+    use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+    use faer::{MatMut, Par};
+    // Most matrices are tiny, and aligned memory of `faer`'s own would cost more than the work.
+    let needed = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
+    let mut scratch = Box::new_uninit_slice(needed.unaligned_bytes_required());
+    let matrix = MatMut::from_column_major_slice_mut(lower, size, size);
+    let stack = MemStack::new(&mut scratch);
+    let done = cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default());
+    // It uses the upper triangle as working space.
+    lower.chunks_mut(size).enumerate().for_each(|(j, column)| column[..j].fill(0.));
+    done.is_ok()
 }
 
 #[cfg(feature = "lapack")]
-fn factorise(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
-    use ndarray_linalg::{CholeskyInto, UPLO};
-    matrix.as_standard_layout().into_owned().cholesky_into(UPLO::Lower).ok()
+fn factorise(lower: &mut [f64], size: usize) -> bool {
+    use ndarray_linalg::{CholeskyInplace, UPLO};
+    ndarray::ArrayViewMut2::from_shape((size, size).f(), lower)
+        .is_ok_and(|mut matrix| matrix.cholesky_inplace(UPLO::Lower).is_ok())
 }
 
 #[cfg(test)]
@@ -112,6 +139,17 @@ mod tests {
         assert_abs_diff_eq!(cholesky.log_determinant(), 36f64.ln(), epsilon = 1e-14);
         let error = cholesky.inverse() * 36. - array![[10., -2.], [-2., 4.]];
         assert!(error.iter().all(|error| error.abs() < 1e-14));
+    }
+
+    #[test]
+    fn the_factor_of_a_large_matrix_multiplies_back() {
+        let matrix = gram(Sample::new(400, 150, Family::Gaussian, 1).x.view(), None).unwrap();
+        let cholesky = Cholesky::new(matrix.view()).unwrap();
+        let errors = [
+            cholesky.lower().dot(&cholesky.lower().t()) - &matrix,
+            cholesky.inverse().dot(&matrix) - Array2::<f64>::eye(150),
+        ];
+        assert!(errors.iter().flatten().all(|error| error.abs() < 1e-7));
     }
 
     #[test]

@@ -74,14 +74,14 @@ fn check_values(
     if values.len() != rows {
         return Err(Error::data(format!("there are {} {name}s for {rows} rows", values.len())));
     }
-    match values.iter().position(|value| !range.contains(value)) {
-        None => Ok(()),
-        Some(row) => Err(Error::data(format!(
-            "row {}: the {name} must be {requirement}, not {}",
-            row + 1,
-            values[row]
-        ))),
+    // Counting, unlike a search, is vectorised.
+    let (low, high) = range.clone().into_inner();
+    if values.iter().filter(|&&value| (low <= value) & (value <= high)).count() == rows {
+        return Ok(());
     }
+    let row = values.iter().take_while(|value| range.contains(value)).count();
+    let value = values[row];
+    Err(Error::data(format!("row {}: the {name} must be {requirement}, not {value}", row + 1)))
 }
 
 /// A fitted linear predictor.

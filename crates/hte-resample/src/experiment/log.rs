@@ -93,9 +93,9 @@ fn parse(bytes: &[u8]) -> Result<(Header, Vec<Record>)> {
     let header = lines.next().and_then(|line| serde_json::from_slice(line).ok());
     let header = header.ok_or_else(|| Error::data("this is not the log of an experiment"))?;
     let record = |(line, number)| {
-        let damaged =
-            format!("line {number} is damaged; delete it to have its replicate run again");
-        serde_json::from_slice(line).map_err(|_| Error::data(damaged))
+        let advice = "delete it to have its replicate run again";
+        serde_json::from_slice(line)
+            .map_err(|_| Error::data(format!("line {number} is damaged; {advice}")))
     };
     Ok((header, lines.zip(2..).map(record).collect::<Result<_>>()?))
 }

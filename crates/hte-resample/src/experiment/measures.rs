@@ -14,7 +14,7 @@ pub struct Measures(pub(super) Vec<(Cow<'static, str>, Option<f64>)>);
 impl Measures {
     /// No measures yet.
     pub fn new() -> Self {
-        Self::default()
+        Self(Vec::with_capacity(8))
     }
 
     /// Adds a measure. A `bool` counts as 0 or 1, so that its mean is a rate.

@@ -10,6 +10,8 @@ use crate::simd::dispatch;
 
 /// Blocks whose sums are kept in `T` before they are added up in `f64`.
 pub(super) const RUN: usize = 64;
+/// The values in the widest vector.
+const MOST_LANES: usize = 16;
 
 /// Packed terms and outcomes, and what the latest pass found for each row.
 pub(crate) struct Design<T> {
@@ -21,12 +23,16 @@ pub(crate) struct Design<T> {
     pub residual: Blocks<T>,
     /// Weight × the loss's second derivative.
     pub curvature: Blocks<T>,
+    /// Working memory: the coefficients that are not 0, and a vector of sums for each term.
+    active: Vec<(usize, T)>,
+    sums: Blocks<T>,
 }
 
 impl<T: Real> Design<T> {
     pub fn new(family: Family, x: Blocks<T>, known: Blocks<T>) -> Self {
         let per_row = || Blocks::zeros(x.count * BLOCK, 1);
-        Self { family, residual: per_row(), curvature: per_row(), x, known }
+        let (active, sums) = (Vec::with_capacity(x.width), Blocks::zeros(x.width * MOST_LANES, 1));
+        Self { family, residual: per_row(), curvature: per_row(), x, known, active, sums }
     }
 
     /// Returns the weighted loss at `coefficients`, and writes its `gradient`.
@@ -51,18 +57,12 @@ impl<T: Real> WithSimd for Pass<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let Design { family, x, known, residual, curvature } = self.design;
+        let Design { family, x, known, residual, curvature, active, sums } = self.design;
         let zero = T::splat(simd, 0.);
-        let mut coefficients = Vec::with_capacity(x.width);
-        coefficients.extend(
-            self.coefficients
-                .iter()
-                .map(|&value| T::of(value))
-                .enumerate()
-                .filter(|&(_, value)| value.into() != 0.),
-        );
-        let mut storage = Blocks::<T>::zeros(x.width * size_of_val(&zero) / size_of::<T>(), 1);
-        let sums: &mut [Vector<T, S>] = bytemuck::cast_slice_mut(storage.values_mut());
+        let numbered = self.coefficients.iter().map(|&value| T::of(value)).enumerate();
+        active.clear();
+        active.extend(numbered.filter(|&(_, value)| value.into() != 0.));
+        let sums: &mut [Vector<T, S>] = bytemuck::cast_slice_mut(sums.values_mut());
         let mut loss = 0.;
         self.gradient.fill(0.);
         for first in (0..x.count).step_by(RUN) {
@@ -70,7 +70,7 @@ impl<T: Real> WithSimd for Pass<'_, T> {
                 let (columns, known) = (x.block(block), known.block(block));
                 let residual = &mut residual.strips_mut()[block];
                 let curvature = &mut curvature.strips_mut()[block];
-                predict(simd, columns, &coefficients, &known[2], residual);
+                predict(simd, columns, active, &known[2], residual);
                 loss += respond(simd, *family, known, residual, curvature);
                 accumulate(simd, columns, residual, sums);
             }

@@ -74,7 +74,9 @@ impl<'a> Dual<'a> {
 
     fn carry_back(&self, fits: &[Coefficients]) -> Vec<Coefficients> {
         let per_row: [Vec<f64>; BATCH] = std::array::from_fn(|k| {
-            self.factor.solve_upper(fits[k % fits.len()].weights[self.free.len()..].to_vec())
+            let mut weights = fits[k % fits.len()].weights[self.free.len()..].to_vec();
+            self.factor.solve_upper(&mut weights);
+            weights
         });
         let terms: Vec<usize> =
             self.data.terms().filter(|&term| !self.penalty.is_free(term)).collect();

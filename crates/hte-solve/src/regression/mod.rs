@@ -6,10 +6,10 @@ mod newton;
 mod tests;
 
 use hte_core::{Error, Result, list};
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 
 use crate::kernel::{BLOCK, Design};
-use crate::standardised::Standardised;
+use crate::standardised::{Scale, Standardised};
 use crate::{Coefficients, Family, Problem};
 
 /// When a logistic fit gets Firth's correction, which adds half the log-determinant of the
@@ -197,13 +197,22 @@ fn dispersion(data: &Standardised, deviance: f64, terms: usize) -> f64 {
 
 /// Carries a covariance of the standardised `terms` back to the columns as given.
 fn restore_covariance(data: &Standardised, terms: &[usize], of_terms: &Array2<f64>) -> Array2<f64> {
-    let restore_rows = |matrix: &Array2<f64>| {
-        let mut transposed = Array2::zeros((data.scales.len(), matrix.nrows()));
-        for (row, mut column) in matrix.rows().into_iter().zip(transposed.columns_mut()) {
-            let Coefficients { intercept, weights } = data.restore(terms, &row.to_vec());
-            column.iter_mut().zip([intercept].iter().chain(&weights)).for_each(|(a, b)| *a = *b);
-        }
-        transposed
+    // The restored intercept takes up each column's centre, so it is a sum over all terms.
+    let factor = |at: usize| data.scales[terms[at]].factor;
+    let shift = |&term: &usize| match data.scales[term] {
+        _ if term == 0 => 1.,
+        Scale { centre, factor, .. } => -centre * factor,
     };
-    restore_rows(&restore_rows(of_terms))
+    let shifts: Array1<f64> = terms.iter().map(shift).collect();
+    let with_intercept = of_terms.dot(&shifts);
+    let mut covariance = Array2::zeros((data.scales.len(), data.scales.len()));
+    for ((i, j), entry) in of_terms.indexed_iter() {
+        covariance[[terms[i], terms[j]]] = entry * factor(i) * factor(j);
+    }
+    for (at, &term) in terms.iter().enumerate() {
+        covariance[[0, term]] = with_intercept[at] * factor(at);
+        covariance[[term, 0]] = covariance[[0, term]];
+    }
+    covariance[[0, 0]] = shifts.dot(&with_intercept);
+    covariance
 }

@@ -67,24 +67,25 @@ fn concordance(y: &[f64], risks: &[f64]) -> f64 {
     let mut events: Vec<f64> =
         y.iter().zip(risks).filter(|(y, _)| **y == 1.).map(|(_, &r)| r).collect();
     events.sort_unstable_by(f64::total_cmp);
-    let mut starts = [0_u32; CELLS + 1];
-    events.iter().for_each(|&risk| starts[cell(risk) + 1] += 1);
-    let mut so_far = 0;
-    for start in &mut starts {
-        so_far += *start;
-        *start = so_far;
+    let (count, mut starts, mut next) = (events.len(), [0_u32; CELLS + 1], 0);
+    for (at, end) in events.iter().map(|&risk| cell(risk)).chain([CELLS]).enumerate() {
+        starts[next..=end].fill(at as u32);
+        next = end + 1;
     }
-    // Twice the number of events that score above a patient, ties counting half.
+    events.extend([f64::INFINITY; 2]);
+    // Twice the number of events that score below a patient, ties counting half.
     let doubled = |risk: f64| {
         let (start, end) = (starts[cell(risk)] as usize, starts[cell(risk) + 1] as usize);
-        if start == end {
-            return 2 * (events.len() - start);
-        }
+        let counted = |event: f64| usize::from(event < risk) + usize::from(event <= risk);
         let near = &events[start..end];
-        let below = near.partition_point(|&e| e < risk) + near.partition_point(|&e| e <= risk);
-        2 * (events.len() - start) - below
+        // Nearly every cell has at most two events, which are counted without a branch.
+        2 * start
+            + match near.len() {
+                ..=2 => counted(events[start]) + counted(events[start + 1]),
+                _ => near.partition_point(|&e| e < risk) + near.partition_point(|&e| e <= risk),
+            }
     };
     // The pairs of two events, each with itself included, add up to the square of their number.
-    let pairs = risks.iter().map(|&risk| doubled(risk)).sum::<usize>() - events.len().pow(2);
-    pairs as f64 / (2 * events.len() * (y.len() - events.len())) as f64
+    let discordant = risks.iter().map(|&risk| doubled(risk)).sum::<usize>() - count.pow(2);
+    1. - discordant as f64 / (2 * count * (y.len() - count)) as f64
 }
