@@ -96,8 +96,9 @@ impl Candidate {
                 (effects, Box::new(move |cx| learner.fit(scores, cx)))
             }
             Method::Forest => {
-                let forest =
-                    CausalForest::new().trees(200).smallest_arm((tree_sample(cohort.len()) / 300).max(10));
+                let forest = CausalForest::new()
+                    .trees(200)
+                    .smallest_arm((tree_sample(cohort.len()) / 300).max(10));
                 let (forest, out_of_bag) = forest.fit_centred(cohort, on.means, cx)?;
                 let forest: AnyModel<Mean> = Arc::new(ForestPart(forest));
                 (out_of_bag.0, Box::new(move |_| Ok(forest.clone())))
