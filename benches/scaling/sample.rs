@@ -78,9 +78,10 @@ impl Sample {
         let treated: Vec<bool> = (0..rows).map(|_| rng.random()).collect();
         let risk: Vec<f64> = (0..rows).map(|row| risk_if(row, treated[row])).collect();
         let benefit = (0..rows).map(|row| risk_if(row, false) - risk_if(row, true)).collect();
-        let cohort = Cohort::adverse(covariates, risk.iter().map(|&r| rng.random_bool(r).into()))?
-            .with_groups((0..rows).map(|row| (row % 6) as f64).collect::<Vec<_>>())?
-            .randomised(treated)?;
+        let cohort =
+            Cohort::adverse(covariates, risk.iter().map(|&r| f64::from(rng.random_bool(r))))?
+                .with_groups((0..rows).map(|row| (row % 6) as f64).collect::<Vec<_>>())?
+                .randomised(treated)?;
         Ok(Self { cohort, risk, benefit })
     }
 
