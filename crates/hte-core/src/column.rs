@@ -170,6 +170,13 @@ impl From<Categorical> for Column {
     }
 }
 
+/// The position of the first value that `fails`. It counts first, which unlike a search is
+/// vectorised, since usually none does.
+pub fn first_failing(values: &[f64], fails: impl Fn(f64) -> bool) -> Option<usize> {
+    let any = values.iter().filter(|&&value| fails(value)).count() > 0;
+    any.then(|| values.iter().take_while(|&&value| !fails(value)).count())
+}
+
 /// The values at `rows`, in that order.
 pub fn gather<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row].clone()).collect()

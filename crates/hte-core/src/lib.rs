@@ -21,7 +21,7 @@ mod saved;
 pub use categorical::Categorical;
 pub use chain::{Chain, Unchanged, fit_step};
 pub use cohort::{Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Outcome, Role};
-pub use column::{Column, gather};
+pub use column::{Column, first_failing, gather};
 pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
 pub use estimate::{Estimate, Undefined, Z_95, significant, two_sided_p};

@@ -22,6 +22,15 @@ impl Family {
         }
     }
 
+    /// The [`mean`](Self::mean) at each of many predictors, several times faster and equal but for
+    /// rounding.
+    pub fn means(self, mut predictors: Vec<f64>) -> Vec<f64> {
+        if self == Self::Logistic {
+            crate::kernel::expit_all(&mut predictors);
+        }
+        predictors
+    }
+
     /// The linear predictor at which the expected outcome is `mean`. Infinite for a risk of 0 or 1.
     #[inline]
     pub fn link(self, mean: f64) -> f64 {

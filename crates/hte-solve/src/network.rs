@@ -1,7 +1,7 @@
 //! Networks with one hidden layer.
 
 use hte_core::{Context, Error, Result, require};
-use ndarray::{Array1, ArrayView2};
+use ndarray::{Array1, ArrayView2, aview1};
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{Design, Real};
 use crate::smooth::{Minimiser, shrink};
 use crate::standardised::Standardised;
-use crate::{Coefficients, Family, Problem, expit};
+use crate::{Coefficients, Family, Problem};
 
 /// Settings of a network of logistic hidden units, which minimises Σ weight × loss + decay × Σ θ².
 ///
@@ -53,8 +53,10 @@ impl Perceptron {
         let terms: Vec<usize> = data.terms().collect();
         let (design, bias) = (data.design::<f32>(&terms), data.start(&[0])[0]);
         let decay = self.decay / data.total_weight;
-        // A gain of a thousandth of a nat, over all rows, is far inside the sampling error.
-        let minimiser = Minimiser { iterations: self.iterations, tolerance: 1e-3 / y.len() as f64 };
+        // A gain of a thousandth of a nat, over all rows, is far inside the sampling error. Less
+        // than 1e-8 a row is rounding.
+        let tolerance = (1e-3 / y.len() as f64).max(1e-8);
+        let minimiser = Minimiser { iterations: self.iterations, tolerance };
         let fit = |start| {
             cx.check()?;
             let start = self.start(terms.len(), bias, &cx.nth(start));
@@ -100,7 +102,8 @@ impl PerceptronFit {
     pub fn predictor(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
         let mut predictor = Array1::from_elem(x.nrows(), self.output.intercept);
         for (unit, &weight) in self.hidden.iter().zip(&self.output.weights) {
-            predictor.scaled_add(weight, &unit.predictor(x)?.mapv_into(expit));
+            predictor
+                .scaled_add(weight, &aview1(&Family::Logistic.means(unit.predictor(x)?.to_vec())));
         }
         Ok(predictor)
     }
@@ -111,6 +114,7 @@ mod tests {
     use ndarray::Array2;
 
     use super::*;
+    use crate::expit;
     use crate::simd::on_each_instruction_set;
     use crate::smooth::check_gradient;
 

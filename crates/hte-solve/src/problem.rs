@@ -1,6 +1,6 @@
 //! What is fitted, and what comes of it.
 
-use hte_core::{Error, Result};
+use hte_core::{Error, Result, first_failing};
 use ndarray::{Array1, ArrayBase, ArrayView2, Ix2, ViewRepr};
 use serde::{Deserialize, Serialize};
 
@@ -74,12 +74,9 @@ fn check_values(
     if values.len() != rows {
         return Err(Error::data(format!("there are {} {name}s for {rows} rows", values.len())));
     }
-    // Counting, unlike a search, is vectorised.
-    let (low, high) = range.clone().into_inner();
-    if values.iter().filter(|&&value| (low <= value) & (value <= high)).count() == rows {
-        return Ok(());
-    }
-    let row = values.iter().take_while(|value| range.contains(value)).count();
+    let (low, high) = range.into_inner();
+    let outside = |value| !((low <= value) & (value <= high));
+    let Some(row) = first_failing(values, outside) else { return Ok(()) };
     let value = values[row];
     Err(Error::data(format!("row {}: the {name} must be {requirement}, not {value}", row + 1)))
 }

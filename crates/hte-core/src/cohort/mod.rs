@@ -21,7 +21,7 @@ pub use builder::CohortBuilder;
 pub use outcome::{Direction, Outcome};
 pub use source::{ColumnUse, Dropped, Role};
 
-use crate::{Categorical, Column, Error, Frame, Result, gather};
+use crate::{Categorical, Column, Error, Frame, Result, first_failing, gather};
 use allocation::Treatment;
 use source::Origin;
 
@@ -104,7 +104,7 @@ impl Cohort {
         self.check_length("outcomes", y.len())?;
         self.check_values(&outcome.name, &y, "finite", f64::is_finite)?;
         if outcome.binary {
-            self.check_values(&outcome.name, &y, "0 or 1", |value| value == 0. || value == 1.)?;
+            self.check_values(&outcome.name, &y, "0 or 1", outcome::is_binary)?;
         }
         Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), ..self.clone() })
     }
@@ -221,7 +221,7 @@ impl Cohort {
         rule: &str,
         holds: impl Fn(f64) -> bool,
     ) -> Result<()> {
-        match values.iter().position(|&value| !holds(value)) {
+        match first_failing(values, |value| !holds(value)) {
             Some(row) => Err(Error::cell(
                 name,
                 self.rows[row],

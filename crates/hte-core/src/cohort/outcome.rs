@@ -34,7 +34,7 @@ impl Outcome {
         Self {
             name: name.into(),
             direction,
-            binary: y.iter().all(|&value| value == 0. || value == 1.),
+            binary: crate::first_failing(y, |value| !is_binary(value)).is_none(),
         }
     }
 
@@ -45,4 +45,9 @@ impl Outcome {
             Direction::Desirable => 1.,
         }
     }
+}
+
+/// Whether a value is 0 or 1, without a branch that chance would decide.
+pub(super) fn is_binary(value: f64) -> bool {
+    value * (1. - value) == 0.
 }

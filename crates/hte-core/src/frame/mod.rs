@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, AsArray, Ix2, ShapeBuilder};
 
-use crate::{Categorical, Column, Error, NameIndex, Names, Result, gather, require};
+use crate::{Categorical, Column, Error, NameIndex, Names, Result, first_failing, gather, require};
 
 /// Named numeric and categorical columns of one length, with gaps and without infinite values.
 ///
@@ -99,7 +99,7 @@ impl Frame {
             ));
         }
         if let Column::Numeric(values) = &column
-            && let Some(row) = first_infinite(values)
+            && let Some(row) = first_failing(values, f64::is_infinite)
         {
             return Err(Error::cell(&name, row, "the value is infinite"));
         }
@@ -146,11 +146,9 @@ impl Frame {
     /// The column called `name`, as numbers. A gap is an error that names the cell.
     pub fn complete(&self, name: &str) -> Result<Arc<Vec<f64>>> {
         let values = self.numbers(name)?;
-        if !values.iter().fold(false, |any, value| any | value.is_nan()) {
-            return Ok(values);
-        }
-        let row = values.iter().take_while(|value| !value.is_nan()).count();
-        Err(Error::cell(name, row, "the value is missing, and the model does not fill gaps here"))
+        let problem = "the value is missing, and the model does not fill gaps here";
+        first_failing(&values, f64::is_nan)
+            .map_or(Ok(values), |row| Err(Error::cell(name, row, problem)))
     }
 
     /// The column called `name`, as labels.
@@ -274,10 +272,4 @@ impl Table {
             self.columns.push(column);
         }
     }
-}
-
-/// Looks without branches first, so that the usual case is vectorised.
-fn first_infinite(values: &[f64]) -> Option<usize> {
-    let any = values.iter().fold(false, |any, value| any | value.is_infinite());
-    any.then(|| values.iter().take_while(|value| !value.is_infinite()).count())
 }

@@ -40,8 +40,7 @@ impl Model for LinearModel {
     type Output = Mean;
 
     fn predict(&self, covariates: &Frame) -> Result<Mean> {
-        let predictor = self.predictor.evaluate(covariates)?;
-        Ok(Mean(predictor.into_iter().map(|eta| self.family.mean(eta)).collect()))
+        Ok(Mean(self.family.means(self.predictor.evaluate(covariates)?)))
     }
 
     fn columns(&self) -> Names {

@@ -130,12 +130,7 @@ impl Model for BoostingModel {
     type Output = Mean;
 
     fn predict(&self, covariates: &Frame) -> Result<Mean> {
-        Ok(Mean(
-            self.linear_predictor(covariates)?
-                .into_iter()
-                .map(|eta| self.family.mean(eta))
-                .collect(),
-        ))
+        Ok(Mean(self.family.means(self.linear_predictor(covariates)?)))
     }
 
     fn columns(&self) -> Names {

@@ -1,7 +1,8 @@
-//! The SIMD loops over rows that the penalty path and Newton regression share.
+//! The SIMD loops over rows that the linear models and the network share.
 
 mod blocks;
 mod columns;
+mod expit;
 mod gram;
 mod hidden;
 mod hinge;
@@ -11,6 +12,7 @@ mod strips;
 
 pub(crate) use blocks::{BLOCK, Blocks};
 pub(crate) use columns::{correlate, fetch, moments};
+pub(crate) use expit::expit_all;
 pub(crate) use gram::gram;
 pub(crate) use pass::Design;
 pub(crate) use real::Real;
