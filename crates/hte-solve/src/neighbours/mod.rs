@@ -71,7 +71,7 @@ pub struct Neighbour {
 /// let shares = rows.visit(array![[1.5]].view(), |_, nearby| {
 ///     nearby.nearest(2).iter().map(|near| (near.row, near.share)).collect::<Vec<_>>()
 /// })?;
-/// assert_eq!(shares, [[(1, 1.), (0, 0.5), (2, 0.5)]]);
+/// assert_eq!(shares, [[(0, 0.5), (1, 1.), (2, 0.5)]]);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -181,7 +181,7 @@ pub struct Nearby<'a> {
 }
 
 impl Nearby<'_> {
-    /// The `k` nearest rows and any tied with the last, nearest first. Their shares add up to `k`,
+    /// The `k` nearest rows and any tied with the last, in order of row. Their shares add up to `k`,
     /// unless fewer rows share an axis with the query.
     pub fn nearest(&mut self, k: usize) -> &[Neighbour] {
         self.search(k, None)
@@ -204,15 +204,22 @@ impl Nearby<'_> {
             shortlist.extend(0..self.rows.len);
         }
         let needed = having.map(|axis| &self.rows.axes[axis].values);
-        for &row in shortlist.iter().filter(|&&row| needed.is_none_or(|own| !own[row].is_nan())) {
-            if distances[row] == Exact::UNKNOWN {
-                distances[row] = self.ruler.measure(query, row);
-                measured.push(row);
-            }
-            if !distances[row].is_nan() {
-                found.push(Neighbour { row, squared_distance: distances[row], share: 1. });
-            }
-        }
+        crate::simd::chosen().dispatch(
+            #[inline(always)]
+            || {
+                for &row in
+                    shortlist.iter().filter(|&&row| needed.is_none_or(|own| !own[row].is_nan()))
+                {
+                    if distances[row] == Exact::UNKNOWN {
+                        distances[row] = self.ruler.measure(query, row);
+                        measured.push(row);
+                    }
+                    if !distances[row].is_nan() {
+                        found.push(Neighbour { row, squared_distance: distances[row], share: 1. });
+                    }
+                }
+            },
+        );
         keep_nearest(found, k);
         found
     }
@@ -220,13 +227,15 @@ impl Nearby<'_> {
 
 /// Keeps the `k` nearest and those tied with the last, who share the places left.
 fn keep_nearest(found: &mut Vec<Neighbour>, k: usize) {
-    found.sort_by(|a, b| a.squared_distance.total_cmp(&b.squared_distance));
     if k == 0 || found.len() <= k {
         return found.truncate(k);
     }
-    let last = found[k - 1].squared_distance;
-    found.truncate(found.partition_point(|near| near.squared_distance <= last * (1. + TIE)));
-    let clear = found.partition_point(|near| near.squared_distance < last * (1. - TIE));
-    let share = (k - clear) as f64 / (found.len() - clear) as f64;
-    found[clear..].iter_mut().for_each(|near| near.share = share);
+    // The bits of positive numbers sort as they do.
+    let mut bits: Vec<u64> = found.iter().map(|near| near.squared_distance.to_bits()).collect();
+    let last = f64::from_bits(*bits.select_nth_unstable(k - 1).1);
+    found.retain(|near| near.squared_distance <= last * (1. + TIE));
+    let is_tied = |near: &Neighbour| near.squared_distance >= last * (1. - TIE);
+    let tied = found.iter().filter(|near| is_tied(near)).count();
+    let share = (k + tied - found.len()) as f64 / tied as f64;
+    found.iter_mut().filter(|near| is_tied(near)).for_each(|near| near.share = share);
 }

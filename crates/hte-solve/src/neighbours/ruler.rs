@@ -39,6 +39,7 @@ impl Ruler {
     }
 
     /// The squared distance from `query` to `row`, or NaN if they share no axis.
+    #[inline(always)]
     pub fn measure(&self, query: &[Lanes], row: usize) -> f64 {
         let own = &self.rows[row * query.len()..][..query.len()];
         let (mut sums, mut shared) = ([0.; LANES], [0.; LANES]);

@@ -232,9 +232,9 @@ impl Shortlist<'_> {
         if sets > 1 {
             let mut minima = Vec::with_capacity(sets * TILE);
             for set in 0..sets {
-                minima.extend(self.minima(simd, set, sets).0);
+                minima.extend(self.minima(simd, set, sets).0.map(f32::to_bits));
             }
-            return *minima.select_nth_unstable_by(self.k - 1, f32::total_cmp).1;
+            return f32::from_bits(*minima.select_nth_unstable(self.k - 1).1);
         }
         let minima = self.minima(simd, 0, 1).0;
         if 3 * self.k > 16 {

@@ -76,7 +76,7 @@ fn distances_are_scaled_up_for_gaps() {
     let found = rows.unwrap().visit(array![[0., 0., gap]].view(), |_, nearby| {
         nearby.nearest(3).iter().map(|near| (near.row, near.squared_distance)).collect::<Vec<_>>()
     });
-    assert_eq!(found.unwrap(), [[(1, 25.5), (0, 27.)]]);
+    assert_eq!(found.unwrap(), [[(0, 27.), (1, 25.5)]]);
 }
 
 #[test]
