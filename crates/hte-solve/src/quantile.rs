@@ -29,9 +29,13 @@ pub struct Quantiles(Vec<f64>);
 impl Quantiles {
     /// Sorts `values`, skipping gaps (NaN). `None` if no value is left.
     pub fn of(values: &[f64]) -> Option<Self> {
-        let mut sorted = present(values);
-        sorted.sort_unstable_by(f64::total_cmp);
-        (!sorted.is_empty()).then_some(Self(sorted))
+        // Integers sort faster. Flipping a negative number's other bits orders them as the values.
+        let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+        let key = |value: f64| flip(value.to_bits().cast_signed());
+        let mut keys: Vec<i64> = present(values).into_iter().map(key).collect();
+        keys.sort_unstable();
+        let value = |key| f64::from_bits(flip(key).cast_unsigned());
+        (!keys.is_empty()).then(|| Self(keys.into_iter().map(value).collect()))
     }
 
     /// The [`quantile`] at the share `p`, in constant time.
@@ -72,7 +76,9 @@ pub fn weighted_quantile(values: &[f64], weights: &[f64], p: f64) -> Option<f64>
 }
 
 fn present(values: &[f64]) -> Vec<f64> {
-    values.iter().copied().filter(|value| !value.is_nan()).collect()
+    let mut present = values.to_vec();
+    present.retain(|value| !value.is_nan());
+    present
 }
 
 /// The rank, from 0, at or below the share `p` of `len` values, and the way from it to the next.
@@ -105,6 +111,13 @@ mod tests {
             let weighted = weighted_quantile(&values, &[0.3; 7], p).unwrap();
             assert_abs_diff_eq!(weighted, expected, epsilon = 1e-12);
         }
+    }
+
+    #[test]
+    fn values_of_both_signs_and_any_size_are_sorted() {
+        let rising = [f64::NEG_INFINITY, -3., -2.5, -1e-310, 0., 1e-310, 2., f64::INFINITY];
+        let mixed = [3, 7, 0, 5, 2, 6, 1, 4].map(|at| rising[at]);
+        assert_eq!(Quantiles::of(&mixed).unwrap().sorted(), rising);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! A sample made ready for the search: its noise, and the shapes that each column offers.
 
+use std::cell::OnceCell;
+
 use pulp::{Simd, WithSimd};
 
 use super::factor::{BLOCK, Factor};
@@ -39,7 +41,8 @@ pub(super) struct Profile {
     position: usize,
     mean: f64,
     sd: f64,
-    quantiles: Vec<f64>,
+    /// The value at each place, found when a shape first needs one.
+    quantiles: OnceCell<Vec<f64>>,
     /// For a column of two values, the point between them.
     middle: Option<f64>,
 }
@@ -133,7 +136,9 @@ impl<'a> Design<'a> {
     }
 
     fn factors(&self, term: &[Choice]) -> Vec<Factor> {
-        term.iter().map(|&(column, shape)| self.columns[column].factor(shape)).collect()
+        term.iter()
+            .map(|&(column, shape)| self.columns[column].factor(self.values, shape))
+            .collect()
     }
 }
 
@@ -143,24 +148,29 @@ impl Profile {
             Some(moments(values, weights, total)).filter(|&(mean, sd)| sd > 1e-12 * mean.abs())?;
         let other = values.iter().copied().find(|&value| value != values[0])?;
         let two_valued = values.iter().all(|&value| value == values[0] || value == other);
-        let sample: Vec<f64> =
-            values.iter().copied().step_by(values.len().div_ceil(4096)).collect();
-        let sorted = Quantiles::of(if two_valued { &sample[..1] } else { &sample })?;
         Some(Self {
             position,
             mean,
             // As if it were balanced: a rare category is no likelier to have a large effect.
             sd: if two_valued { (other - values[0]).abs() / 2. } else { sd },
-            quantiles: (0..=PLACES)
-                .map(|place| sorted.at(f64::from(place) / f64::from(PLACES)))
-                .collect(),
+            quantiles: OnceCell::new(),
             middle: two_valued.then_some((values[0] + other) / 2.),
         })
     }
 
+    fn at(&self, place: u8, values: &[f64]) -> f64 {
+        let quantiles = self.quantiles.get_or_init(|| {
+            let sample = values.iter().copied().step_by(values.len().div_ceil(4096));
+            let sorted = Quantiles::of(&sample.collect::<Vec<_>>());
+            let at = |share| sorted.as_ref().map_or(self.mean, |sorted| sorted.at(share));
+            (0..=PLACES).map(|place| at(f64::from(place) / f64::from(PLACES))).collect()
+        });
+        quantiles[usize::from(place.min(PLACES))]
+    }
+
     /// Each factor has a standard deviation near 1 when its cut is near the median.
-    fn factor(&self, shape: Shape) -> Factor {
-        let at = |place: u8| self.middle.unwrap_or(self.quantiles[usize::from(place.min(PLACES))]);
+    fn factor(&self, columns: &[&[f64]], shape: Shape) -> Factor {
+        let at = |place| self.middle.unwrap_or_else(|| self.at(place, columns[self.position]));
         let line = Factor {
             column: self.position,
             origin: self.mean,

@@ -5,6 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Quantiles;
+
 /// The code of a gap.
 pub(super) const GAP: u8 = 0;
 
@@ -20,20 +22,20 @@ impl Cuts {
     ///
     /// Only ranks matter. Bins are narrower in the tails, where values lie further apart.
     pub fn learn(values: &[f64], bins: usize, least: usize) -> Self {
-        let mut sorted: Vec<f64> = values.iter().copied().filter(|v| !v.is_nan()).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
+        let Some(quantiles) = Quantiles::of(values) else { return Self::default() };
+        let sorted = quantiles.sorted();
         let (n, bins) = (sorted.len(), bins.min(MAX_BINS));
         let steps: Vec<usize> = (1..n).filter(|&rank| sorted[rank - 1] < sorted[rank]).collect();
         let bin_at = |rank: usize| {
             let share = rank as f64 / n as f64;
             ((1. + share.sqrt() - (1. - share).sqrt()) / 2. * bins as f64) as usize
         };
-        let (mut cuts, mut last) = (Vec::new(), 0);
+        let (mut cuts, mut last, mut last_bin) = (Vec::new(), 0, 0);
         for &rank in &steps {
-            let due = steps.len() < bins || bin_at(rank) > bin_at(last);
+            let due = steps.len() < bins || bin_at(rank) > last_bin;
             if due && rank - last >= least && n - rank >= least {
                 cuts.push(round_between(sorted[rank - 1], sorted[rank]));
-                last = rank;
+                (last, last_bin) = (rank, bin_at(rank));
             }
         }
         Self(cuts)
