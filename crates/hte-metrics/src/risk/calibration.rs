@@ -113,6 +113,10 @@ fn weighted<'a>(
 
 impl Regressed<'_, Mean> {
     fn intercept(&self, weights: &[f64]) -> Result<f64, Undefined> {
+        let certain = |&risk: &f64| risk == 0. || risk == 1.;
+        if self.family == Family::Logistic && self.evaluation.scores().iter().all(certain) {
+            return Err(Undefined("every risk is 0 or 1, which has no log odds".into()));
+        }
         let nothing = Array2::zeros((self.y.len(), 0));
         let problem = Problem::new(nothing.view(), &self.y, self.family).offset(&self.x);
         Ok(self.fit(&problem.weights(weights), weights)?.coefficients.intercept)

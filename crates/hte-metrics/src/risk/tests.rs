@@ -227,3 +227,10 @@ fn scores_of_a_holdout_are_compared_on_its_rows_and_with_no_others() {
     assert!(whole.compare(&Brier, &held_out(&rival, 0..100)).is_err());
     assert!(whole.wrong_decisions(&held_out(&rival, 0..100), &[0.5]).is_err());
 }
+
+#[test]
+fn risks_of_only_0_and_1_have_no_calibration_intercept() {
+    let y = [0., 0., 0., 0., 0., 0., 1., 1.];
+    let intercept = crate::calibration_intercept(&y, &y).unwrap();
+    assert!(intercept.value().unwrap_err().to_string().contains("0 or 1"));
+}
