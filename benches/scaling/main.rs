@@ -22,7 +22,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SHAPES: [&str; 5] = ["500x10", "20000x10", "100000x10", "1000000x10", "500x2000"];
 /// A cell is given up after this much processor time.
-const MOST_SECONDS: u64 = 400;
+const MOST_SECONDS: u64 = 1800;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|a| a != "--bench").collect();

@@ -157,12 +157,16 @@ mod tests {
             (1., Penalised::ridge().at(1.).boxed()),
             (5., Knn::new().boxed()),
         ];
-        let (new, cx) = (noise(2, 2000)?, Context::default());
+        let new = noise(2, 2000)?;
         for (at, (unit, learner)) in learners.into_iter().enumerate() {
             let (learner, trial) = (Strategy::Model.around(learner), trial(unit)?);
             let bias = |means: Mean| means.iter().sum::<f64>() / 2000. / unit - 0.4;
-            let shrunk = bias(learner.fit_plain(&trial, &cx)?.predict(&new)?);
-            let restored = bias(learner.fit(&trial, &cx)?.predict(&new)?);
+            // Early stopping makes one fit's shrinkage a matter of chance, so take the mean of four.
+            let (mut shrunk, mut restored) = (0., 0.);
+            for cx in (1..=4).map(|seed| Context::new(Seed(seed))) {
+                shrunk += bias(learner.fit_plain(&trial, &cx)?.predict(&new)?) / 4.;
+                restored += bias(learner.fit(&trial, &cx)?.predict(&new)?) / 4.;
+            }
             assert!(
                 shrunk < -0.03 && restored.abs() < 0.02,
                 "learner {at}: {restored}, from {shrunk}"
