@@ -40,9 +40,7 @@ pub use explain::{
 };
 pub use impute::{IterativeImputation, IterativeImputer};
 pub use learners::{Knn, KnnModel, Network, NetworkModel, Svm};
-pub use linear::{
-    LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression, family_of,
-};
+pub use linear::{LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression};
 pub use meta::{
     AugmentedTian, Auto, AutoModel, Blend, BoostedLinear, CandidateScore, DrLearner, Nuisance,
     Prognosis, RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,

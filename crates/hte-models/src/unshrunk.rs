@@ -9,8 +9,8 @@ use hte_solve::{Family, Firth, regress};
 use ndarray::{Axis, aview1};
 use serde::{Deserialize, Serialize};
 
-use crate::linear::{bounded_link, problem};
-use crate::{TREATED, family_of};
+use crate::TREATED;
+use crate::linear::{bounded_link, family_of, problem};
 
 /// An arm's mean residual of under so many standard errors adds at most 4% to its squared error.
 const NEGLIGIBLE: f64 = 0.2;

@@ -26,7 +26,7 @@ pub fn p_value(p: Option<f64>) -> String {
 }
 
 /// A p-value for a sentence: `p = 0.088`, `p < 0.001`.
-pub fn p_clause(p: f64) -> String {
+pub(crate) fn p_clause(p: f64) -> String {
     if p < 0.001 { "p < 0.001".into() } else { format!("p = {}", p_value(Some(p))) }
 }
 

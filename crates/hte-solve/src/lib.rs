@@ -30,5 +30,4 @@ pub use path::ElasticNet;
 pub use problem::{Coefficients, Problem};
 pub use quantile::{Quantiles, median, quantile, weighted_quantile};
 pub use regression::{Firth, RegressError, Regression, regress};
-pub use smooth::Minimiser;
 pub use svm::support_vector_machine;

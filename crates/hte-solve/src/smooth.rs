@@ -11,7 +11,7 @@ const MEMORY: usize = 7;
 
 /// When limited-memory BFGS stops.
 #[derive(Debug, Clone, Copy)]
-pub struct Minimiser {
+pub(crate) struct Minimiser {
     /// The most steps to take.
     pub iterations: usize,
     /// The gain in one step under which it stops.

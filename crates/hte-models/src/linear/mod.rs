@@ -65,7 +65,7 @@ impl Load for LinearModel {
 }
 
 /// The loss that suits the cohort's outcome.
-pub fn family_of(cohort: &Cohort) -> Family {
+pub(crate) fn family_of(cohort: &Cohort) -> Family {
     if cohort.outcome().binary { Family::Logistic } else { Family::Gaussian }
 }
 

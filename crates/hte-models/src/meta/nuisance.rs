@@ -10,8 +10,8 @@ use hte_resample::{Split, cross_fit};
 use hte_solve::Family;
 
 use super::Prognosis;
-use crate::linear::bounded_link;
-use crate::{SteadyRegression, family_of};
+use crate::SteadyRegression;
+use crate::linear::{bounded_link, family_of};
 
 /// The column that [`WithPrognosis`] adds.
 pub(super) const PROGNOSIS: &str = "(prognosis)";

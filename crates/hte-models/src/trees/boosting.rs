@@ -8,7 +8,7 @@ use hte_solve::tree::{Boost, Boosted, EarlyStopping};
 use serde::{Deserialize, Serialize};
 
 use super::{check_private, finite, with_columns, with_rows};
-use crate::family_of;
+use crate::linear::family_of;
 
 /// Gradient-boosted trees, on the log odds of a binary outcome or the mean of a continuous one.
 ///

@@ -22,7 +22,8 @@ pub use benefit::{
 };
 pub(crate) use describe::of_all;
 pub use describe::{missingness, z_scores};
-pub use overview::{overview, patients};
+pub use overview::overview;
+pub(crate) use overview::patients;
 pub use risk::{
     classification, decision_curves, risk_by_outcome, risk_calibration, risk_metrics,
     risk_performance, roc, wrong_decisions,

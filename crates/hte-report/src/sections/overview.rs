@@ -45,7 +45,7 @@ pub fn overview(page: &mut Page, overview: &Overview) {
 }
 
 /// Who was studied, for a sentence: `602 patients in 4 groups, of whom 295 were randomised to treatment`.
-pub fn patients(data: &DataSummary) -> String {
+pub(crate) fn patients(data: &DataSummary) -> String {
     let clustered = data.design == Some(Design::ClusterRandomised);
     let mut text = match data.units == data.rows || clustered {
         true => counted(data.rows, "patient"),

@@ -69,7 +69,7 @@ impl Method {
     }
 
     /// Whether it fits a path of penalties, as in Smit et al.
-    pub fn is_penalised_path(self) -> bool {
+    pub(crate) fn is_penalised_path(self) -> bool {
         matches!(self, Self::Tian | Self::Published)
     }
 
