@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use hte_core::{Cohort, Column, Context, Result, Seed, list};
+use hte_core::{Cohort, Column, Context, Result, Seed, folded, list};
 use serde::{Deserialize, Serialize};
 
 use crate::judging::datasets;
 
-/// The digest of fewer rows could help to guess them.
-const FEWEST_ROWS: usize = 20;
+/// With fewer distinct rows, so few datasets may be possible that one could try them all.
+const FEWEST_DISTINCT: usize = 20;
+/// The binary logarithm of a number of datasets of which 65,000 share any digest.
+const ENOUGH_BITS: f64 = 48.;
 
 /// The groups and files of a study, and all of them together.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,7 +22,9 @@ struct Part {
     group: Option<String>,
     rows: usize,
     /// Of the outcome and the model's columns. Its 32 bits tell datasets apart, and hold no row.
-    digest: u32,
+    /// A group that was set aside is listed even if it can have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    digest: Option<u32>,
     /// Whether any of its rows reached the fit.
     fitted: bool,
 }
@@ -36,7 +40,8 @@ impl Development {
             let fitted = rows.iter().any(|&row| fitted[row]);
             Part { group, rows: rows.len(), digest: digest(&hashes, &rows), fitted }
         };
-        Ok(Self::default().and(parts.filter(|(_, rows)| rows.len() >= FEWEST_ROWS).map(part)))
+        let telling = |part: &Part| part.digest.is_some() || (part.group.is_some() && !part.fitted);
+        Ok(Self::default().and(parts.map(part).filter(telling)))
     }
 
     /// With the data of an `earlier` model that this one was built on.
@@ -47,7 +52,8 @@ impl Development {
     fn and(self, others: impl Iterator<Item = Part>) -> Self {
         let mut seen = HashSet::new();
         let parts = self.0.into_iter().chain(others);
-        Self(parts.filter(|part| seen.insert((part.rows, part.digest))).collect())
+        let new = |part: &Part| part.digest.is_none_or(|digest| seen.insert((part.rows, digest)));
+        Self(parts.filter(new).collect())
     }
 
     /// The datasets of `cohort` that the model has seen, whatever they are called there.
@@ -56,16 +62,21 @@ impl Development {
             return HashSet::new();
         };
         let known: HashMap<_, _> = self.0.iter().map(|p| ((p.rows, p.digest), p.fitted)).collect();
-        let fitted = |rows: &[usize]| known.get(&(rows.len(), digest(&hashes, rows))).copied();
+        let fitted =
+            |rows: &[usize]| known.get(&(rows.len(), Some(digest(&hashes, rows)?))).copied();
         let mut in_fitted_file = vec![false; cohort.len()];
         for rows in files(cohort).into_iter().filter(|rows| fitted(rows) == Some(true)) {
             rows.into_iter().for_each(|row| in_fitted_file[row] = true);
         }
-        let names: HashSet<_> =
-            self.0.iter().filter(|p| p.fitted).filter_map(|p| p.group.as_ref()).collect();
+        let [set_aside, names] = [false, true].map(|fitted| {
+            let parts = self.0.iter().filter(|part| part.fitted == fitted);
+            parts.filter_map(|part| part.group.as_ref()).collect::<HashSet<_>>()
+        });
         let (mut seen, mut namesakes) = (HashSet::new(), vec![]);
         for (name, rows) in datasets(cohort) {
-            if fitted(&rows).unwrap_or_else(|| rows.iter().any(|&row| in_fitted_file[row])) {
+            let by_file =
+                || !set_aside.contains(&name) && rows.iter().any(|&row| in_fitted_file[row]);
+            if fitted(&rows).unwrap_or_else(by_file) {
                 seen.insert(name);
             } else if names.contains(&name) {
                 namesakes.push(name);
@@ -94,10 +105,16 @@ fn files(cohort: &Cohort) -> Vec<Vec<usize>> {
 }
 
 /// A sum, so that the order of the rows is immaterial. It is mixed again before it is cut short, so
-/// that one digest cannot be taken from another.
-fn digest(hashes: &[u64], rows: &[usize]) -> u32 {
+/// that one digest cannot be taken from another. There is none of rows that it could give away.
+fn digest(hashes: &[u64], rows: &[usize]) -> Option<u32> {
+    let mut distinct = HashSet::new();
+    let varied =
+        rows.iter().any(|&row| distinct.insert(hashes[row]) && distinct.len() == FEWEST_DISTINCT);
+    // n rows can be shared among d kinds in at least (n / d)^(d − 1) ways.
+    let kinds = distinct.len() as f64;
+    let bits = (kinds - 1.) * (rows.len() as f64 / kinds).log2();
     let sum = rows.iter().fold(0_u64, |sum, &row| sum.wrapping_add(hashes[row]));
-    (Seed(sum).nth(0).0 >> 32) as u32
+    (varied || bits >= ENOUGH_BITS).then(|| (Seed(sum).nth(0).0 >> 32) as u32)
 }
 
 /// The same for a row however its file orders the columns, cases the labels or types the codes.
@@ -115,7 +132,7 @@ fn row_hashes(cohort: &Cohort, columns: &[String]) -> Result<Vec<u64>> {
             Column::Categorical(labels) => {
                 let level = |text: &String| match text.parse() {
                     Ok(value) => number(of, value),
-                    Err(_) => of.child(&text.to_lowercase()).0,
+                    Err(_) => of.child(&folded(text)).0,
                 };
                 let levels: Vec<u64> = labels.levels().iter().map(level).collect();
                 (0..cohort.len()).map(|row| labels.code(row).map_or(0, |at| levels[at])).collect()
@@ -163,6 +180,8 @@ mod tests {
         assert_eq!(seen(&all, &cohort(0.5)), "");
         let without_b: Vec<bool> = (0..63).map(|row| row / 30 != 1).collect();
         assert_eq!(seen(&without_b, &same), "ac");
+        let without_tiny_c: Vec<bool> = (0..63).map(|row| row < 60).collect();
+        assert_eq!(seen(&without_tiny_c, &same), "ab");
     }
 
     /// Later releases must compute the same digests as the files of this one hold.
@@ -170,6 +189,15 @@ mod tests {
     fn a_tiny_group_has_no_digest_and_the_others_are_fixed() {
         let development = Development::of(&cohort(0.), &["x".into()], &[true; 63]).unwrap();
         let parts: Vec<_> = development.0.iter().map(|part| (part.rows, part.digest)).collect();
-        assert_eq!(parts, [(30, 570527580), (30, 1293378042), (63, 3843072147)]);
+        assert_eq!(parts, [(30, Some(570527580)), (30, Some(1293378042)), (63, Some(3843072147))]);
+    }
+
+    #[test]
+    fn a_table_of_counts_that_could_be_guessed_has_no_digest() {
+        let has_digest = |rows: usize| {
+            let hashes: Vec<u64> = (0..rows as u64).map(|row| row % 8).collect();
+            digest(&hashes, &Vec::from_iter(0..rows)).is_some()
+        };
+        assert!(!has_digest(30) && !has_digest(500) && has_digest(1000));
     }
 }
