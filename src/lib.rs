@@ -42,7 +42,13 @@
 //! | `lapack` | off | Factorisations by the system's OpenBLAS |
 
 pub use hte_causal as causal;
-pub use hte_core::*;
+pub use hte_core::{
+    AnyLearner, AnyModel, Benefit, Categorical, Chain, Cohort, CohortBuilder, Column, ColumnUse,
+    Context, Design, Direction, Dropped, Error, Estimate, Frame, Learner, Linear, Load, Loader,
+    Mean, Model, Names, Note, Outcome, PatientRows, Prediction, Random, Result, Role, Saved,
+    Scored, Scores, Seed, Term, Unchanged, Undefined, Wrapper, distinct_names, find_name, fit_step,
+    list, require,
+};
 pub use hte_data as data;
 pub use hte_metrics as metrics;
 pub use hte_models as models;
