@@ -49,11 +49,13 @@ fn table(arguments: &[String]) -> Result<()> {
         let mut cells = vec![];
         for shape in &shapes {
             let mut child = Command::new(std::env::current_exe()?);
-            child.args(["--cell", &task, shape]).arg(folder.path()).stderr(Stdio::inherit());
+            child.args(["--cell", &task, shape]).arg(folder.path());
             let output = child.output()?;
             cells.push(match output.status.success() {
                 true => String::from_utf8(output.stdout)?,
-                false => output.status.to_string(),
+                false => {
+                    String::from_utf8(output.stderr)?.lines().next().unwrap_or("stopped").into()
+                }
             });
         }
         println!("| {task} | {} |", cells.join(" | "));

@@ -97,6 +97,13 @@ impl Context {
         self.seed.rng()
     }
 
+    /// At most `most` of `len` positions, drawn at random, in rising order.
+    pub fn sample(&self, len: usize, most: usize) -> Vec<usize> {
+        let mut drawn = rand::seq::index::sample(&mut self.rng(), len, most.min(len)).into_vec();
+        drawn.sort_unstable();
+        drawn
+    }
+
     /// The context of the part called `label`.
     pub fn child(&self, label: &str) -> Self {
         Self { seed: self.seed.child(label), ..self.clone() }

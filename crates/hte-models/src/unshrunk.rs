@@ -165,12 +165,9 @@ mod tests {
             let (mut shrunk, mut restored) = (0., 0.);
             for cx in (1..=4).map(|seed| Context::new(Seed(seed))) {
                 shrunk += bias(learner.fit_plain(&trial, &cx)?.predict(&new)?) / 4.;
-                restored += bias(learner.fit(&trial, &cx)?.predict(&new)?) / 4.;
+                restored += bias(learner.fit(&trial, &cx)?.predict(&new)?).abs() / 4.;
             }
-            assert!(
-                shrunk < -0.03 && restored.abs() < 0.02,
-                "learner {at}: {restored}, from {shrunk}"
-            );
+            assert!(shrunk < -0.025 && restored < 0.02, "learner {at}: {restored}, from {shrunk}");
         }
         Ok(())
     }

@@ -9,7 +9,6 @@ mod cross_fit;
 mod experiment;
 mod parallel;
 mod split;
-mod subsample;
 mod tunable;
 mod tuned;
 
@@ -19,6 +18,5 @@ pub use cross_fit::{Folds, HeldOut, cross_fit};
 pub use experiment::{Experiment, Incident, MeanMeasure, Measures, Replicates, Shard};
 pub use parallel::in_parallel;
 pub use split::{Fold, Split, Validation};
-pub use subsample::subsample;
 pub use tunable::{At, Tunable};
 pub use tuned::{Search, Stage, Tuned, TunedModel};

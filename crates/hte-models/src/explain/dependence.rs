@@ -2,7 +2,6 @@
 
 use hte_core::{Categorical, Cohort, Column, Context, Model, Prediction, Result};
 use hte_metrics::FEWEST_SHOWN;
-use hte_resample::subsample;
 use hte_solve::{Quantiles, is_continuous};
 use serde::Serialize;
 
@@ -41,7 +40,7 @@ pub fn partial_dependence<M: Model<Output: Prediction>>(
     cx: &Context,
 ) -> Result<Dependence> {
     let name = cohort.covariates().resolve(column)?;
-    let patients = cohort.subset(&subsample(cohort.len(), ROWS, &cx.child("dependence")));
+    let patients = cohort.subset(&cx.child("dependence").sample(cohort.len(), ROWS));
     let used = patients.covariates().select(&model.columns())?;
     let point = |(label, value): (String, Option<f64>)| {
         let set: Column = match value {

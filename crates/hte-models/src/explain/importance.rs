@@ -5,7 +5,7 @@ use hte_core::{
     distinct_names, gather, require,
 };
 use hte_metrics::Influence;
-use hte_resample::{HeldOut, in_parallel, subsample};
+use hte_resample::{HeldOut, in_parallel};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
@@ -136,7 +136,7 @@ impl Permutation {
                 return Err(Error::data("the rows to judge do not match the cohort"));
             }
             let most = rows.len().saturating_mul(self.rows).div_ceil(total.max(1));
-            let drawn = subsample(rows.len(), most.max(2), cx);
+            let drawn = cx.sample(rows.len(), most.max(2));
             let (rows, used) = (gather(rows, &drawn), covariates.select(&model.columns())?);
             let increases =
                 self.increases(*model, &used.subset(&drawn), &gather(&targets, &rows), cx)?;

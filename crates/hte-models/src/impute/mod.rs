@@ -12,7 +12,7 @@ use hte_core::{
     Outcome, PatientRows, Result, Saved, gather, require,
 };
 use hte_data::{Encode, MeanImputer};
-use hte_resample::{in_parallel, subsample};
+use hte_resample::in_parallel;
 
 use crate::Forest;
 use filler::{Filler, Target};
@@ -78,7 +78,7 @@ impl<L: Learner<Output = Mean>> IterativeImputer<L> {
         if (gaps.is_empty() && !self.every_column) || !can_be_learnt(cohort, &column, &known) {
             return Ok(None);
         }
-        let donors = gather(&known, &subsample(known.len(), MOST_DONORS, cx));
+        let donors = gather(&known, &cx.sample(known.len(), MOST_DONORS));
         let predictors = predictors(filled, name, &donors, &cx.child("predictors"))?;
         Ok(Some(Plan { name: name.into(), gaps, donors, predictors }))
     }

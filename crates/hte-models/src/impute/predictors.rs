@@ -1,7 +1,6 @@
 //! Which other columns a column is predicted from.
 
 use hte_core::{Column, Context, Frame, Names, Result, gather};
-use hte_resample::subsample;
 use hte_solve::Moments;
 
 use super::filler::Target;
@@ -24,13 +23,13 @@ pub(super) fn predictors(
     if others.len() <= MOST_PREDICTORS {
         return Ok(others);
     }
-    let screened = filled.subset(&gather(known, &subsample(known.len(), SCREENED_ROWS, cx)));
-    let standardise = |y: Vec<f64>| {
-        let Moments { mean, sd } = Moments::of(&y, None).filter(|moments| moments.sd > 0.)?;
-        Some(y.iter().map(|y| (y - mean) / sd).collect())
-    };
-    let outcomes = Target::of(name, &screened.column(name)?).1;
-    let outcomes: Vec<Vec<f64>> = outcomes.into_iter().filter_map(standardise).collect();
+    let mut screened = filled.subset(&gather(known, &cx.sample(known.len(), SCREENED_ROWS)));
+    let mut outcomes = varying(name, &screened)?;
+    if outcomes.is_empty() {
+        // A rare value may be absent from the sample.
+        screened = filled.subset(known);
+        outcomes = varying(name, &screened)?;
+    }
     let merit = |(at, other): (usize, &String)| {
         let column = screened.column(other)?;
         Ok((outcomes.iter().map(|y| explained(&column, y)).fold(f64::MIN, f64::max), at))
@@ -40,6 +39,15 @@ pub(super) fn predictors(
     let mut kept: Vec<usize> = ranked[..MOST_PREDICTORS].iter().map(|&(_, at)| at).collect();
     kept.sort_unstable();
     Ok(kept.into_iter().map(|at| std::mem::take(&mut others[at])).collect())
+}
+
+/// The outcomes that stand for the column `name` and vary, standardised.
+fn varying(name: &str, frame: &Frame) -> Result<Vec<Vec<f64>>> {
+    let standardise = |y: Vec<f64>| {
+        let Moments { mean, sd } = Moments::of(&y, None).filter(|moments| moments.sd > 0.)?;
+        Some(y.iter().map(|y| (y - mean) / sd).collect())
+    };
+    Ok(Target::of(name, &frame.column(name)?).1.into_iter().filter_map(standardise).collect())
 }
 
 /// The sum of squares of the standardised `y` that a line in `column`, or the means of its levels,
@@ -60,5 +68,22 @@ fn explained(column: &Column, y: &[f64]) -> f64 {
             };
             1. + labels.partition().into_iter().map(excess).sum::<f64>()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_too_rare_for_the_sample_still_finds_its_predictor() -> Result<()> {
+        let value = |(row, at): (usize, usize)| match at {
+            0 | 39 => f64::from(row == 7),
+            _ => ((row * at) as f64).sin(),
+        };
+        let frame = Frame::from_array(ndarray::Array2::from_shape_fn((20_000, 40), value).view())?;
+        let (names, known) = (frame.names(), Vec::from_iter(0..20_000));
+        assert!(predictors(&frame, &names[0], &known, &Context::default())?.contains(&names[39]));
+        Ok(())
     }
 }

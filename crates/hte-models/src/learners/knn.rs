@@ -7,7 +7,6 @@ use hte_core::{
     Cohort, Context, Error, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result,
     Saved, gather, require,
 };
-use hte_resample::subsample;
 use hte_solve::Moments;
 use hte_solve::neighbours::{Axis, Metric, Neighbour, Neighbours};
 use ndarray::ArrayView2;
@@ -45,7 +44,7 @@ impl Learner for Knn {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<KnnModel> {
         if cohort.len() > Self::MOST_DONORS {
             cx.note(format!("k-nearest neighbours keeps a sample of {} rows", Self::MOST_DONORS));
-            let kept = subsample(cohort.len(), Self::MOST_DONORS, &cx.child("donors"));
+            let kept = cx.child("donors").sample(cohort.len(), Self::MOST_DONORS);
             return self.fit(&cohort.subset(&kept), cx);
         }
         let (rows, k) = (cohort.len(), self.k.unwrap_or(cohort.len().isqrt()));

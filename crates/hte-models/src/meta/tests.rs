@@ -82,3 +82,15 @@ fn with_nothing_to_find_the_default_is_nearly_constant() {
         epsilon = 1e-12
     );
 }
+
+#[test]
+fn a_candidate_of_ones_own_is_weighed_by_how_well_it_does() {
+    let (cohort, _) = confounded(3_000, |x, t| 0.5 + (0.5 - t) * 0.6 * x[1]);
+    let line = |column| hte_data::Select::new([column]).then(Regression::new());
+    let scale = hte_metrics::Scale::Absolute;
+    let auto = Auto::new().candidate("right", scale, 1., line("x2"));
+    let model = auto.candidate("wrong", scale, 1., line("x3")).fit(&cohort, &Context::default());
+    let model = model.unwrap();
+    let weight = |name| model.candidates().iter().find(|own| own.name == name).unwrap().weight;
+    assert!(weight("right") > 0.4 && weight("wrong") < 0.01);
+}

@@ -77,9 +77,7 @@ impl Pool {
     pub fn at_most(mut self, limit: usize, cx: &Context) -> Self {
         if self.weights.len() > limit {
             cx.note(format!("gaps were filled from a random sample of {limit} donors"));
-            let mut rows =
-                rand::seq::index::sample(&mut cx.rng(), self.weights.len(), limit).into_vec();
-            rows.sort_unstable();
+            let rows = cx.sample(self.weights.len(), limit);
             self.weights = gather(&self.weights, &rows);
             self.columns.iter_mut().for_each(|own| own.values = gather(&own.values, &rows).into());
         }
