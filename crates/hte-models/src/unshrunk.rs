@@ -14,12 +14,15 @@ use crate::linear::{bounded_link, family_of, problem};
 
 /// An arm's mean residual of under so many standard errors adds at most 4% to its squared error.
 const NEGLIGIBLE: f64 = 0.2;
+/// With more rows, one fold of the five is enough to fix the shifts.
+const MOST_CROSS_FITTED: usize = 50_000;
 
 /// Makes an outcome learner right on average in both arms of the column [`TREATED`].
 ///
 /// A learner that shrinks the treatment with the other covariates puts the untreated risk too near
 /// that of both arms. If its residuals show that, each arm's log odds (or continuous mean) get an
-/// unpenalised shift, fitted to predictions from five-fold cross-validation. Otherwise, and without
+/// unpenalised shift, fitted to predictions from five-fold cross-validation, or from one such fold
+/// above 50,000 rows. Otherwise, and without
 /// that column, it is the learner itself. [`Strategy::around`](crate::Strategy::around) applies it.
 #[derive(Debug, Clone)]
 pub struct Unshrunk<L>(pub L);
@@ -56,10 +59,15 @@ impl<L: Learner<Output = Mean>> Learner for Unshrunk<L> {
         }
         // A model's own rows show only part of what it lost. They stand in where a fold is too
         // small to fit, or lacks a level.
-        let held_out = cross_fit(&self.0, cohort, Split::KFold(5), &cx.aside().nth(0));
+        let split =
+            if cohort.len() > MOST_CROSS_FITTED { Split::Holdout(0.2) } else { Split::KFold(5) };
+        let held_out = cross_fit(&self.0, cohort, split, &cx.aside().nth(0));
         cx.check()?;
-        let means = held_out.map_or(fitted, |held_out| held_out.predictions);
-        Ok(UnshrunkModel { model, shift: Some(Shift::fit(cohort, &treated, &means)?) })
+        let shift = match held_out {
+            Ok(held_out) => Shift::fit(&cohort.subset(&held_out.rows), &held_out.predictions),
+            Err(_) => Shift::fit(cohort, &fitted),
+        };
+        Ok(UnshrunkModel { model, shift: Some(shift?) })
     }
 }
 
@@ -73,10 +81,10 @@ fn is_level(cohort: &Cohort, fitted: &[f64], in_arm: impl Fn(usize) -> bool) -> 
 }
 
 impl Shift {
-    fn fit(cohort: &Cohort, treated: &[f64], means: &[f64]) -> Result<Self> {
-        let family = family_of(cohort);
+    fn fit(cohort: &Cohort, means: &[f64]) -> Result<Self> {
+        let (family, treated) = (family_of(cohort), cohort.covariates().complete(TREATED)?);
         let offset: Vec<f64> = means.iter().map(|&mean| bounded_link(family, mean)).collect();
-        let problem = problem(aview1(treated).insert_axis(Axis(1)), cohort).offset(&offset);
+        let problem = problem(aview1(&treated).insert_axis(Axis(1)), cohort).offset(&offset);
         let fit = regress(&problem, Firth::IfSeparated)?.coefficients;
         Ok(Self { family, intercept: fit.intercept, treated: fit.weights[0] })
     }
@@ -141,9 +149,17 @@ mod tests {
     }
 
     /// Whatever their 20 covariates, 40% of the controls and 20% of the treated have the event.
-    fn trial(unit: f64) -> Result<Cohort> {
-        let y = (0..600).map(|row| unit * f64::from(row / 2 % 5 < 2 - row % 2));
-        Cohort::adverse(noise(1, 600)?, y)?.randomised((0..600).map(|row| row % 2 == 1))
+    fn trial(rows: usize, unit: f64) -> Result<Cohort> {
+        let y = (0..rows).map(|row| unit * f64::from(row / 2 % 5 < 2 - row % 2));
+        Cohort::adverse(noise(1, rows)?, y)?.randomised((0..rows).map(|row| row % 2 == 1))
+    }
+
+    #[test]
+    fn one_fold_restores_the_untreated_risk_of_a_large_cohort() -> Result<()> {
+        let empty = Strategy::Model.around(Penalised::lasso().at(9.));
+        let model = empty.fit(&trial(60_000, 1.)?, &Context::default())?;
+        assert!((model.predict(&noise(2, 1)?)?[0] - 0.4).abs() < 0.005);
+        Ok(())
     }
 
     #[test]
@@ -159,7 +175,7 @@ mod tests {
         ];
         let new = noise(2, 2000)?;
         for (at, (unit, learner)) in learners.into_iter().enumerate() {
-            let (learner, trial) = (Strategy::Model.around(learner), trial(unit)?);
+            let (learner, trial) = (Strategy::Model.around(learner), trial(600, unit)?);
             let bias = |means: Mean| means.iter().sum::<f64>() / 2000. / unit - 0.4;
             // Early stopping makes one fit's shrinkage a matter of chance, so take the mean of four.
             let (mut shrunk, mut restored) = (0., 0.);
@@ -174,7 +190,7 @@ mod tests {
 
     #[test]
     fn a_regression_is_left_alone_and_a_shift_is_in_the_linear_predictor() -> Result<()> {
-        let (trial, cx) = (trial(1.)?, Context::default());
+        let (trial, cx) = (trial(600, 1.)?, Context::default());
         assert!(Strategy::Model.around(Regression::new()).fit(&trial, &cx)?.inner.shift.is_none());
 
         let empty = Strategy::Model.around(Penalised::lasso().at(9.)).fit(&trial, &cx)?;

@@ -12,6 +12,9 @@ use hte_solve::tree::tree_sample;
 
 use super::{OutcomeLearner, Settled};
 
+/// The most rows on which a few candidates are compared. The winner is fitted on all.
+const MOST_TUNED: usize = 100_000;
+
 /// From raw covariates to complete numeric ones.
 fn numeric() -> impl Learner<Output = Frame> + 'static {
     MeanImputer::new().then(Encode)
@@ -69,7 +72,7 @@ impl OutcomeLearner {
                 .map(|cost| settled(Svm::new().cost(cost), format!("cost {cost}")))
                 .to_vec(),
             Self::Knn => [6, 2, 1]
-                .map(|halves| (halves * cohort.len().isqrt()).div_ceil(2))
+                .map(|halves| (halves * cohort.len().min(Knn::MOST_DONORS).isqrt()).div_ceil(2))
                 .map(|k| settled(Knn::new().k(k), format!("{k} neighbours")))
                 .to_vec(),
             Self::Network => [(2, 2.), (2, 0.3), (6, 1.), (6, 0.1)]
@@ -90,7 +93,8 @@ impl OutcomeLearner {
                 .to_vec(),
         };
         let candidates: Vec<_> = grid.iter().map(|candidate| &candidate.learner).collect();
-        let chosen = Tuned::new(numeric(), candidates, split, Loss).choose(cohort, cx)?.chosen;
+        let sample = cohort.subset(&cx.child("sample").sample(cohort.len(), MOST_TUNED));
+        let chosen = Tuned::new(numeric(), candidates, split, Loss).choose(&sample, cx)?.chosen;
         let Settled { learner, setting } = grid[chosen].clone();
         Ok(settled(numeric().then(learner), setting))
     }

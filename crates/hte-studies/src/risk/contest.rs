@@ -50,7 +50,9 @@ impl Entrant {
                 setting: "as given".into(),
             },
         };
-        Ok(Settled { learner: Unshrunk(learner).boxed(), setting })
+        // Trees are fitted in each arm, so they have no effect of treatment to shrink.
+        let by_arm = self.is(OutcomeLearner::Forest) || self.is(OutcomeLearner::Boosting);
+        Ok(Settled { learner: if by_arm { learner } else { Unshrunk(learner).boxed() }, setting })
     }
 }
 
