@@ -31,6 +31,8 @@ pub(super) struct Screen {
     strips: Vec<Strip>,
     /// The number of axes that each row has.
     counts: Vec<Tile>,
+    /// Whether each axis is without gaps, which spares the kernel half of its reading.
+    complete: Vec<bool>,
 }
 
 /// A query, sorted by what the kernel does with each axis.
@@ -96,7 +98,8 @@ impl Screen {
                 strips.push(strip);
             }
         }
-        Self { axes: axes.len(), strips, counts }
+        let complete = axes.iter().map(|axis| !axis.values.iter().any(|v| v.is_nan())).collect();
+        Self { axes: axes.len(), strips, counts, complete }
     }
 
     /// Sets `distances[i]` to each row's rough mean squared difference from `probes[i]`.
@@ -139,22 +142,35 @@ impl WithSimd for Measure<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Screen { axes, strips, counts } = self.screen;
+        let Screen { axes, strips, counts, complete } = self.screen;
         for (tile, count) in counts.iter().enumerate() {
             let strips = &strips[tile * axes..][..*axes];
             for (probe, distances) in self.probes.iter().zip(&mut *self.distances) {
-                distances.push(measure_tile(simd, probe, strips, count));
+                distances.push(measure_tile(simd, probe, strips, count, complete));
             }
         }
     }
 }
 
 #[inline(always)]
-fn measure_tile<S: Simd>(simd: S, probe: &Probe, strips: &[Strip], count: &Tile) -> Tile {
+fn measure_tile<S: Simd>(
+    simd: S,
+    probe: &Probe,
+    strips: &[Strip],
+    count: &Tile,
+    complete: &[bool],
+) -> Tile {
     // Starting above zero makes the distance infinite, not NaN, where no axis is shared.
     let (mut result, mut shared) = (Tile([1e-30; TILE]), *count);
     let sums = lanes_mut::<S>(&mut result);
     for &(axis, value) in &probe.scaled {
+        if complete[axis] {
+            for (sum, &own) in sums.iter_mut().zip(lanes::<S>(&strips[axis].values)) {
+                let difference = simd.sub_f32s(own, simd.splat_f32s(value));
+                *sum = simd.mul_add_e_f32s(difference, difference, *sum);
+            }
+            continue;
+        }
         for (i, sum) in sums.iter_mut().enumerate() {
             let difference = difference(simd, value, &strips[axis], i);
             *sum = simd.mul_add_e_f32s(difference, difference, *sum);
@@ -252,7 +268,7 @@ impl Shortlist<'_> {
     /// Lane by lane, the least distance in every `step`-th tile among the rows that have the axis.
     #[inline(always)]
     fn minima<S: Simd>(&self, simd: S, first: usize, step: usize) -> Tile {
-        let Screen { axes, strips, counts } = self.screen;
+        let Screen { axes, strips, counts, .. } = self.screen;
         let (mut minima, far) = (Tile([f32::INFINITY; TILE]), simd.splat_f32s(f32::INFINITY));
         for tile in (first..self.distances.len()).step_by(step) {
             let has = self.having.map_or(&counts[tile], |at| &strips[tile * axes + at].present);
