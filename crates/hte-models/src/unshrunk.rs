@@ -24,6 +24,9 @@ const MOST_CROSS_FITTED: usize = 50_000;
 /// unpenalised shift, fitted to predictions from five-fold cross-validation, or from one such fold
 /// above 50,000 rows. Otherwise, and without
 /// that column, it is the learner itself. [`Strategy::around`](crate::Strategy::around) applies it.
+///
+/// The shift suits a learner that shrinks alike in every fit. Early stopping does not, and then
+/// about half of the error remains, so fit such boosting [in each arm](crate::ByArm).
 #[derive(Debug, Clone)]
 pub struct Unshrunk<L>(pub L);
 
@@ -169,7 +172,7 @@ mod tests {
             (1., Svm::new().cost(0.0003).boxed()),
             (1., Knn::new().boxed()),
             (1., Forest::new().trees(50).boxed()),
-            (1., Boosting::new().boxed()),
+            (1., Boosting::new().rounds(10).without_early_stopping().boxed()),
             (1., Penalised::ridge().at(1.).boxed()),
             (5., Knn::new().boxed()),
         ];
@@ -177,7 +180,6 @@ mod tests {
         for (at, (unit, learner)) in learners.into_iter().enumerate() {
             let (learner, trial) = (Strategy::Model.around(learner), trial(600, unit)?);
             let bias = |means: Mean| means.iter().sum::<f64>() / 2000. / unit - 0.4;
-            // Early stopping makes one fit's shrinkage a matter of chance, so take the mean of four.
             let (mut shrunk, mut restored) = (0., 0.);
             for cx in (1..=4).map(|seed| Context::new(Seed(seed))) {
                 shrunk += bias(learner.fit_plain(&trial, &cx)?.predict(&new)?) / 4.;
