@@ -13,7 +13,7 @@ use rand_distr::StandardNormal;
 
 /// Rows and covariates, written as `500x10`.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub(crate) struct Shape {
     rows: usize,
     columns: usize,
 }
@@ -40,7 +40,7 @@ impl fmt::Display for Shape {
 ///
 /// Of every ten covariates, seven are normal (two of them with 5% of gaps), two are binary and one
 /// has four levels.
-pub struct Sample {
+pub(crate) struct Sample {
     pub cohort: Cohort,
     /// The true risk of each patient as treated.
     pub risk: Vec<f64>,
@@ -49,7 +49,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn new(Shape { rows, columns }: Shape) -> Result<Self> {
+    pub(crate) fn new(Shape { rows, columns }: Shape) -> Result<Self> {
         let rng = &mut Seed(1).rng();
         let mut column = |at: usize| {
             let normal = (0..rows).map(|_| (rng.sample::<f64, _>(StandardNormal) * 1e3).round());
@@ -86,7 +86,7 @@ impl Sample {
     }
 
     /// Writes `trials.csv` and `model.txt` into the folder, unless they are there.
-    pub fn write_once(&self, folder: &Path) -> crate::Result<()> {
+    pub(crate) fn write_once(&self, folder: &Path) -> crate::Result<()> {
         if folder.exists() {
             return Ok(());
         }

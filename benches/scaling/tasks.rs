@@ -13,7 +13,7 @@ use crate::sample::Sample;
 
 type Call = Box<dyn Fn(&Sample) -> Result<()>>;
 
-pub enum Work {
+pub(crate) enum Work {
     Library(Call),
     /// The arguments of `hte`, in a folder with the sample's files.
     Command(String),
@@ -21,7 +21,7 @@ pub enum Work {
 
 type Task = (String, Work);
 
-pub fn all() -> Vec<Task> {
+pub(crate) fn all() -> Vec<Task> {
     [steps(), outcome_learners(), effect_learners(), metrics(), commands()]
         .into_iter()
         .flatten()

@@ -13,7 +13,7 @@ use hte_testkit::proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunn
 use hte_testkit::{Clause, Comparable, Contract, Shape, cohorts, raw_trial, trial};
 
 /// A learner, and what it is tested on.
-pub struct Case<O: 'static> {
+pub(crate) struct Case<O: 'static> {
     pub name: String,
     pub learner: AnyLearner<O>,
     /// Whether it takes gaps and categories.
@@ -35,7 +35,7 @@ impl<O: Comparable> Case<O> {
         Self { weighs: false, ..self }
     }
 
-    pub fn cohort(&self, rows: usize) -> Result<Cohort> {
+    pub(crate) fn cohort(&self, rows: usize) -> Result<Cohort> {
         if self.raw { raw_trial(rows, Seed(1)) } else { trial(rows, Seed(1)) }
     }
 
@@ -62,7 +62,7 @@ impl<O: Comparable> Case<O> {
     }
 }
 
-pub fn steps() -> Vec<Case<Frame>> {
+pub(crate) fn steps() -> Vec<Case<Frame>> {
     vec![
         case("unchanged", Unchanged).raw().unweighted(),
         case("select", Select::new(["x2", "x1"])).raw().unweighted(),
@@ -80,7 +80,7 @@ pub fn steps() -> Vec<Case<Frame>> {
     ]
 }
 
-pub fn outcome_learners() -> Result<Vec<Case<Mean>>> {
+pub(crate) fn outcome_learners() -> Result<Vec<Case<Mean>>> {
     let members = || vec![Regression::new().boxed(), Penalised::ridge().at(0.1).boxed()];
     let model = Regression::new().boxed().fit(&trial(100, Seed(2))?, &Context::default())?;
     let mut cases = vec![
@@ -110,7 +110,7 @@ pub fn outcome_learners() -> Result<Vec<Case<Mean>>> {
     Ok(cases)
 }
 
-pub fn effect_learners() -> Result<Vec<Case<Benefit>>> {
+pub(crate) fn effect_learners() -> Result<Vec<Case<Benefit>>> {
     let mut cases = vec![
         case("risk model", EffectModel::risk().at(0.01)),
         case("two models", TwoModel(Regression::new())),

@@ -27,7 +27,7 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub fn of(cohort: &Cohort) -> Result<Self> {
+    pub(crate) fn of(cohort: &Cohort) -> Result<Self> {
         Ok(Self::around(treated_share(cohort)?, EXTREME_ODDS))
     }
 
@@ -39,7 +39,7 @@ impl Bounds {
         e < self.low || e > self.high
     }
 
-    pub fn apply(&self, e: Vec<f64>, cx: &Context) -> Vec<f64> {
+    pub(crate) fn apply(&self, e: Vec<f64>, cx: &Context) -> Vec<f64> {
         let (Self { low, high }, moved) = (self, e.iter().filter(|&&e| self.exclude(e)).count());
         if moved > 0 {
             cx.note(format!(
@@ -59,7 +59,7 @@ pub(crate) struct Lack {
 }
 
 impl Lack {
-    pub fn error(&self, cohort: &Cohort, can_restrict: bool) -> Error {
+    pub(crate) fn error(&self, cohort: &Cohort, can_restrict: bool) -> Error {
         let rows =
             (0..cohort.len()).filter(|&row| self.rows[row]).map(|row| cohort.rows()[row] + 1);
         let advice = match can_restrict {

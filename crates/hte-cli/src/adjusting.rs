@@ -12,7 +12,7 @@ use crate::roles::columns;
 /// What to adjust for. By default it is every covariate, and the trial or site.
 #[derive(Args)]
 #[command(next_help_heading = "Confounding")]
-pub struct Adjusting {
+pub(crate) struct Adjusting {
     /// A causal graph in dagitty's syntax: adjust for its smallest back-door set
     #[arg(long, value_name = "FILE")]
     pub graph: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Adjusting {
 
 impl Adjusting {
     /// The settings for `cohort`, which was built from `table`.
-    pub fn settings(&self, cohort: &Cohort, table: &Frame) -> Result<Adjust> {
+    pub(crate) fn settings(&self, cohort: &Cohort, table: &Frame) -> Result<Adjust> {
         let mut adjust = Adjust::new().restricted(self.restrict_to_overlap);
         if !self.confounders.is_empty() {
             adjust = adjust.confounders(columns(&self.confounders, table));

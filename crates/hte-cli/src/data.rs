@@ -12,7 +12,7 @@ use crate::roles::Roles;
 /// How to read a file, where it cannot be told from the file.
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
-pub struct Reading {
+pub(crate) struct Reading {
     /// The character between cells, or "tab" [default: found from the file]
     #[arg(long, value_name = "CHAR", value_parser = separator)]
     separator: Option<char>,
@@ -33,7 +33,7 @@ fn separator(text: &str) -> Result<char, std::char::ParseCharError> {
 
 impl Reading {
     /// Reads a file, or standard input for `-`, and notes how.
-    pub fn read(&self, path: &Path, cx: &Context) -> Result<Frame> {
+    pub(crate) fn read(&self, path: &Path, cx: &Context) -> Result<Frame> {
         let mut reader = self.separator.into_iter().fold(Reader::new(), Reader::separator);
         reader = self.missing.iter().fold(reader, Reader::missing);
         reader = self.sheet.iter().fold(reader, Reader::sheet);
@@ -53,17 +53,17 @@ impl Reading {
 }
 
 /// Whether `path` stands for standard input or output.
-pub fn is_dash(path: &Path) -> bool {
+pub(crate) fn is_dash(path: &Path) -> bool {
     path == Path::new("-")
 }
 
 /// What a message calls the input at `path`.
-pub fn shown(path: &Path) -> String {
+pub(crate) fn shown(path: &Path) -> String {
     if is_dash(path) { "standard input".into() } else { path.display().to_string() }
 }
 
 /// The rows of all files, and the roles of their columns.
-pub struct Data<'a> {
+pub(crate) struct Data<'a> {
     /// A command may add columns before it calls [`builder`](Self::builder), but keeps the rows.
     pub table: Frame,
     roles: &'a Roles,
@@ -74,7 +74,7 @@ pub struct Data<'a> {
 
 impl<'a> Data<'a> {
     /// Stacks the `tables` that were read from `files`.
-    pub fn new(
+    pub(crate) fn new(
         files: &'a [PathBuf],
         tables: Vec<Frame>,
         mapping: Option<Mapping>,
@@ -96,7 +96,7 @@ impl<'a> Data<'a> {
     }
 
     /// Starts the cohort that the flags describe.
-    pub fn builder(&self) -> Result<CohortBuilder> {
+    pub(crate) fn builder(&self) -> Result<CohortBuilder> {
         let builder = self.roles.builder(&self.table)?;
         let Some(stack) = &self.stack else { return Ok(builder) };
         let builder = builder.origins(stack.named_origins());
@@ -104,17 +104,17 @@ impl<'a> Data<'a> {
     }
 
     /// The files, as messages call them.
-    pub fn files(&self) -> Names {
+    pub(crate) fn files(&self) -> Names {
         self.files.iter().map(|path| shown(path)).collect()
     }
 
     /// The number of the file that `row` of the table is from, and its row there, both from 0.
-    pub fn origin(&self, row: usize) -> (usize, usize) {
+    pub(crate) fn origin(&self, row: usize) -> (usize, usize) {
         self.stack.as_ref().map_or((0, row), |stack| stack.origin(row))
     }
 
     /// Makes an error about a cell name its file and its row there.
-    pub fn locate(&self, error: Error) -> Error {
+    pub(crate) fn locate(&self, error: Error) -> Error {
         error.traced(|row| {
             let (file, row) = (row < self.table.len()).then(|| self.origin(row))?;
             Some((shown(&self.files[file]), row))

@@ -10,7 +10,7 @@ use crate::adjusting::Adjusting;
 /// How scores are judged.
 #[derive(Args)]
 #[command(next_help_heading = "Judging")]
-pub struct JudgingFlags {
+pub(crate) struct JudgingFlags {
     /// The benefit above which to treat [default: 0], or the risk from which a patient is positive [default: 0.5]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     threshold: Option<f64>,
@@ -29,7 +29,7 @@ pub struct JudgingFlags {
 
 impl JudgingFlags {
     /// The settings for `cohort`, which was built from `table`.
-    pub fn settings(&self, cohort: &Cohort, table: &Frame) -> Result<Judging> {
+    pub(crate) fn settings(&self, cohort: &Cohort, table: &Frame) -> Result<Judging> {
         let adjust = self.adjusting.settings(cohort, table)?;
         let mut judging = Judging::new().published(self.published).adjust(adjust);
         judging = self.threshold.into_iter().fold(judging, Judging::threshold);

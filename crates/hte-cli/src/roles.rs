@@ -8,7 +8,7 @@ use hte::{Cohort, CohortBuilder, Direction, Error, Frame, Names, Result, list};
 #[command(next_help_heading = "Columns")]
 #[command(group = ArgGroup::new("outcome").required(true))]
 #[command(group = ArgGroup::new("design"))]
-pub struct Roles {
+pub(crate) struct Roles {
     /// The outcome, of which less is better: an event's level, or a column of numbers
     #[arg(long, value_name = "COL[=LEVEL]", group = "outcome")]
     adverse: Option<String>,
@@ -52,7 +52,7 @@ pub struct Roles {
 
 impl Roles {
     /// Gives the columns of `table` their roles.
-    pub fn builder(&self, table: &Frame) -> Result<CohortBuilder> {
+    pub(crate) fn builder(&self, table: &Frame) -> Result<CohortBuilder> {
         type Set = fn(CohortBuilder, &str) -> CohortBuilder;
         let named: [(&Option<String>, Set); 5] = [
             (&self.control, CohortBuilder::control),
@@ -83,7 +83,7 @@ impl Roles {
     }
 
     /// The columns whose cells need not be numbers in any file.
-    pub fn labels(&self, table: &Frame) -> Names {
+    pub(crate) fn labels(&self, table: &Frame) -> Names {
         [columns(&self.ignore, table), columns(&self.categorical, table)].concat()
     }
 
@@ -117,14 +117,14 @@ fn treated_level<'a>(text: &'a str, table: &Frame) -> Result<(&'a str, &'a str)>
 }
 
 /// Splits `COL[=VALUE]`. Either part may hold `=`: the column is the longest name in `table` that fits.
-pub fn column_and_value<'a>(text: &'a str, table: &Frame) -> (&'a str, Option<&'a str>) {
+pub(crate) fn column_and_value<'a>(text: &'a str, table: &Frame) -> (&'a str, Option<&'a str>) {
     let splits = || text.match_indices('=').map(|(at, _)| (&text[..at], Some(&text[at + 1..])));
     let known = splits().chain([(text, None)]).rfind(|(column, _)| table.has(column));
     known.or_else(|| splits().next()).unwrap_or((text, None))
 }
 
 /// Splits lists such as `A,B`. A comma within a name in `table` stays part of it.
-pub fn columns(lists: &[String], table: &Frame) -> Names {
+pub(crate) fn columns(lists: &[String], table: &Frame) -> Names {
     let most = 1 + table.names().iter().map(|name| name.matches(',').count()).max().unwrap_or(0);
     let mut names = vec![];
     for list in lists {

@@ -17,7 +17,7 @@ use crate::terminal;
 
 /// The arguments that all studies share.
 #[derive(Args)]
-pub struct Study {
+pub(crate) struct Study {
     /// CSV, TSV or xlsx files with a row per patient, or - for standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
@@ -42,7 +42,7 @@ pub struct Study {
 impl Study {
     /// Runs `work` on the data and writes what it finds. `also_read` are the other files that the
     /// command reads, which are never written over.
-    pub fn run<R: Serialize + Report>(
+    pub(crate) fn run<R: Serialize + Report>(
         &self,
         also_read: &[PathBuf],
         cx: &Context,
@@ -73,7 +73,7 @@ impl Study {
 }
 
 /// Writes `result`, its `page` and any other `files`, and prints the summary.
-pub fn publish(
+pub(crate) fn publish(
     folder: &Folder,
     result: &impl Serialize,
     page: &Page,
@@ -105,7 +105,7 @@ fn predictions(predictions: &Predictions, data: &Data) -> Result<Vec<u8>> {
 }
 
 /// The bytes of a CSV file.
-pub fn csv(table: &Frame) -> Result<Vec<u8>> {
+pub(crate) fn csv(table: &Frame) -> Result<Vec<u8>> {
     let mut bytes = vec![];
     write_table(table, &mut bytes)?;
     Ok(bytes)

@@ -17,7 +17,7 @@ static BAR: LazyLock<ProgressBar> = LazyLock::new(|| {
 static WRITING: Mutex<()> = Mutex::new(());
 
 /// Shows the progress of work under `cx`, and lets Ctrl-C end it.
-pub fn attach(cx: Context) -> Result<Context> {
+pub(crate) fn attach(cx: Context) -> Result<Context> {
     let running = cx.clone();
     // Exiting here is prompt even in a read from standard input, which cancelling cannot end.
     let interrupt = move || {
@@ -35,13 +35,13 @@ pub fn attach(cx: Context) -> Result<Context> {
 }
 
 /// Makes Ctrl-C wait until `work` has finished or cleaned up after itself.
-pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
     work()
 }
 
 /// Writes to standard output. A reader that has left, such as `head`, is no error.
-pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
     BAR.finish_and_clear();
     match stdout().write_all(text.as_ref()).and_then(|()| stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -52,14 +52,14 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Writes a line to standard error.
-pub fn tell(line: &str) {
+pub(crate) fn tell(line: &str) {
     BAR.finish_and_clear();
     // If standard error is closed too, nobody is left to tell.
     let _ = writeln!(stderr(), "{}", printable(line));
 }
 
 /// Reports `error` and gives the exit status.
-pub fn fail(error: &Error) -> u8 {
+pub(crate) fn fail(error: &Error) -> u8 {
     tell(&format!("error: {error}"));
     if *error == Error::Cancelled { 130 } else { 1 }
 }

@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
+use crate::Undefined;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -12,7 +14,16 @@ const COMPARED: usize = 20_000;
 
 /// Why something could not be done. Each message names the column, row, fold or setting at fault.
 ///
-/// To act on the kind of error, match on its [`root`](Self::root).
+/// To act on the kind of error, match on its [`root`](Self::root):
+///
+/// ```
+/// use hte_core::{Cohort, Error, Frame};
+///
+/// let cohort = Cohort::adverse(Frame::empty(2), [0., 1.])?.observational([true, false])?;
+/// let error = cohort.with_propensity([1., 0.5]).unwrap_err().within("site A");
+/// assert!(matches!(error.root(), Error::NoOverlap(_)));
+/// # Ok::<(), hte_core::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -26,7 +37,7 @@ pub enum Error {
         /// The nearest known name, or the known names.
         hint: String,
     },
-    /// A column that cannot be used.
+    /// A column that is refused, or whose role the user must state.
     #[error("column {name:?} {problem}")]
     Column {
         /// The column's name.
@@ -47,7 +58,7 @@ pub enum Error {
     /// A [`Cell`](Self::Cell) whose row has been traced back to the source table.
     #[error("{0}")]
     Located(Box<Error>),
-    /// A setting outside its range.
+    /// A setting that is out of range, lacking, or at odds with another.
     #[error("{name} {problem}")]
     Setting {
         /// The setting's name.
@@ -55,7 +66,31 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// Input that does not allow what was asked.
+    /// A file or stream that could not be read or written.
+    #[error("{0}")]
+    Io(String),
+    /// A file or text that does not follow its format.
+    #[error("{0}")]
+    Malformed(String),
+    /// Input past a stated limit.
+    #[error("{0}")]
+    Limit(String),
+    /// Arguments that do not fit together, such as lists of different lengths.
+    #[error("{0}")]
+    Mismatch(String),
+    /// Too few patients, events, groups or arms for what was asked.
+    #[error("{0}")]
+    TooFew(String),
+    /// Some patients have nobody like them in the other arm.
+    #[error("no overlap: {0}")]
+    NoOverlap(String),
+    /// A fit that did not reach a finite solution.
+    #[error("{0}")]
+    NoConvergence(String),
+    /// A figure that these data do not define.
+    #[error(transparent)]
+    Undefined(#[from] Undefined),
+    /// A problem of no other kind, such as one that a user's own learner reports.
     #[error("{0}")]
     Data(String),
     /// The work was cancelled through its [`Context`](crate::Context).
@@ -105,7 +140,7 @@ impl Error {
         Self::Setting { name: name.into(), problem: problem.to_string() }
     }
 
-    /// Reads as `problem`.
+    /// A problem of [no other kind](Self::Data).
     pub fn data(problem: impl Display) -> Self {
         Self::Data(problem.to_string())
     }
@@ -137,6 +172,12 @@ impl Error {
             Self::Within { place, error } => error.traced(origin).within(place),
             other => other,
         }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.to_string())
     }
 }
 

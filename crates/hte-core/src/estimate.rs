@@ -5,8 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc;
 
-use crate::Error;
-
 /// The normal quantile for a two-sided 95% interval.
 pub const Z_95: f64 = 1.959_963_984_540_054;
 
@@ -16,15 +14,9 @@ pub fn two_sided_p(z: f64) -> f64 {
 }
 
 /// Why a figure could not be computed.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("undefined: {0}")]
 pub struct Undefined(pub String);
-
-impl From<Undefined> for Error {
-    fn from(undefined: Undefined) -> Self {
-        Error::data(undefined)
-    }
-}
 
 /// A figure with its 95% interval and, for a test, its p-value.
 ///

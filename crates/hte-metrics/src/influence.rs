@@ -152,18 +152,22 @@ pub(crate) struct Units {
 }
 
 impl Units {
-    pub fn of(cohort: &Cohort) -> Self {
+    pub(crate) fn of(cohort: &Cohort) -> Self {
         let (of_row, count) = cohort.units();
         Self { of_row, count }
     }
 
     /// Whether some unit has several rows.
-    pub fn clustered(&self) -> bool {
+    pub(crate) fn clustered(&self) -> bool {
         self.count < self.of_row.len()
     }
 
     /// A `value` from each row's share of its error, with the correction for few clusters.
-    pub fn sum(&self, value: f64, shares: impl IntoIterator<Item = (usize, f64)>) -> Influence {
+    pub(crate) fn sum(
+        &self,
+        value: f64,
+        shares: impl IntoIterator<Item = (usize, f64)>,
+    ) -> Influence {
         let freedom = if self.clustered() { self.count as f64 - 1. } else { f64::INFINITY };
         let factor = (1. + freedom.recip()).sqrt();
         let parts = shares.into_iter().map(|(row, share)| (self.of_row[row], factor * share));
@@ -173,7 +177,10 @@ impl Units {
     /// The mean of `terms`, each a row, its weight and its value, unless there are none.
     ///
     /// Each unit's residual is corrected for its leverage, which with equal weights is the usual n − 1.
-    pub fn mean(&self, terms: impl IntoIterator<Item = (usize, f64, f64)>) -> Option<Average> {
+    pub(crate) fn mean(
+        &self,
+        terms: impl IntoIterator<Item = (usize, f64, f64)>,
+    ) -> Option<Average> {
         let entry =
             |(row, weight, value): (usize, f64, f64)| (self.of_row[row], (weight, weight * value));
         let mut sums: Vec<_> = terms.into_iter().map(entry).collect();
@@ -193,7 +200,10 @@ impl Units {
     }
 
     /// The [`mean`](Self::mean) of values that are 0 or 1. Plain counts get the binomial variance.
-    pub fn rate(&self, terms: impl IntoIterator<Item = (usize, f64, f64)>) -> Option<Average> {
+    pub(crate) fn rate(
+        &self,
+        terms: impl IntoIterator<Item = (usize, f64, f64)>,
+    ) -> Option<Average> {
         let mut rate = self.mean(terms)?;
         if rate.plain {
             let (parts, count) = (&mut rate.influence.parts, rate.size.round());

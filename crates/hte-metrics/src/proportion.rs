@@ -25,7 +25,7 @@ pub(crate) struct Proportion {
 }
 
 impl Proportion {
-    pub fn of(average: &Average) -> Self {
+    pub(crate) fn of(average: &Average) -> Self {
         let (rate, variance) =
             (average.influence.value.clamp(0., 1.), average.influence.variance());
         let binomial = rate * (1. - rate);
@@ -38,17 +38,17 @@ impl Proportion {
     }
 
     /// The numbers with and without the event.
-    pub fn counts(self) -> (f64, f64) {
+    pub(crate) fn counts(self) -> (f64, f64) {
         (self.rate * self.size, (1. - self.rate) * self.size)
     }
 
     /// Whether all have the event, or none.
-    pub fn is_extreme(self) -> bool {
+    pub(crate) fn is_extreme(self) -> bool {
         self.rate == 0. || self.rate == 1.
     }
 
     /// The rate with the interval of Clopper and Pearson.
-    pub fn exact(self) -> Estimate {
+    pub(crate) fn exact(self) -> Estimate {
         let least = |some: f64, rest: f64| match some {
             ..0.01 => 0.,
             _ => inv_beta_reg(some, rest + 1., 0.025),
@@ -58,7 +58,7 @@ impl Proportion {
     }
 
     /// How far Wilson's interval reaches below and above the rate.
-    pub fn reach(self) -> (f64, f64) {
+    pub(crate) fn reach(self) -> (f64, f64) {
         let (rate, prior) = (self.rate, Z_95 * Z_95 / self.size);
         let shift = prior * (0.5 - rate) / (1. + prior);
         let half = (prior * (rate * (1. - rate) + prior / 4.)).sqrt() / (1. + prior);

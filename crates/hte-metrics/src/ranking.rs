@@ -10,7 +10,7 @@ pub(crate) struct Ranking {
 
 impl Ranking {
     /// Ranks finite `scores`: with `folds`, numbered from 0, by their percentile within their fold.
-    pub fn new(scores: &[f64], folds: Option<&[usize]>) -> Self {
+    pub(crate) fn new(scores: &[f64], folds: Option<&[usize]>) -> Self {
         let Some(folds) = folds else { return Self::pooled(scores) };
         let mut percentiles = vec![0.; scores.len()];
         for fold in Self::of_each_fold(scores, folds) {
@@ -25,7 +25,7 @@ impl Ranking {
     }
 
     /// One ranking for the rows of each fold.
-    pub fn of_each_fold(scores: &[f64], folds: &[usize]) -> Vec<Self> {
+    pub(crate) fn of_each_fold(scores: &[f64], folds: &[usize]) -> Vec<Self> {
         let mut rankings = vec![Self::default(); folds.iter().max().map_or(0, |last| last + 1)];
         for row in falling(scores) {
             rankings[folds[row as usize]].rows.push(row);
@@ -45,20 +45,20 @@ impl Ranking {
 
     /// The places in `rows` of the block numbered `block`.
     #[inline(always)]
-    pub fn span(&self, block: usize) -> std::ops::Range<usize> {
+    pub(crate) fn span(&self, block: usize) -> std::ops::Range<usize> {
         let start = block.checked_sub(1).map_or(0, |before| self.ends[before]);
         start as usize..self.ends[block] as usize
     }
 
     /// The rows of each block, from the highest score down.
-    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &[u32]> {
+    pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = &[u32]> {
         (0..self.ends.len()).map(|block| &self.rows[self.span(block)])
     }
 
     /// Parts the rows that `keep` accepts at their quantiles into `count` groups, the lowest first.
     ///
     /// A score equal to a quantile is in the group below it, so ties can leave a group empty.
-    pub fn groups(&self, count: usize, keep: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    pub(crate) fn groups(&self, count: usize, keep: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
         let kept = |rows: &'_ [u32]| rows.iter().filter(|&&row| keep(row as usize)).count();
         let (last, mut below) = (kept(&self.rows).max(2) - 1, 0_usize);
         let mut group_of = vec![0; self.rows.len()];

@@ -7,13 +7,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Uniform numbers from 0 to 1.
-pub fn uniform(seed: u64, rows: usize) -> Vec<f64> {
+pub(crate) fn uniform(seed: u64, rows: usize) -> Vec<f64> {
     let mut rng = Seed(seed).child("uniform").rng();
     (0..rows).map(|_| rng.random()).collect()
 }
 
 /// A trial of deaths in which the benefit rises with the score, from −0.2 to 0.2, and that score.
-pub fn trial(seed: u64, rows: usize) -> (Cohort, Vec<f64>) {
+pub(crate) fn trial(seed: u64, rows: usize) -> (Cohort, Vec<f64>) {
     let [x, arm, luck] = [0, 1, 2].map(|part| uniform(3 * seed + part, rows));
     let benefit: Vec<f64> = x.iter().map(|x| 0.4 * x - 0.2).collect();
     let treated: Vec<bool> = arm.iter().map(|&arm| arm < 0.4).collect();
@@ -24,19 +24,19 @@ pub fn trial(seed: u64, rows: usize) -> (Cohort, Vec<f64>) {
 }
 
 /// Rounds scores to so many `steps` per unit, which ties them.
-pub fn rounded(scores: &[f64], steps: f64) -> Vec<f64> {
+pub(crate) fn rounded(scores: &[f64], steps: f64) -> Vec<f64> {
     scores.iter().map(|score| (score * steps).round() / steps).collect()
 }
 
 #[track_caller]
-pub fn assert_value(estimate: &Estimate, expected: f64, tolerance: f64) {
+pub(crate) fn assert_value(estimate: &Estimate, expected: f64, tolerance: f64) {
     let value = estimate.value().unwrap();
     assert!((value - expected).abs() <= tolerance, "{value} is not {expected}");
 }
 
 /// Checks that a result comes back from JSON, as it would not with a NaN in it, and gives every
 /// figure's value in order.
-pub fn figures<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(
+pub(crate) fn figures<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(
     result: &T,
 ) -> Vec<Option<f64>> {
     fn collect(value: &Value, found: &mut Vec<Option<f64>>) {
@@ -56,7 +56,7 @@ pub fn figures<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(
 }
 
 #[track_caller]
-pub fn assert_same(a: &[Option<f64>], b: &[Option<f64>]) {
+pub(crate) fn assert_same(a: &[Option<f64>], b: &[Option<f64>]) {
     assert_eq!(a.len(), b.len());
     for (at, pair) in a.iter().zip(b).enumerate() {
         let close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-7 * (1. + a.abs());

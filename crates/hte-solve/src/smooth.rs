@@ -22,7 +22,7 @@ impl Minimiser {
     /// The lowest point met on the way down from `start`.
     ///
     /// `function(point, gradient)` returns the value at a point and writes its gradient.
-    pub fn minimise(
+    pub(crate) fn minimise(
         self,
         start: Vec<f64>,
         function: impl Fn(&[f64], &mut [f64]) -> f64,

@@ -37,7 +37,7 @@ pub(crate) struct Standardised<'a> {
 }
 
 impl<'a> Standardised<'a> {
-    pub fn new(problem: &Problem<'a>) -> Result<Self> {
+    pub(crate) fn new(problem: &Problem<'a>) -> Result<Self> {
         problem.check()?;
         let weights = problem.weights.map_or_else(|| vec![1.; problem.y.len()].into(), Cow::from);
         let total_weight = ndarray::aview1(&weights).sum();
@@ -52,11 +52,11 @@ impl<'a> Standardised<'a> {
         Ok(this)
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.problem.x.nrows()
     }
 
-    pub fn column(&self, column: usize) -> &[f64] {
+    pub(crate) fn column(&self, column: usize) -> &[f64] {
         let copied = self.copy.as_ref().map(|copy| copy.column(column));
         copied
             .unwrap_or_else(|| self.problem.x.column(column))
@@ -65,7 +65,7 @@ impl<'a> Standardised<'a> {
     }
 
     /// The weighted mean and standard deviation of one value per row.
-    pub fn moments(&self, values: &[f64]) -> (f64, f64) {
+    pub(crate) fn moments(&self, values: &[f64]) -> (f64, f64) {
         moments(values, &self.weights, self.total_weight)
     }
 
@@ -89,12 +89,12 @@ impl<'a> Standardised<'a> {
     }
 
     /// The terms that can explain something, in order.
-    pub fn terms(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn terms(&self) -> impl Iterator<Item = usize> {
         (0..self.scales.len()).filter(|&term| self.scales[term].factor > 0.)
     }
 
     /// The given terms, packed for the kernels, with weights that sum to 1.
-    pub fn design<T: Real>(&self, terms: &[usize]) -> Design<T> {
+    pub(crate) fn design<T: Real>(&self, terms: &[usize]) -> Design<T> {
         let Problem { y, offset, family, .. } = self.problem;
         let known = Blocks::pack(self.rows(), 3, |column| match column {
             0 => (Some(y), 0., 1.),
@@ -110,7 +110,7 @@ impl<'a> Standardised<'a> {
 
     /// Every term's gradient for each vector of weighted `residuals`, at one reading of the columns.
     /// The intercept's is left at 0.
-    pub fn gradients<const N: usize>(&self, residuals: [&[f64]; N]) -> [Vec<f64>; N] {
+    pub(crate) fn gradients<const N: usize>(&self, residuals: [&[f64]; N]) -> [Vec<f64>; N] {
         let mut gradients = std::array::from_fn(|_| vec![0.; self.scales.len()]);
         let (columns, group) = (self.problem.x.ncols(), FETCHED / self.rows());
         for (term, scale) in self.scales.iter().enumerate().skip(1) {
@@ -126,7 +126,7 @@ impl<'a> Standardised<'a> {
     }
 
     /// Coefficients of `terms` to start from: all 0 but the intercept, which fits the mean outcome.
-    pub fn start(&self, terms: &[usize]) -> Vec<f64> {
+    pub(crate) fn start(&self, terms: &[usize]) -> Vec<f64> {
         let mean = self.moments(self.problem.y).0;
         let level = match self.problem.family {
             Family::Logistic => crate::logit(mean.clamp(1e-13, 1. - 1e-13)),
@@ -137,7 +137,7 @@ impl<'a> Standardised<'a> {
     }
 
     /// Carries the coefficients of `terms` back to the columns as given.
-    pub fn restore(&self, terms: &[usize], values: &[f64]) -> Coefficients {
+    pub(crate) fn restore(&self, terms: &[usize], values: &[f64]) -> Coefficients {
         let mut restored =
             Coefficients { intercept: 0., weights: vec![0.; self.problem.x.ncols()] };
         for (&term, &value) in terms.iter().zip(values) {

@@ -7,9 +7,9 @@ use rand_distr::StandardNormal;
 
 use crate::{Coefficients, Family, Problem, expit};
 
-pub const FAMILIES: [Family; 2] = [Family::Logistic, Family::Gaussian];
+pub(crate) const FAMILIES: [Family; 2] = [Family::Logistic, Family::Gaussian];
 
-pub struct Sample {
+pub(crate) struct Sample {
     pub x: Array2<f64>,
     pub y: Vec<f64>,
     pub weights: Vec<f64>,
@@ -19,7 +19,7 @@ pub struct Sample {
 
 impl Sample {
     /// Correlated columns, of which the first three matter. Every seventh weight is 0.
-    pub fn new(rows: usize, columns: usize, family: Family, seed: u64) -> Self {
+    pub(crate) fn new(rows: usize, columns: usize, family: Family, seed: u64) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut normal = || rng.sample::<f64, _>(StandardNormal);
         let shared: Vec<f64> = (0..rows).map(|_| normal()).collect();
@@ -38,17 +38,17 @@ impl Sample {
         Self { x, y, weights, offset, family }
     }
 
-    pub fn plain(&self) -> Problem<'_> {
+    pub(crate) fn plain(&self) -> Problem<'_> {
         Problem::new(self.x.view(), &self.y, self.family)
     }
 
-    pub fn weighted(&self) -> Problem<'_> {
+    pub(crate) fn weighted(&self) -> Problem<'_> {
         self.plain().weights(&self.weights).offset(&self.offset)
     }
 }
 
 /// Each row's weight × (fitted mean − outcome), with weights that sum to 1.
-pub fn residuals(problem: &Problem, fit: &Coefficients) -> Array1<f64> {
+pub(crate) fn residuals(problem: &Problem, fit: &Coefficients) -> Array1<f64> {
     let rows = problem.y.len();
     let total = problem.weights.map_or(rows as f64, |weights| weights.iter().sum());
     let predictor = fit.predictor(problem.x).unwrap();

@@ -31,7 +31,7 @@ struct Part {
 
 impl Development {
     /// The parts of `cohort`, for a model of these `columns` that has seen the rows marked `fitted`.
-    pub fn of(cohort: &Cohort, columns: &[String], fitted: &[bool]) -> Result<Self> {
+    pub(crate) fn of(cohort: &Cohort, columns: &[String], fitted: &[bool]) -> Result<Self> {
         let hashes = row_hashes(cohort, columns)?;
         let named = cohort.groups().is_some();
         let groups = datasets(cohort).into_iter().map(|(name, rows)| (named.then_some(name), rows));
@@ -45,7 +45,7 @@ impl Development {
     }
 
     /// With the data of an `earlier` model that this one was built on.
-    pub fn after(self, earlier: &Self) -> Self {
+    pub(crate) fn after(self, earlier: &Self) -> Self {
         self.and(earlier.0.iter().cloned())
     }
 
@@ -57,7 +57,12 @@ impl Development {
     }
 
     /// The datasets of `cohort` that the model has seen, whatever they are called there.
-    pub fn recognise(&self, cohort: &Cohort, columns: &[String], cx: &Context) -> HashSet<String> {
+    pub(crate) fn recognise(
+        &self,
+        cohort: &Cohort,
+        columns: &[String],
+        cx: &Context,
+    ) -> HashSet<String> {
         let Some(Ok(hashes)) = (!self.0.is_empty()).then(|| row_hashes(cohort, columns)) else {
             return HashSet::new();
         };

@@ -220,7 +220,7 @@ impl Range {
         (low.is_finite() && high.is_finite()).then(|| Self { column: name.into(), low, high })
     }
 
-    pub fn note_outliers(&self, patients: &Frame, cx: &Context) -> Result<()> {
+    pub(crate) fn note_outliers(&self, patients: &Frame, cx: &Context) -> Result<()> {
         let Self { column, low, high } = self;
         if !patients.has(column) {
             return Ok(());

@@ -12,13 +12,13 @@ const EXAMPLE: &str = "Example:
 /// Print a script that completes hte's commands and flags in a shell
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Completions {
+pub(crate) struct Completions {
     /// The shell
     shell: Shell,
 }
 
 impl Completions {
-    pub fn run(&self) -> Result<()> {
+    pub(crate) fn run(&self) -> Result<()> {
         let mut script = vec![];
         clap_complete::generate(self.shell, &mut Cli::command(), "hte", &mut script);
         terminal::print(script)

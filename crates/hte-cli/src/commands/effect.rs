@@ -22,7 +22,7 @@ const EXAMPLES: &str = "Examples:
 /// Predict who benefits from a treatment, and validate that on held-out patients
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Effect {
+pub(crate) struct Effect {
     /// How benefit is predicted [default: auto, or tian with any flag of the penalised path]
     #[arg(long, value_name = "NAME", value_parser = methods())]
     method: Option<Method>,
@@ -99,7 +99,7 @@ fn variant(text: &str) -> Result<Variant, &'static str> {
 }
 
 impl Effect {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let also_read: Vec<_> =
             self.path.donors.iter().chain(&self.adjusting.graph).cloned().collect();
         self.study.run(&also_read, cx, |data| {

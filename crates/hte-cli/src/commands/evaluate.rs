@@ -14,7 +14,7 @@ const EXAMPLE: &str = "Example:
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 #[command(group = ArgGroup::new("score").required(true))]
-pub struct Evaluate {
+pub(crate) struct Evaluate {
     /// Predicted benefits, or any score that is higher where treatment should help more
     #[arg(long, value_name = "COL", group = "score", requires = "treatment")]
     benefit: Option<String>,
@@ -40,7 +40,7 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let score = match &self.benefit {
             Some(column) => EvaluationStudy::benefit(column),
             None => EvaluationStudy::risk(self.risk.as_deref().unwrap_or_default()),

@@ -14,7 +14,7 @@ use clap::Subcommand;
 use hte::{Context, Result};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     Effect(Box<effect::Effect>),
     Uplift(Box<uplift::Uplift>),
     Validate(validate::Validate),
@@ -27,7 +27,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         match self {
             Self::Effect(command) => command.run(cx),
             Self::Uplift(command) => command.run(cx),

@@ -19,7 +19,7 @@ const EXAMPLES: &str = "Examples:
 /// Find the power and the size of a trial that looks for a modifier, by simulation
 #[derive(Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// The folder for result.json, report.html and figures/
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -79,7 +79,7 @@ struct Planned {
 }
 
 impl Plan {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let folder = Folder::claim(&self.out, self.overwrite, [])?;
         let trial = PlannedTrial {
             risk: self.risk,

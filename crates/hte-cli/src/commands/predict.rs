@@ -18,7 +18,7 @@ const EXAMPLE: &str = "Examples:
 /// Apply a saved or written model to new patients
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Predict {
+pub(crate) struct Predict {
     /// The model.json of a study, or a model in text as for `hte validate`
     model: PathBuf,
     /// A file with the columns that the model uses, in any order, or - for standard input
@@ -37,7 +37,7 @@ pub struct Predict {
 }
 
 impl Predict {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
         let model = FrozenModel::read(&self.model, &loader())?;
         let patients = self.reading.read(&self.data, cx)?;

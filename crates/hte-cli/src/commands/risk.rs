@@ -17,7 +17,7 @@ const EXAMPLE: &str = "Examples:
 /// Develop and validate a model of the outcome
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Risk {
+pub(crate) struct Risk {
     #[command(flatten)]
     study: Study,
     #[command(flatten)]
@@ -126,7 +126,7 @@ struct Response {
 }
 
 impl Risk {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         self.study.run(&[], cx, |data| {
             let labelled = !self.response.durations.is_empty();
             if labelled {

@@ -24,7 +24,7 @@ const EXAMPLES: &str = "Examples:
 /// Write a cohort whose true benefit is known, or run a simulation study
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Simulate {
+pub(crate) struct Simulate {
     #[command(subcommand)]
     what: What,
 }
@@ -106,7 +106,7 @@ struct Prognosis {
 }
 
 impl Simulate {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         match &self.what {
             What::Cohort(command) => command.run(cx),
             What::Prognosis(command) => command.run(cx),

@@ -17,7 +17,7 @@ const EXAMPLES: &str = "Examples:
 /// Fit an outcome model in each arm, and judge how well their difference orders patients by benefit
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Uplift {
+pub(crate) struct Uplift {
     /// The outcome model: logistic, lasso, svm, knn, network, forest, boosting or ensemble
     /// [default: logistic, or lasso with under ten rows for each term]
     #[arg(long, value_name = "NAME")]
@@ -83,7 +83,7 @@ struct Repeats {
 }
 
 impl Uplift {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         self.study.run(self.adjusting.graph.as_slice(), cx, |data| {
             let doses = self.line.doses(&data.table)?;
             let mut cohort = data.builder()?.build()?;

@@ -28,7 +28,7 @@ with the factor `treated` in some terms).";
 /// Validate published or saved models in other datasets
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Validate {
+pub(crate) struct Validate {
     /// The models, as text or model.json; the headline figures are the first one's
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     model: Vec<PathBuf>,
@@ -72,7 +72,7 @@ enum UpdateFlag {
 }
 
 impl Validate {
-    pub fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let gaps = match self.gaps {
             GapsFlag::Impute => Gaps::Impute,
             GapsFlag::CompleteCases => Gaps::CompleteCases,

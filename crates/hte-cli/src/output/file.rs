@@ -10,14 +10,14 @@ use crate::data::is_dash;
 use crate::terminal;
 
 /// The place for one file, or standard output for `-`.
-pub struct SingleFile {
+pub(crate) struct SingleFile {
     path: PathBuf,
     guard: Guard,
 }
 
 impl SingleFile {
     /// Checks that the file can be written, and that it is none of the `inputs`.
-    pub fn claim<'a>(
+    pub(crate) fn claim<'a>(
         path: &Path,
         overwrite: bool,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
@@ -31,7 +31,7 @@ impl SingleFile {
     }
 
     /// Writes the file whole or not at all.
-    pub fn write(&self, bytes: &[u8], cx: &Context) -> Result<()> {
+    pub(crate) fn write(&self, bytes: &[u8], cx: &Context) -> Result<()> {
         if is_dash(&self.path) {
             return terminal::print(bytes);
         }

@@ -13,17 +13,17 @@ use crate::terminal;
 const RESULTS: [&str; 4] = ["result.json", "predictions.csv", "model.json", "report.html"];
 
 /// A path within the folder, and the file's content.
-pub type File = (PathBuf, Vec<u8>);
+pub(crate) type File = (PathBuf, Vec<u8>);
 
 /// The place for a study's files. Other files in it are left alone.
-pub struct Folder {
+pub(crate) struct Folder {
     path: PathBuf,
     guard: Guard,
 }
 
 impl Folder {
     /// Checks that a result can be written there, over none of the `inputs`.
-    pub fn claim<'a>(
+    pub(crate) fn claim<'a>(
         path: &Path,
         overwrite: bool,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
@@ -41,13 +41,13 @@ impl Folder {
     }
 
     /// The folder, as the user named it.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
     /// Replaces the whole of an earlier result, so that no stale model or figure stays beside the
     /// new one. If any step fails, everything is as it was.
-    pub fn write(&self, files: &[File], cx: &Context) -> Result<()> {
+    pub(crate) fn write(&self, files: &[File], cx: &Context) -> Result<()> {
         let failed = cannot_write(&self.path);
         terminal::uninterrupted(|| {
             let stage = stage(&self.path).map_err(&failed)?;

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use hte::{Error, Result};
 use same_file::Handle;
 
-pub use file::SingleFile;
-pub use folder::{File, Folder};
+pub(crate) use file::SingleFile;
+pub(crate) use folder::{File, Folder};
 
 use crate::data::is_dash;
 

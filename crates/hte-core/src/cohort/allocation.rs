@@ -68,8 +68,8 @@ impl Cohort {
         let rows: Vec<usize> =
             (0..self.len()).filter(certain).map(|row| self.rows[row] + 1).collect();
         if !rows.is_empty() {
-            return Err(Error::data(format!(
-                "no overlap: the propensity is 0 or 1 in rows {}, so the other arm has nobody like \
+            return Err(Error::NoOverlap(format!(
+                "the propensity is 0 or 1 in rows {}, so the other arm has nobody like \
                  them; leave out patients who could receive only one of the treatments",
                 list(rows)
             )));

@@ -182,7 +182,7 @@ impl Mapping {
 impl Section {
     /// The edited frame. `rows` says where each row is from, and loses the rows that are filtered
     /// out; `locate` makes an error about a cell name that place.
-    pub fn apply<T: Clone>(
+    pub(super) fn apply<T: Clone>(
         &self,
         mut frame: Frame,
         rows: &mut Vec<T>,

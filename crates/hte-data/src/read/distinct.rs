@@ -19,7 +19,7 @@ pub(super) struct Distinct {
 impl Distinct {
     /// The number of `text`, which is the next one if it is new.
     #[inline]
-    pub fn number(&mut self, text: &str) -> u32 {
+    pub(super) fn number(&mut self, text: &str) -> u32 {
         let half = self.hasher.hash_one(text) as u32;
         let hash = |half: u32| u64::from(half) << 32 | u64::from(half);
         let is_it = |&(number, own): &(u32, u32)| own == half && self.get(number as usize) == text;
@@ -33,12 +33,12 @@ impl Distinct {
         number
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.ends.len()
     }
 
     /// The texts, by number.
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|number| self.get(number))
     }
 

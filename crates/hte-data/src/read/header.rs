@@ -140,7 +140,7 @@ fn find_header(rows: &[Row], width: usize) -> usize {
 }
 
 impl<'a> Shape<'a> {
-    pub fn find(text: &'a str, separator: Option<char>) -> Result<Self> {
+    pub(super) fn find(text: &'a str, separator: Option<char>) -> Result<Self> {
         let (stated, start) = match text.as_bytes() {
             [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] => {
                 (Some(*stated).filter(|byte| !b"\"\r\n\0".contains(byte)), 5)

@@ -42,7 +42,7 @@ impl Conventions<'_> {
     /// Whether `decimal` may be taken for the decimal mark in a column that `shows` it or not.
     ///
     /// A comma needs the whole table's support, since `1,2` may be a list of codes.
-    pub fn allows(&self, decimal: Decimal, shows: bool) -> bool {
+    pub(super) fn allows(&self, decimal: Decimal, shows: bool) -> bool {
         match (self.given, shows) {
             (true, _) => decimal == self.decimal,
             (_, true) => decimal == self.decimal || decimal == Decimal::Point,
@@ -60,14 +60,14 @@ pub(super) struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(dictionary: &'a Dictionary, missing: Option<&[String]>) -> Self {
+    pub(super) fn new(dictionary: &'a Dictionary, missing: Option<&[String]>) -> Self {
         let blank_if_missing = |text| if is_missing(text, missing) { "" } else { text };
         let texts: Vec<&str> = dictionary.known.texts().map(blank_if_missing).collect();
         Self { dictionary, readings: texts.iter().map(|text| readings(text)).collect(), texts }
     }
 
     /// The decimal mark that its numbers show beyond doubt, if it is mostly numbers.
-    pub fn decimal(&self) -> Option<Decimal> {
+    pub(super) fn decimal(&self) -> Option<Decimal> {
         let count =
             |mark: Decimal| self.readings.iter().filter(|r| r[mark as usize].is_some()).count();
         let present = self.texts.iter().filter(|text| !text.is_empty()).count();
@@ -76,7 +76,7 @@ impl<'a> Texts<'a> {
             .find(|&own| count(own) > count(own.other()) && 2 * count(own) >= present)
     }
 
-    pub fn into_column(
+    pub(super) fn into_column(
         self,
         name: &str,
         table: Conventions,

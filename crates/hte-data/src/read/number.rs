@@ -34,7 +34,7 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub fn join(&mut self, other: Self) {
+    pub(super) fn join(&mut self, other: Self) {
         for mark in 0..2 {
             self.seen[mark] |= other.seen[mark];
             self.certain[mark] |= other.certain[mark];

@@ -26,19 +26,19 @@ pub(super) struct Source<'a> {
 
 impl Source<'_> {
     /// The line, from 1, of the row that starts at or after `offset`.
-    pub fn line(&self, offset: usize) -> usize {
+    pub(super) fn line(&self, offset: usize) -> usize {
         let bytes = self.text.as_bytes();
         let blank = bytes[offset..].iter().take_while(|byte| is_line_end(byte)).count();
         line_ends(&bytes[..offset + blank]) + 1
     }
 
     /// Reads as `line 1: problem`.
-    pub fn error(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
+    pub(super) fn error(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
         Error::data(problem).within(format!("line {}", self.line(offset)))
     }
 
     /// About `size` bytes from the start of `within`, up to a line end.
-    pub fn piece(&self, within: Range<usize>, size: usize) -> Result<Range<usize>> {
+    pub(super) fn piece(&self, within: Range<usize>, size: usize) -> Result<Range<usize>> {
         let (bytes, least) = (self.text.as_bytes(), within.end.min(within.start + size));
         let after = bytes[least..within.end].iter().take(limits::ROW_BYTES + 1);
         let more = after.take_while(|byte| !is_line_end(byte)).count();
@@ -50,7 +50,7 @@ impl Source<'_> {
     /// Calls `take` with each row of `piece`.
     ///
     /// Returns the offset up to which rows were taken. It is short of the end if a quote is open there.
-    pub fn rows(&self, piece: Range<usize>, take: impl Take) -> Result<usize> {
+    pub(super) fn rows(&self, piece: Range<usize>, take: impl Take) -> Result<usize> {
         match self.text[piece.clone()].contains('"') {
             true => self.quoted_rows(piece, take),
             false => self.plain_rows(piece, take),

@@ -115,12 +115,12 @@ pub(super) struct Scanner<'a> {
 
 impl Scanner<'_> {
     /// The first few rows, which show most columns of text for what they are.
-    pub fn first_rows(&self) -> Result<Scanned> {
+    pub(super) fn first_rows(&self) -> Result<Scanned> {
         self.piece(self.shape.source.piece(self.shape.body.clone(), 1 << 15)?)
     }
 
     /// All rows, of which there are at most `lines`.
-    pub fn all_rows(&self, lines: usize) -> Result<Scanned> {
+    pub(super) fn all_rows(&self, lines: usize) -> Result<Scanned> {
         let (source, body) = (self.shape.source, &self.shape.body);
         let (mut all, mut wave) = (self.start(body.start, lines), WAVE);
         while all.end < body.end {

@@ -30,7 +30,7 @@ pub(super) enum Rule {
 
 impl Rule {
     /// What each output measures in the column called `source`, but for its unit.
-    pub fn terms(&self, source: &str) -> Vec<Term> {
+    pub(super) fn terms(&self, source: &str) -> Vec<Term> {
         let name = || source.to_owned();
         match self {
             Self::Keep | Self::FillNumber(_) | Self::FillLevel(_) | Self::Scale { .. } => {
@@ -48,7 +48,12 @@ impl Rule {
     }
 
     /// The outputs at the `wanted` positions among the [terms](Self::terms).
-    pub fn apply(&self, frame: &Frame, source: &str, wanted: &[usize]) -> Result<Vec<Column>> {
+    pub(super) fn apply(
+        &self,
+        frame: &Frame,
+        source: &str,
+        wanted: &[usize],
+    ) -> Result<Vec<Column>> {
         match self {
             Self::Keep => Ok(vec![frame.column(source)?]),
             Self::FillNumber(fill) => {
@@ -71,7 +76,7 @@ impl Rule {
     }
 
     /// Rewrites `term`, which reads the output that measures `output`, over the input.
-    pub fn carry_back(&self, term: &Term, output: &Term) -> Option<Linear> {
+    pub(super) fn carry_back(&self, term: &Term, output: &Term) -> Option<Linear> {
         let (mean, sd) = match *self {
             Self::Scale { mean, sd } => (mean, sd),
             Self::Bend(_) => return None,
@@ -93,7 +98,7 @@ impl Rule {
     }
 
     /// Whether a rule from a file can be applied.
-    pub fn is_sound(&self) -> bool {
+    pub(super) fn is_sound(&self) -> bool {
         match self {
             Self::Scale { sd, .. } => *sd > 0.,
             Self::FillLevel(level) => !level.is_empty(),

@@ -34,7 +34,7 @@ pub(super) struct Aligned {
 }
 
 impl Aligned {
-    pub fn new(labels: &Categorical, known: &[String]) -> Self {
+    pub(super) fn new(labels: &Categorical, known: &[String]) -> Self {
         let (mut levels, known) = (known.to_vec(), NameIndex::new(known));
         let position = |level: &String| {
             known.find(level).unwrap_or_else(|| {
@@ -47,7 +47,7 @@ impl Aligned {
         Self { codes: labels.codes().iter().map(recode).collect(), levels }
     }
 
-    pub fn into_labels(self) -> Categorical {
+    pub(super) fn into_labels(self) -> Categorical {
         Categorical::from_codes(self.codes, self.levels)
     }
 }

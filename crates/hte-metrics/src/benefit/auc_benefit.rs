@@ -132,13 +132,13 @@ pub(super) struct Form {
 }
 
 impl Form {
-    pub fn of(evaluation: &Evaluation<Benefit>) -> Self {
+    pub(super) fn of(evaluation: &Evaluation<Benefit>) -> Self {
         let whole_ties = matches!(evaluation.adjustment, Adjustment::Published);
         Self { whole_ties, unit: unit(evaluation.cohort()) }
     }
 
     /// Each Δ, and then the area.
-    pub fn figures(self, drawn: &Drawn) -> Vec<Figure> {
+    pub(super) fn figures(self, drawn: &Drawn) -> Vec<Figure> {
         let deltas = self.deltas(drawn);
         let area = area(&deltas);
         deltas.into_iter().chain([area]).collect()

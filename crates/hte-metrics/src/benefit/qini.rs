@@ -124,7 +124,7 @@ pub(super) struct Height {
 }
 
 impl Height {
-    pub fn of(evaluation: &Evaluation<Benefit>) -> Self {
+    pub(super) fn of(evaluation: &Evaluation<Benefit>) -> Self {
         Self {
             centre: evaluation.good_rate().filter(|_| !evaluation.is_doubly_robust()).unwrap_or(0.),
         }
@@ -153,7 +153,7 @@ impl Height {
     }
 
     /// The area, that of random order, their difference, and then the curve.
-    pub fn figures(self, drawn: &Drawn) -> Vec<Figure> {
+    pub(super) fn figures(self, drawn: &Drawn) -> Vec<Figure> {
         let areas = self.areas(drawn).map(|(area, random)| [area, random, area - random]);
         let curve = shares(0).map(|share| {
             drawn.both_arms()?;

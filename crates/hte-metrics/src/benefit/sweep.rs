@@ -32,7 +32,7 @@ pub(super) struct Sums {
 impl Sums {
     /// These sums and so many `times` the `other` ones.
     #[inline(always)]
-    pub fn plus(self, times: f64, other: Self) -> Self {
+    pub(super) fn plus(self, times: f64, other: Self) -> Self {
         Self {
             patients: self.patients + times * other.patients,
             weight: self.weight + times * other.weight,
@@ -44,7 +44,7 @@ impl Sums {
     }
 
     /// The observed benefit.
-    pub fn benefit(self) -> Figure {
+    pub(super) fn benefit(self) -> Figure {
         if self.control > 0. && self.treated > 0. {
             return Ok(self.treated_good / self.treated - self.control_good / self.control);
         }
@@ -52,7 +52,7 @@ impl Sums {
     }
 
     /// The weighted sum of the patients' inverse-probability or doubly robust scores.
-    pub fn gain(self) -> f64 {
+    pub(super) fn gain(self) -> f64 {
         self.treated_good - self.control_good
     }
 }
@@ -95,13 +95,13 @@ pub(super) struct Sweep {
 }
 
 impl Sweep {
-    pub fn new(evaluation: &Evaluation<Benefit>) -> Result<Self> {
+    pub(super) fn new(evaluation: &Evaluation<Benefit>) -> Result<Self> {
         let (terms, ranking) = (evaluation.arms()?.terms(), evaluation.ranking().clone());
         Ok(Self { terms: ranking.rows.iter().map(|&row| terms[row as usize]).collect(), ranking })
     }
 
     /// The resample that holds each row of the cohort `counts` times.
-    pub fn draw(&self, counts: &[u32]) -> Drawn<'_> {
+    pub(super) fn draw(&self, counts: &[u32]) -> Drawn<'_> {
         let counts: Vec<u32> = self.ranking.rows.iter().map(|&row| counts[row as usize]).collect();
         let mut drawn = Drawn { sweep: self, counts, marks: vec![], total: Sums::default() };
         for start in (0..=self.terms.len()).step_by(STRIDE) {
@@ -134,7 +134,7 @@ pub(super) struct Cut {
 
 impl Cut {
     /// The sums above the cut, with the block shared pro rata.
-    pub fn above(&self) -> Sums {
+    pub(super) fn above(&self) -> Sums {
         self.before.plus(self.share, self.after.plus(-1., self.before))
     }
 }
@@ -147,7 +147,7 @@ impl Drawn<'_> {
     }
 
     /// Fails unless the resample holds both arms.
-    pub fn both_arms(&self) -> Result<(), Undefined> {
+    pub(super) fn both_arms(&self) -> Result<(), Undefined> {
         self.total.benefit().map(drop).map_err(|_| Undefined("there is one arm only".into()))
     }
 
@@ -156,7 +156,7 @@ impl Drawn<'_> {
     }
 
     /// Cuts off the highest scores, as far as `amount` on an `axis` of patients or weight.
-    pub fn cut(&self, axis: fn(&Sums) -> f64, amount: f64) -> Cut {
+    pub(super) fn cut(&self, axis: fn(&Sums) -> f64, amount: f64) -> Cut {
         let mark = self.marks.partition_point(|mark| axis(mark) <= amount).max(1) - 1;
         let mut sums = self.marks[mark];
         let crossing = (mark * STRIDE..self.counts.len()).find(|&place| {
@@ -174,7 +174,7 @@ impl Drawn<'_> {
 
     /// Visits each block of tied scores with its number of rows and the sums before and after it.
     #[inline(always)]
-    pub fn for_each_block(&self, mut visit: impl FnMut(usize, &Sums, &Sums)) {
+    pub(super) fn for_each_block(&self, mut visit: impl FnMut(usize, &Sums, &Sums)) {
         let (mut start, mut before) = (0, Sums::default());
         for &end in &self.sweep.ranking.ends {
             let after = self.extend(before, start..end as usize);

@@ -62,7 +62,7 @@ fn undefined(error: impl ToString) -> Undefined {
 }
 
 impl<'a, O> Regressed<'a, O> {
-    pub fn calibration(&self, intercept: Estimate) -> Calibration {
+    pub(crate) fn calibration(&self, intercept: Estimate) -> Calibration {
         let slope = self.slope().map_or_else(Estimate::from, |slope| slope.estimate());
         let (curve, [e_average, e_50, e_90]) = match self.smooth() {
             Ok(smooth) => (smooth.curve(), self.e_statistics(&smooth)),
@@ -71,13 +71,13 @@ impl<'a, O> Regressed<'a, O> {
         Calibration { intercept, slope, curve, e_average, e_50, e_90 }
     }
 
-    pub fn weights(&self, counts: &[u32]) -> Vec<f64> {
+    pub(crate) fn weights(&self, counts: &[u32]) -> Vec<f64> {
         let weight = |(row, &count)| self.evaluation.cohort().weight(row) * f64::from(count);
         counts.iter().enumerate().map(weight).collect()
     }
 
     /// Fits `problem`, unless every patient who has weight has the same binary outcome.
-    pub fn fit(&self, problem: &Problem, weights: &[f64]) -> Fitted<Regression> {
+    pub(crate) fn fit(&self, problem: &Problem, weights: &[f64]) -> Fitted<Regression> {
         let occurs = |outcome| self.y.iter().zip(weights).any(|(&y, &w)| y == outcome && w > 0.);
         if self.family == Family::Logistic && !(occurs(0.) && occurs(1.)) {
             return Err(undefined("every patient has the same outcome"));
@@ -91,11 +91,11 @@ impl<'a, O> Regressed<'a, O> {
         if fit.aliased.is_empty() { Ok(fit) } else { Err(undefined("the predictions do not vary")) }
     }
 
-    pub fn slope_statistic(self) -> Statistic<'a> {
+    pub(crate) fn slope_statistic(self) -> Statistic<'a> {
         Box::new(move |counts| Ok(self.line(&self.weights(counts))?.coefficients.weights[0]))
     }
 
-    pub fn slope(&self) -> Fitted<Influence> {
+    pub(crate) fn slope(&self) -> Fitted<Influence> {
         let weights = self.weights(&self.evaluation.everyone());
         let fit = self.line(&weights)?;
         let (intercept, slope) = (fit.coefficients.intercept, fit.coefficients.weights[0]);
@@ -117,7 +117,12 @@ impl<'a, O> Regressed<'a, O> {
     }
 
     /// Each row's weighted residual and curvature of the loss, under a line.
-    pub fn scores(&self, weights: &[f64], intercept: f64, slope: f64) -> (Vec<f64>, Vec<f64>) {
+    pub(crate) fn scores(
+        &self,
+        weights: &[f64],
+        intercept: f64,
+        slope: f64,
+    ) -> (Vec<f64>, Vec<f64>) {
         let row = |((x, y), weight): ((&f64, &f64), &f64)| {
             let mean = self.family.mean(intercept + slope * x);
             (weight * (y - mean), weight * steepness(self.family, mean))

@@ -38,7 +38,7 @@ pub(super) struct Grouping<'a> {
 }
 
 impl<'a> Grouping<'a> {
-    pub fn new(cohort: &'a Cohort, by: By) -> Result<Self> {
+    pub(super) fn new(cohort: &'a Cohort, by: By) -> Result<Self> {
         let everyone = 0..cohort.len();
         let either = |names: [&str; 2], second: &dyn Fn(usize) -> bool| {
             let (yes, no): (Vec<_>, Vec<_>) = everyone.clone().partition(|&row| second(row));
@@ -68,7 +68,7 @@ impl<'a> Grouping<'a> {
     }
 
     /// Each group's rows that have a value; none where they are too few to show.
-    pub fn shown(&self, has_value: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    pub(super) fn shown(&self, has_value: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
         let shown = |rows: &Vec<usize>| {
             let rows: Vec<usize> = rows.iter().copied().filter(|&row| has_value(row)).collect();
             if self.enough(&rows) { rows } else { vec![] }
@@ -77,7 +77,7 @@ impl<'a> Grouping<'a> {
     }
 
     /// Whether `rows` are of enough patients to show.
-    pub fn enough(&self, rows: &[usize]) -> bool {
+    pub(super) fn enough(&self, rows: &[usize]) -> bool {
         // The unit of a cluster-randomised trial is the cluster, which is many patients.
         let clusters = self.cohort.design() == Some(Design::ClusterRandomised);
         let mut patients = vec![];
@@ -91,17 +91,17 @@ impl<'a> Grouping<'a> {
     }
 
     /// The sampling weights of `rows`, if the cohort has any.
-    pub fn weights(&self, rows: &[usize]) -> Option<Vec<f64>> {
+    pub(super) fn weights(&self, rows: &[usize]) -> Option<Vec<f64>> {
         self.cohort.weights().map(|weights| gather(weights, rows))
     }
 
     /// The sampling weight of all `rows`.
-    pub fn weight(&self, rows: &[usize]) -> f64 {
+    pub(super) fn weight(&self, rows: &[usize]) -> f64 {
         rows.iter().map(|&row| self.cohort.weight(row)).sum()
     }
 
     /// A group's rows, unit by unit.
-    pub fn by_unit<'r>(&self, rows: &'r [usize]) -> impl Iterator<Item = &'r [usize]> {
+    pub(super) fn by_unit<'r>(&self, rows: &'r [usize]) -> impl Iterator<Item = &'r [usize]> {
         rows.chunk_by(|&a, &b| self.units[a] == self.units[b])
     }
 }

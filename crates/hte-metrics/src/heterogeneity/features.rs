@@ -23,10 +23,10 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Line, Self::Risk, Self::Curve, Self::Pair];
+    pub(super) const ALL: [Self; 4] = [Self::Line, Self::Risk, Self::Curve, Self::Pair];
 
     /// The prior weight that all terms of the kind share.
-    pub fn prior(self) -> f64 {
+    pub(super) fn prior(self) -> f64 {
         [0.58, 0.1, 0.16, 0.08][self as usize]
     }
 }
@@ -42,7 +42,7 @@ pub(super) enum Feature {
 }
 
 impl Feature {
-    pub fn kind(&self) -> Kind {
+    pub(super) fn kind(&self) -> Kind {
         match self {
             Self::Risk => Kind::Risk,
             Self::Line(_) => Kind::Line,
@@ -101,7 +101,7 @@ pub(super) struct Features {
 
 impl Features {
     /// Nothing here looks at the treatment.
-    pub fn new(cohort: &Cohort, means: &[f64]) -> Result<Self> {
+    pub(super) fn new(cohort: &Cohort, means: &[f64]) -> Result<Self> {
         let variables = variables(cohort)?;
         let binary = cohort.outcome().binary;
         let risk = means
@@ -141,7 +141,7 @@ impl Features {
     }
 
     /// The term in each row, NaN for a gap.
-    pub fn values(&self, feature: &Feature) -> Vec<f64> {
+    pub(super) fn values(&self, feature: &Feature) -> Vec<f64> {
         let standard = |at: usize| self.variables[at].standard();
         match *feature {
             Feature::Risk => self.risk.iter().flat_map(Variable::standard).collect(),
@@ -156,7 +156,7 @@ impl Features {
         }
     }
 
-    pub fn columns(&self, feature: &Feature) -> Vec<String> {
+    pub(super) fn columns(&self, feature: &Feature) -> Vec<String> {
         self.parts(feature)
             .iter()
             .flat_map(|variable| variable.term.columns())
@@ -165,7 +165,7 @@ impl Features {
     }
 
     /// The term in words, and whether it is in standard deviations.
-    pub fn describe(&self, feature: &Feature) -> (String, bool) {
+    pub(super) fn describe(&self, feature: &Feature) -> (String, bool) {
         let parts = self.parts(feature);
         let product = Term::Product(parts.iter().map(|variable| variable.term.clone()).collect());
         match feature {

@@ -26,7 +26,7 @@ pub(super) struct Centred {
 const OWN_LEVEL_FROM: f64 = 50.;
 
 impl Null {
-    pub fn same_difference(cohort: &Cohort, means: &[f64]) -> Result<Self> {
+    pub(super) fn same_difference(cohort: &Cohort, means: &[f64]) -> Result<Self> {
         let (treated, chance, rows) = (cohort.treated()?, cohort.propensity()?, 0..cohort.len());
         let excess: Vec<f64> =
             rows.clone().map(|row| f64::from(treated[row]) - chance[row]).collect();
@@ -48,7 +48,7 @@ impl Null {
         Ok(Self { chance: chance.to_vec(), residuals, information, trials })
     }
 
-    pub fn same_odds_ratio(cohort: &Cohort, risks: &[f64]) -> Result<Self> {
+    pub(super) fn same_odds_ratio(cohort: &Cohort, risks: &[f64]) -> Result<Self> {
         let (treated, e, rows) = (cohort.treated()?, cohort.propensity()?, 0..cohort.len());
         let x = Array2::from_shape_fn((cohort.len(), 2).f(), |(row, column)| match column {
             0 => log_odds(risks[row]),
@@ -87,7 +87,7 @@ impl Null {
 
     /// Centres a term within trials, so that differences between them do not pass for differences
     /// between patients. A gap becomes 0.
-    pub fn centred(&self, mut values: Vec<f64>) -> Centred {
+    pub(super) fn centred(&self, mut values: Vec<f64>) -> Centred {
         let mut information = 0.;
         for rows in &self.trials {
             let (mut sum, mut total) = (0., f64::MIN_POSITIVE);

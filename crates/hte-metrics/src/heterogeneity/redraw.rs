@@ -37,7 +37,7 @@ pub(super) struct Redraws {
 }
 
 impl Redraws {
-    pub fn new(cohort: &Cohort, null: &Null, cx: &Context) -> Result<Self> {
+    pub(super) fn new(cohort: &Cohort, null: &Null, cx: &Context) -> Result<Self> {
         let ((units, count), treated) = (cohort.units(), cohort.treated()?);
         let (mut sizes, mut first, mut alike) =
             (vec![0.; count], vec![None; count], vec![true; count]);
@@ -79,7 +79,10 @@ impl Redraws {
     }
 
     /// The statistic of each term, or `None` where too few patients carry it.
-    pub fn statistics(&self, terms: impl Iterator<Item = Centred>) -> Vec<Option<Statistic>> {
+    pub(super) fn statistics(
+        &self,
+        terms: impl Iterator<Item = Centred>,
+    ) -> Vec<Option<Statistic>> {
         let sums: Vec<_> = terms.map(|term| self.sums(&term)).collect();
         let testable: Vec<&Vec<f64>> = sums.iter().flatten().map(|(sums, _)| sums).collect();
         // Being drawn adds the sum to the score, and sum² (1 − 2 chance) to its variance.

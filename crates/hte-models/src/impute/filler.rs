@@ -25,7 +25,7 @@ pub(super) enum Values {
 
 impl Target {
     /// Describes a complete column, and gives the outcomes to fit for it.
-    pub fn of(name: &str, column: &Column) -> (Self, Vec<Vec<f64>>) {
+    pub(super) fn of(name: &str, column: &Column) -> (Self, Vec<Vec<f64>>) {
         let (values, outcomes) = match column {
             Column::Numeric(y) => {
                 let binary = Outcome::of(name, Direction::Desirable, y).binary;
@@ -52,7 +52,7 @@ impl Target {
 }
 
 impl Values {
-    pub fn models(&self) -> usize {
+    pub(super) fn models(&self) -> usize {
         match self {
             Self::Levels(levels) if levels.len() > 2 => levels.len(),
             _ => 1,
@@ -69,7 +69,7 @@ pub(super) struct Filler {
 }
 
 impl Filler {
-    pub fn fill(&self, frame: Frame, gaps: &[usize]) -> Result<Frame> {
+    pub(super) fn fill(&self, frame: Frame, gaps: &[usize]) -> Result<Frame> {
         if gaps.is_empty() {
             return Ok(frame);
         }

@@ -9,7 +9,7 @@ use rand::RngExt;
 use crate::*;
 
 /// Four uniform columns on (−2, 2), and the event drawn at the risk that `log_odds` gives.
-pub fn draw(rows: usize, seed: u64, log_odds: impl Fn(&[f64]) -> f64) -> (Cohort, Vec<f64>) {
+pub(crate) fn draw(rows: usize, seed: u64, log_odds: impl Fn(&[f64]) -> f64) -> (Cohort, Vec<f64>) {
     let mut rng = Seed(seed).rng();
     let x = ndarray::Array2::from_shape_fn((rows, 4), |_| rng.random_range(-2. ..2.));
     let risks: Vec<f64> = x.rows().into_iter().map(|row| expit(log_odds(&row.to_vec()))).collect();
@@ -18,7 +18,7 @@ pub fn draw(rows: usize, seed: u64, log_odds: impl Fn(&[f64]) -> f64) -> (Cohort
 }
 
 /// The mean absolute error of the risk on new patients.
-pub fn error(learner: impl Learner<Output = Mean>, log_odds: fn(&[f64]) -> f64) -> f64 {
+pub(crate) fn error(learner: impl Learner<Output = Mean>, log_odds: fn(&[f64]) -> f64) -> f64 {
     let ((training, _), (test, truth)) = (draw(1500, 1, log_odds), draw(500, 2, log_odds));
     let model = learner.fit(&training, &Context::default()).unwrap();
     let risks = model.predict(test.covariates()).unwrap();

@@ -83,12 +83,22 @@ impl Candidate {
         Self { name: name.into(), scale, prior, method }
     }
 
-    pub fn regression(name: &str, scale: Scale, prior: f64, learner: AnyLearner<Mean>) -> Self {
+    pub(super) fn regression(
+        name: &str,
+        scale: Scale,
+        prior: f64,
+        learner: AnyLearner<Mean>,
+    ) -> Self {
         Self::new(name, scale, prior, Method::Regression(learner))
     }
 
     /// Predicts every row without having seen it: across the folds of `split`, or out of bag.
-    pub fn trial<'a>(&'a self, on: &'a Residuals, split: Split, cx: &Context) -> Result<Trial<'a>> {
+    pub(super) fn trial<'a>(
+        &'a self,
+        on: &'a Residuals,
+        split: Split,
+        cx: &Context,
+    ) -> Result<Trial<'a>> {
         let (cohort, scores) = (on.cohort, on.scores(self.scale).1);
         let (effects, finish): (_, Finish) = match &self.method {
             Method::Regression(learner) => {
@@ -117,7 +127,7 @@ pub(super) struct Residuals<'a> {
 }
 
 impl<'a> Residuals<'a> {
-    pub fn new(cohort: &'a Cohort, means: &'a [f64]) -> Result<Self> {
+    pub(super) fn new(cohort: &'a Cohort, means: &'a [f64]) -> Result<Self> {
         let on = |scale| residual_on_residual(cohort, means, scale);
         let relative = cohort.outcome().binary.then(|| on(Relative)).transpose()?;
         Ok(Self { cohort, means, absolute: on(Absolute)?, relative })
@@ -132,7 +142,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// The [`gains`] of each set of `benefits`, on the scale that weighs rows by their information.
-    pub fn gains<'b>(&self, benefits: impl Iterator<Item = &'b [f64]>) -> Result<Vec<f64>> {
+    pub(super) fn gains<'b>(&self, benefits: impl Iterator<Item = &'b [f64]>) -> Result<Vec<f64>> {
         let (scale, scores) = self.scores(Relative);
         Ok(gains(scores, &multipliers(scale, self.cohort.covariates())?, benefits))
     }

@@ -30,7 +30,7 @@ pub(super) struct Question {
 
 impl Covariate {
     /// Only bins and levels of at least `least` rows are asked about.
-    pub fn new(name: &str, column: &Column, least: usize) -> Self {
+    pub(super) fn new(name: &str, column: &Column, least: usize) -> Self {
         let (codes, spans) = match column {
             Column::Numeric(values) => bins(name, values, least),
             Column::Categorical(labels) => levels(name, labels, least),
@@ -59,7 +59,7 @@ impl Covariate {
     ///
     /// Gaps seen in training are spelt out on the side of "yes". Any other gap answers "no", so that
     /// is made the larger side.
-    pub fn condition(&self, question: &Question, mostly_yes: bool) -> (Term, bool) {
+    pub(super) fn condition(&self, question: &Question, mostly_yes: bool) -> (Term, bool) {
         let Some(term) = question.term.clone() else {
             return (Term::Missing(self.name.clone()), false);
         };

@@ -75,19 +75,19 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(rewards: &'a [f64], smallest_leaf: usize) -> Self {
+    pub(super) fn new(rewards: &'a [f64], smallest_leaf: usize) -> Self {
         let all = Sum { reward: rewards.iter().sum(), rows: rewards.len() as f64 };
         let margin = 1e-10 * rewards.iter().map(|reward| reward.abs()).sum::<f64>();
         Self { rewards, all, smallest_leaf: smallest_leaf as f64, margin }
     }
 
     /// The reward of the best tree that asks one question about `covariate`.
-    pub fn gain(&self, covariate: &Covariate) -> f64 {
+    pub(super) fn gain(&self, covariate: &Covariate) -> f64 {
         self.stump(0, covariate, &self.margins(covariate)).value
     }
 
     /// The sum of squares of the rewards that the best question about `covariate` explains.
-    pub fn explained(&self, covariate: &Covariate) -> f64 {
+    pub(super) fn explained(&self, covariate: &Covariate) -> f64 {
         let (sums, all) = (self.margins(covariate), self.all);
         let sides = covariate.questions.iter().map(|question| answering(question, |at| sums[at]));
         let explained = |yes: Sum| {
@@ -98,7 +98,12 @@ impl<'a> Search<'a> {
     }
 
     /// The best tree of at most `depth` questions in a row, 1 or 2.
-    pub fn best(&self, covariates: &[Covariate], depth: usize, cx: &Context) -> Result<Rule> {
+    pub(super) fn best(
+        &self,
+        covariates: &[Covariate],
+        depth: usize,
+        cx: &Context,
+    ) -> Result<Rule> {
         let mut shallow = Stump::leaf(self.all);
         for (column, covariate) in covariates.iter().enumerate() {
             self.improve(&mut shallow, self.stump(column, covariate, &self.margins(covariate)));

@@ -29,11 +29,11 @@ pub(super) struct Ink {
 }
 
 impl Ink {
-    pub fn new(colour: &'static str, width: f64) -> Self {
+    pub(super) fn new(colour: &'static str, width: f64) -> Self {
         Self { colour, width, dash: "", symbol: 0 }
     }
 
-    pub fn dashed(self) -> Self {
+    pub(super) fn dashed(self) -> Self {
         Self { dash: "5 4", ..self }
     }
 }
@@ -48,20 +48,20 @@ pub(super) struct Type {
 }
 
 impl Type {
-    pub const LEFT: Self = Self { anchor: "start", colour: BLACK, bold: false, angle: 0. };
-    pub const CENTRE: Self = Self { anchor: "middle", ..Self::LEFT };
-    pub const RIGHT: Self = Self { anchor: "end", ..Self::LEFT };
+    pub(super) const LEFT: Self = Self { anchor: "start", colour: BLACK, bold: false, angle: 0. };
+    pub(super) const CENTRE: Self = Self { anchor: "middle", ..Self::LEFT };
+    pub(super) const RIGHT: Self = Self { anchor: "end", ..Self::LEFT };
 
-    pub fn bold(self, bold: bool) -> Self {
+    pub(super) fn bold(self, bold: bool) -> Self {
         Self { bold, ..self }
     }
 
-    pub fn coloured(self, colour: &'static str) -> Self {
+    pub(super) fn coloured(self, colour: &'static str) -> Self {
         Self { colour, ..self }
     }
 
     /// Turned against the clock, in degrees.
-    pub fn turned(self, angle: f64) -> Self {
+    pub(super) fn turned(self, angle: f64) -> Self {
         Self { angle, ..self }
     }
 }

@@ -23,7 +23,12 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Draws the axes around an area of this `size`, wide enough for the `points`.
-    pub fn draw(x: &Axis, y: &Axis, points: &[(f64, f64)], size: (f64, f64)) -> (Self, Chart) {
+    pub(super) fn draw(
+        x: &Axis,
+        y: &Axis,
+        points: &[(f64, f64)],
+        size: (f64, f64),
+    ) -> (Self, Chart) {
         let x_scale = Scale::fit(x, points.iter().map(|p| p.0), (size.0 / 70.).max(4.) as usize);
         let y_scale = Scale::fit(y, points.iter().map(|p| p.1), (size.1 / 45.).max(4.) as usize);
         let y_label = lines_of(&y.label, size.1.max(150.) + 30., 3);
@@ -41,13 +46,13 @@ impl Layout {
     }
 
     /// Where a point of the data lies.
-    pub fn pixel(&self, (x, y): (f64, f64)) -> Pixel {
+    pub(super) fn pixel(&self, (x, y): (f64, f64)) -> Pixel {
         let down = if self.downwards { self.y.share(y) } else { 1. - self.y.share(y) };
         (self.corner.0 + self.x.share(x) * self.size.0, self.corner.1 + down * self.size.1)
     }
 
     /// The area's bottom right corner.
-    pub fn far_corner(&self) -> Pixel {
+    pub(super) fn far_corner(&self) -> Pixel {
         (self.corner.0 + self.size.0, self.corner.1 + self.size.1)
     }
 
@@ -90,7 +95,7 @@ pub(super) struct TickText {
 }
 
 impl TickText {
-    pub fn fit(scale: &Scale, length: f64, named: bool) -> Self {
+    pub(super) fn fit(scale: &Scale, length: f64, named: bool) -> Self {
         let texts = || scale.ticks.iter().map(|(_, text)| text);
         let room = if named { length / scale.ticks.len() as f64 - 4. } else { f64::INFINITY };
         let lines: Vec<Vec<String>> = texts().map(|text| lines_of(text, room, 3)).collect();
@@ -104,7 +109,7 @@ impl TickText {
     }
 
     /// Draws the axis from `start`, with ticks and label, and returns the height at which it ends.
-    pub fn draw(
+    pub(super) fn draw(
         &self,
         chart: &mut Chart,
         scale: &Scale,

@@ -24,7 +24,7 @@ pub(super) fn guide() -> Ink {
 }
 
 impl<'a> Legend<'a> {
-    pub fn of(plots: impl IntoIterator<Item = &'a Plot>) -> Self {
+    pub(super) fn of(plots: impl IntoIterator<Item = &'a Plot>) -> Self {
         let (mut entries, mut colours, mut guides) = (Vec::<Entry>::new(), 0, 0);
         for series in plots.into_iter().flat_map(|plot| &plot.series) {
             if let Some(entry) = entries.iter_mut().find(|entry| entry.name == series.name) {
@@ -49,12 +49,12 @@ impl<'a> Legend<'a> {
         Self { entries }
     }
 
-    pub fn ink(&self, name: &str) -> Ink {
+    pub(super) fn ink(&self, name: &str) -> Ink {
         self.entries.iter().find(|entry| entry.name == name).map_or_else(guide, |entry| entry.ink)
     }
 
     /// The named series, in rows no wider than `width`.
-    pub fn draw(&self, width: f64) -> Chart {
+    pub(super) fn draw(&self, width: f64) -> Chart {
         let (mut chart, mut x, mut y) = (Chart::new(0., 0.), 0., 12.);
         for entry in self.entries.iter().filter(|entry| !entry.name.is_empty()) {
             let name = shorten(entry.name, width - 60.);

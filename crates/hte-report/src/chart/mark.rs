@@ -34,7 +34,7 @@ pub(super) struct Pen<'a> {
 
 impl Mark {
     /// The points that the axes must span.
-    pub fn extent(&self) -> Vec<Point> {
+    pub(super) fn extent(&self) -> Vec<Point> {
         match self {
             Self::Line(points) => points.iter().copied().filter(|(_, y)| y.is_finite()).collect(),
             Self::Band(points) | Self::Histogram(points) => points.clone(),
@@ -53,12 +53,12 @@ impl Mark {
     }
 
     /// Whether it steps aside for other series at a named position.
-    pub fn takes_room(&self) -> bool {
+    pub(super) fn takes_room(&self) -> bool {
         matches!(self, Self::Points(_) | Self::Bars(_) | Self::Box(..) | Self::Violin(..))
     }
 
     /// Areas are drawn first, so that they hide no line or point.
-    pub fn layer(&self) -> usize {
+    pub(super) fn layer(&self) -> usize {
         match self {
             Self::Bins(_) => 0,
             Self::Line(_) => 2,
@@ -67,7 +67,7 @@ impl Mark {
         }
     }
 
-    pub fn draw(&self, chart: &mut Chart, pen: &Pen) {
+    pub(super) fn draw(&self, chart: &mut Chart, pen: &Pen) {
         let Pen { pixel, ink, reach } = *pen;
         let pixels = |points: &[Point]| points.iter().map(|&p| pixel(p)).collect::<Vec<_>>();
         let thin = Ink { width: 1.2, dash: "", ..ink };
@@ -127,7 +127,7 @@ impl Mark {
     }
 
     /// Its sample in a legend, centred on `at`.
-    pub fn draw_key(&self, chart: &mut Chart, (x, y): Pixel, ink: Ink) {
+    pub(super) fn draw_key(&self, chart: &mut Chart, (x, y): Pixel, ink: Ink) {
         let square = rectangle((x - 9., y - 5.), (x + 9., y + 5.));
         match self {
             Self::Line(_) => chart.line(&[(x - 10., y), (x + 10., y)], ink),

@@ -14,7 +14,7 @@ pub(super) struct Scale {
 
 impl Scale {
     /// Spans `values`, with about `count` ticks.
-    pub fn fit(axis: &Axis, values: impl IntoIterator<Item = f64>, count: usize) -> Self {
+    pub(super) fn fit(axis: &Axis, values: impl IntoIterator<Item = f64>, count: usize) -> Self {
         if let Some(names) = axis.names() {
             let ticks = names.iter().enumerate().map(|(at, name)| (at as f64, name.clone()));
             let ends = (-0.5, names.len().max(1) as f64 - 0.5);
@@ -40,13 +40,13 @@ impl Scale {
     }
 
     /// How far along the axis `value` lies: 0 at its start and 1 at its end.
-    pub fn share(&self, value: f64) -> f64 {
+    pub(super) fn share(&self, value: f64) -> f64 {
         let value = if self.log { value.log10() } else { value };
         (value - self.ends.0) / (self.ends.1 - self.ends.0)
     }
 
     /// The values at the axis's start and end.
-    pub fn ends(&self) -> [f64; 2] {
+    pub(super) fn ends(&self) -> [f64; 2] {
         [self.ends.0, self.ends.1].map(|end| if self.log { 10f64.powf(end) } else { end })
     }
 }

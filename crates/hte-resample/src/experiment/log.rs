@@ -19,7 +19,7 @@ pub(super) struct Header {
 
 impl Header {
     /// Fails with the first setting in which the log differs from `wanted`.
-    pub fn check(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
+    pub(super) fn check(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
         let logged = &self.experiment;
         match logged.keys().chain(wanted.keys()).find(|&key| logged.get(key) != wanted.get(key)) {
             Some(key) => {
@@ -41,7 +41,7 @@ pub(super) struct Log(Mutex<File>);
 
 impl Log {
     /// Creates the log or, if it has the same `header`, gives its records.
-    pub fn open(path: &Path, header: &Header) -> Result<(Self, Vec<Record>)> {
+    pub(super) fn open(path: &Path, header: &Header) -> Result<(Self, Vec<Record>)> {
         let file = File::options().read(true).append(true).create(true).open(path);
         let mut file = file.map_err(Error::data)?;
         // Some cluster file systems have no locks, which is no reason not to run.
@@ -67,7 +67,7 @@ impl Log {
         Ok((Self(Mutex::new(file)), records))
     }
 
-    pub fn append(&self, record: &Record) -> Result<()> {
+    pub(super) fn append(&self, record: &Record) -> Result<()> {
         let line = line(record)?;
         self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line).map_err(Error::data)
     }

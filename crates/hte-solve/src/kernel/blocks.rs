@@ -23,7 +23,7 @@ pub(crate) struct Blocks<T> {
 }
 
 impl<T: Real> Blocks<T> {
-    pub fn zeros(rows: usize, width: usize) -> Self {
+    pub(crate) fn zeros(rows: usize, width: usize) -> Self {
         let count = rows.div_ceil(BLOCK);
         let storage = vec![T::of(0.); count * width * BLOCK + CACHE_LINE];
         let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
@@ -31,7 +31,7 @@ impl<T: Real> Blocks<T> {
     }
 
     /// Column j is (values − centre) × factor for `source(j)`. Absent values are all 1.
-    pub fn pack<'a>(
+    pub(crate) fn pack<'a>(
         rows: usize,
         width: usize,
         source: impl Fn(usize) -> (Option<&'a [f64]>, f64, f64),
@@ -43,29 +43,29 @@ impl<T: Real> Blocks<T> {
 
     /// All values. With one column, these are the rows in order.
     #[inline(always)]
-    pub fn values(&self) -> &[T] {
+    pub(crate) fn values(&self) -> &[T] {
         &self.storage[self.start..][..self.count * self.width * BLOCK]
     }
 
     #[inline(always)]
-    pub fn values_mut(&mut self) -> &mut [T] {
+    pub(crate) fn values_mut(&mut self) -> &mut [T] {
         &mut self.storage[self.start..][..self.count * self.width * BLOCK]
     }
 
     /// All strips, block after block.
     #[inline(always)]
-    pub fn strips(&self) -> &[Strip<T>] {
+    pub(crate) fn strips(&self) -> &[Strip<T>] {
         self.values().as_chunks().0
     }
 
     #[inline(always)]
-    pub fn strips_mut(&mut self) -> &mut [Strip<T>] {
+    pub(crate) fn strips_mut(&mut self) -> &mut [Strip<T>] {
         self.values_mut().as_chunks_mut().0
     }
 
     /// The columns of one block.
     #[inline(always)]
-    pub fn block(&self, block: usize) -> &[Strip<T>] {
+    pub(crate) fn block(&self, block: usize) -> &[Strip<T>] {
         &self.strips()[block * self.width..][..self.width]
     }
 }

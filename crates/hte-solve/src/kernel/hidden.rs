@@ -13,7 +13,7 @@ impl<T: Real> Design<T> {
     /// The `parameters` are each hidden unit's weights on the terms, then the output's weight on
     /// each unit, then the output's bias. A unit gives expit(z) − ½: centring it changes only the
     /// bias, and speeds the descent.
-    pub fn evaluate_network(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(crate) fn evaluate_network(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
         dispatch(Pass { design: self, parameters, gradient })
     }
 }

@@ -11,7 +11,7 @@ use crate::simd::dispatch;
 
 impl Design<f64> {
     /// Returns Σ weight × max(0, 1 − sη)², where s = 2y − 1, and writes its `gradient`.
-    pub fn evaluate_hinge(&self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(crate) fn evaluate_hinge(&self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
         dispatch(Pass { design: self, coefficients, gradient })
     }
 }

@@ -29,19 +29,19 @@ pub(crate) struct Design<T> {
 }
 
 impl<T: Real> Design<T> {
-    pub fn new(family: Family, x: Blocks<T>, known: Blocks<T>) -> Self {
+    pub(crate) fn new(family: Family, x: Blocks<T>, known: Blocks<T>) -> Self {
         let per_row = || Blocks::zeros(x.count * BLOCK, 1);
         let (active, sums) = (Vec::with_capacity(x.width), Blocks::zeros(x.width * MOST_LANES, 1));
         Self { family, residual: per_row(), curvature: per_row(), x, known, active, sums }
     }
 
     /// Returns the weighted loss at `coefficients`, and writes its `gradient`.
-    pub fn evaluate(&mut self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(crate) fn evaluate(&mut self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
         dispatch(Pass { design: self, coefficients, gradient })
     }
 
     /// The Hessian of the loss where it was last evaluated.
-    pub fn hessian(&self) -> Array2<f64> {
+    pub(crate) fn hessian(&self) -> Array2<f64> {
         super::gram(&self.x, &self.curvature)
     }
 }

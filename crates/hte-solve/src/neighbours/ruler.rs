@@ -25,7 +25,7 @@ pub(super) fn extend(lanes: &mut Vec<Lanes>, mut values: impl ExactSizeIterator<
 }
 
 impl Ruler {
-    pub fn new(len: usize, axes: &[Axis]) -> Self {
+    pub(super) fn new(len: usize, axes: &[Axis]) -> Self {
         let mut rows = Vec::with_capacity(len * axes.len().div_ceil(LANES));
         (0..len).for_each(|row| extend(&mut rows, axes.iter().map(|axis| axis.values[row])));
         let factor_and_cap = |axis: &Axis| match axis.metric {
@@ -40,7 +40,7 @@ impl Ruler {
 
     /// The squared distance from `query` to `row`, or NaN if they share no axis.
     #[inline(always)]
-    pub fn measure(&self, query: &[Lanes], row: usize) -> f64 {
+    pub(super) fn measure(&self, query: &[Lanes], row: usize) -> f64 {
         let own = &self.rows[row * query.len()..][..query.len()];
         let (mut sums, mut shared) = ([0.; LANES], [0.; LANES]);
         for (((query, own), factors), caps) in

@@ -53,7 +53,7 @@ fn rough(metric: Metric, value: f64) -> f32 {
 }
 
 impl Probe {
-    pub fn aim(&mut self, axes: &[Axis], query: ArrayView1<f64>) {
+    pub(super) fn aim(&mut self, axes: &[Axis], query: ArrayView1<f64>) {
         self.scaled.clear();
         self.codes.clear();
         self.gaps.clear();
@@ -82,7 +82,7 @@ impl Probe {
 }
 
 impl Screen {
-    pub fn new(len: usize, axes: &[Axis]) -> Self {
+    pub(super) fn new(len: usize, axes: &[Axis]) -> Self {
         let zero = Tile([0.; TILE]);
         let mut counts = vec![zero; len.div_ceil(TILE)];
         let mut strips = Vec::with_capacity(counts.len() * axes.len());
@@ -103,14 +103,14 @@ impl Screen {
     }
 
     /// Sets `distances[i]` to each row's rough mean squared difference from `probes[i]`.
-    pub fn measure(&self, probes: &[Probe], distances: &mut [Vec<Tile>]) {
+    pub(super) fn measure(&self, probes: &[Probe], distances: &mut [Vec<Tile>]) {
         distances.iter_mut().for_each(Vec::clear);
         dispatch(Measure { screen: self, probes, distances });
     }
 
     /// Adds to `rows` all that may be among the `k` nearest of those `having` an axis, in order.
     /// Returns `false`, and adds none, if no row can be ruled out.
-    pub fn shortlist(
+    pub(super) fn shortlist(
         &self,
         (probe, distances): (&Probe, &[Tile]),
         k: usize,

@@ -33,7 +33,7 @@ pub(super) struct Matrix {
 
 impl Matrix {
     /// `epsilon` is the rounding error of the `hessian`, which must not make it indefinite.
-    pub fn new(hessian: &Array2<f64>, epsilon: f64) -> Self {
+    pub(super) fn new(hessian: &Array2<f64>, epsilon: f64) -> Self {
         let (size, stride) = (hessian.nrows(), hessian.nrows().next_multiple_of(8));
         let mut entries = Blocks::zeros(size * stride, 1);
         for ((row, column), &entry) in hessian.indexed_iter() {
@@ -49,7 +49,7 @@ impl Matrix {
     }
 
     /// The BFGS update: the least change after which H·`step` is the gradient's observed `change`.
-    pub fn correct(&mut self, step: &[f64], change: &[f64]) {
+    pub(super) fn correct(&mut self, step: &[f64], change: &[f64]) {
         let dot = |a: &[f64]| aview1(a).dot(&aview1(step));
         let expected: Vec<f64> = (0..self.size).map(|j| dot(self.row(j))).collect();
         let (believed, observed) = (dot(&expected), dot(change));
@@ -106,7 +106,7 @@ pub(super) struct Factors<'a, T> {
 }
 
 impl<'a, T: Real> Factors<'a, T> {
-    pub fn new(design: &'a Design<T>) -> Self {
+    pub(super) fn new(design: &'a Design<T>) -> Self {
         let moved = Blocks::zeros(design.x.count * BLOCK, 1);
         Self { design, moved, diagonal: vec![0.; design.x.width] }
     }

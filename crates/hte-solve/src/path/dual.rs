@@ -29,7 +29,7 @@ pub(super) struct Dual<'a> {
 
 impl<'a> Dual<'a> {
     /// `None` unless the change of basis saves work and loses no accuracy down to `least_lambda`.
-    pub fn new(
+    pub(super) fn new(
         data: &'a Standardised<'a>,
         penalty: &'a Penalty,
         least_lambda: f64,
@@ -60,7 +60,7 @@ impl<'a> Dual<'a> {
         Some(Self { data, penalty, free, factor: Cholesky::new(products.view())? })
     }
 
-    pub fn path(&self, tolerance: f64, lambdas: &[f64]) -> Result<Vec<Coefficients>> {
+    pub(super) fn path(&self, tolerance: f64, lambdas: &[f64]) -> Result<Vec<Coefficients>> {
         let Problem { x, .. } = self.data.problem;
         let mut design = x.select(Axis(1), &self.free);
         design.append(Axis(1), self.factor.lower()).expect("both have a row for each outcome");

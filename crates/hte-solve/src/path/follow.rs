@@ -57,7 +57,7 @@ pub(super) struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(data: &'a Standardised<'a>, penalty: &'a Penalty, null: &NullFit) -> Self {
+    pub(super) fn new(data: &'a Standardised<'a>, penalty: &'a Penalty, null: &NullFit) -> Self {
         let coefficients = scatter(&null.terms, &null.coefficients, data.scales.len());
         Self {
             data,
@@ -69,12 +69,12 @@ impl<'a> Follower<'a> {
     }
 
     /// Whether the path runs on working sets, which need a λ every so often.
-    pub fn screens(data: &Standardised, penalty: &Penalty) -> bool {
+    pub(super) fn screens(data: &Standardised, penalty: &Penalty) -> bool {
         penalty.alpha > 0. && data.scales.len() > FEW
     }
 
     /// The fit at each of the `stops`, whose λ fall.
-    pub fn follow<T: Real>(mut self, stops: &[Stop]) -> Result<Vec<Coefficients>> {
+    pub(super) fn follow<T: Real>(mut self, stops: &[Stop]) -> Result<Vec<Coefficients>> {
         let all: Vec<usize> = self.data.terms().collect();
         let mut path = Vec::with_capacity(stops.len());
         while path.len() < stops.len() {

@@ -32,7 +32,7 @@ pub(super) struct ProximalNewton<T> {
 }
 
 impl<T: Real> ProximalNewton<T> {
-    pub fn new(mut design: Design<T>, charges: Vec<Charge>, origin: Vec<f64>) -> Self {
+    pub(super) fn new(mut design: Design<T>, charges: Vec<Charge>, origin: Vec<f64>) -> Self {
         let mut gradient = vec![0.; origin.len()];
         let loss = design.evaluate(&origin, &mut gradient);
         let tall = 3 * design.x.width <= design.x.count * BLOCK;
@@ -41,7 +41,7 @@ impl<T: Real> ProximalNewton<T> {
     }
 
     /// Each row's weight × (fitted mean − outcome) at `values`.
-    pub fn residual(&mut self, values: &[f64]) -> &[T] {
+    pub(super) fn residual(&mut self, values: &[f64]) -> &[T] {
         if values != self.origin {
             self.origin.copy_from_slice(values);
             self.loss = self.design.evaluate(values, &mut self.gradient);
@@ -50,7 +50,7 @@ impl<T: Real> ProximalNewton<T> {
     }
 
     /// The coefficients at `stop`. A good `guess` saves sweeps, and a bad one does no other harm.
-    pub fn solve(&mut self, stop: Stop, guess: Vec<f64>) -> Result<Vec<f64>> {
+    pub(super) fn solve(&mut self, stop: Stop, guess: Vec<f64>) -> Result<Vec<f64>> {
         let charges: Vec<Charge> = self.charges.iter().map(|c| c.times(stop.lambda)).collect();
         if self.design.family == Family::Gaussian && self.matrix.is_some() {
             // The quadratic is the loss itself.

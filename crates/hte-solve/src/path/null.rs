@@ -28,7 +28,7 @@ pub(super) struct NullFit {
 }
 
 impl NullFit {
-    pub fn new(data: &Standardised, penalty: &Penalty) -> Result<Self> {
+    pub(super) fn new(data: &Standardised, penalty: &Penalty) -> Result<Self> {
         let noise = noise(data);
         let terms: Vec<usize> = data.terms().filter(|&term| penalty.is_free(term)).collect();
         let start = data.start(&terms);
@@ -65,7 +65,7 @@ impl NullFit {
     }
 
     /// Below a thousandth of the lasso's range the tolerance shrinks with λ, to stay well under it.
-    pub fn stop(&self, lambda: f64, tolerance: f64) -> Stop {
+    pub(super) fn stop(&self, lambda: f64, tolerance: f64) -> Stop {
         let depth = (1000. * lambda / self.lasso_lambda).min(1.);
         Stop { lambda, tolerance: (tolerance * self.unit * depth).max(self.noise) }
     }

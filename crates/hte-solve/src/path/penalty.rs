@@ -11,23 +11,23 @@ pub(super) struct Charge {
 
 impl Charge {
     #[inline(always)]
-    pub fn times(self, lambda: f64) -> Self {
+    pub(super) fn times(self, lambda: f64) -> Self {
         Self { absolute: lambda * self.absolute, square: lambda * self.square }
     }
 
-    pub fn at(self, value: f64) -> f64 {
+    pub(super) fn at(self, value: f64) -> f64 {
         self.absolute * value.abs() + 0.5 * self.square * value * value
     }
 
     /// The derivative, away from the kink at 0.
     #[inline(always)]
-    pub fn slope(self, value: f64) -> f64 {
+    pub(super) fn slope(self, value: f64) -> f64 {
         self.square * value + self.absolute.copysign(value)
     }
 
     /// How far the loss's `gradient` is from making `value` optimal (Karush–Kuhn–Tucker).
     #[inline(always)]
-    pub fn violation(self, value: f64, gradient: f64) -> f64 {
+    pub(super) fn violation(self, value: f64, gradient: f64) -> f64 {
         if value == 0. {
             (gradient.abs() - self.absolute).max(0.)
         } else {
@@ -43,7 +43,7 @@ pub(super) struct Penalty {
 }
 
 impl Penalty {
-    pub fn new(data: &Standardised, alpha: f64, factors: &[f64]) -> Self {
+    pub(super) fn new(data: &Standardised, alpha: f64, factors: &[f64]) -> Self {
         let charges = [0.].iter().chain(factors).zip(&data.scales).map(|(factor, scale)| Charge {
             absolute: alpha * factor * scale.factor,
             square: (1. - alpha) * factor * scale.factor.powi(2),
@@ -51,11 +51,11 @@ impl Penalty {
         Self { alpha, charges: charges.collect() }
     }
 
-    pub fn is_free(&self, term: usize) -> bool {
+    pub(super) fn is_free(&self, term: usize) -> bool {
         self.charges[term] == Charge { absolute: 0., square: 0. }
     }
 
-    pub fn of(&self, terms: &[usize]) -> Vec<Charge> {
+    pub(super) fn of(&self, terms: &[usize]) -> Vec<Charge> {
         terms.iter().map(|&term| self.charges[term]).collect()
     }
 }

@@ -39,7 +39,7 @@ pub(super) struct Newton<'a> {
 }
 
 impl<'a> Newton<'a> {
-    pub fn new(data: &'a Standardised<'a>) -> Self {
+    pub(super) fn new(data: &'a Standardised<'a>) -> Self {
         let mut terms: Vec<usize> = data.terms().collect();
         let mut design = data.design(&terms);
         let shares = (Some(&*data.weights), 0., data.total_weight.recip());
@@ -53,30 +53,30 @@ impl<'a> Newton<'a> {
         Self { data, terms, design, products }
     }
 
-    pub fn evaluate(&mut self, coefficients: Vec<f64>) -> Point {
+    pub(super) fn evaluate(&mut self, coefficients: Vec<f64>) -> Point {
         let mut gradient = vec![0.; coefficients.len()];
         let loss = self.design.evaluate(&coefficients, &mut gradient);
         Point { coefficients, gradient, loss }
     }
 
-    pub fn start(&mut self) -> Point {
+    pub(super) fn start(&mut self) -> Point {
         self.evaluate(self.data.start(&self.terms))
     }
 
     /// The mean square of the change that `step` makes to the linear predictor.
-    pub fn mean_square(&self, step: &[f64]) -> f64 {
+    pub(super) fn mean_square(&self, step: &[f64]) -> f64 {
         let step = aview1(step);
         self.products.rows().into_iter().zip(step).map(|(row, s)| s * row.dot(&step)).sum()
     }
 
     /// The share of a step of mean square `size` to try first. Where the loss is flat, a whole
     /// one can be absurdly long.
-    pub fn first_length(&self, from: &Point, size: f64) -> f64 {
+    pub(super) fn first_length(&self, from: &Point, size: f64) -> f64 {
         ((100. + self.mean_square(&from.coefficients)) / size).sqrt().min(1.)
     }
 
     /// Solves the normal equations. A second step removes the rounding error of the first.
-    pub fn least_squares(&mut self) -> Result<Optimum> {
+    pub(super) fn least_squares(&mut self) -> Result<Optimum> {
         let hessian = factorise(&self.products)?;
         let mut point = self.start();
         for _ in 0..2 {
@@ -85,7 +85,7 @@ impl<'a> Newton<'a> {
         Ok(Optimum { coefficients: point.coefficients, loss: point.loss, hessian })
     }
 
-    pub fn maximum_likelihood(&mut self) -> Result<Optimum, RegressError> {
+    pub(super) fn maximum_likelihood(&mut self) -> Result<Optimum, RegressError> {
         let mut point = self.start();
         let mut step = vec![0.; self.terms.len()];
         for _ in 0..MOST_STEPS {
@@ -125,7 +125,7 @@ impl<'a> Newton<'a> {
 }
 
 impl Point {
-    pub fn less(&self, step: &[f64], length: f64) -> Vec<f64> {
+    pub(super) fn less(&self, step: &[f64], length: f64) -> Vec<f64> {
         self.coefficients.iter().zip(step).map(|(value, step)| value - length * step).collect()
     }
 }

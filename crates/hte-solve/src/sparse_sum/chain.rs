@@ -38,14 +38,19 @@ struct Move {
 
 impl<'a> Chain<'a> {
     /// `offers` are the cumulative probabilities with which columns are proposed.
-    pub fn new(design: &'a Design, offers: &'a [f64], shapes: bool, rng: Random) -> Option<Self> {
+    pub(super) fn new(
+        design: &'a Design,
+        offers: &'a [f64],
+        shapes: bool,
+        rng: Random,
+    ) -> Option<Self> {
         let (members, moments, scales) = (Members::new(design), Moments::new(design), [3, 2]);
         let evidence = weigh(&moments, scales)?;
         Some(Self { design, offers, shapes, rng, members, moments, scales, evidence })
     }
 
     /// Goes on from the same terms, on other rows.
-    pub fn moved_to(self, design: &'a Design) -> Option<Self> {
+    pub(super) fn moved_to(self, design: &'a Design) -> Option<Self> {
         let mut moved = Self::new(design, self.offers, self.shapes, self.rng)?;
         (moved.scales, moved.evidence) = (self.scales, weigh(&moved.moments, self.scales)?);
         self.members.terms.into_iter().for_each(|term| moved.include(Some(term)));
@@ -53,22 +58,22 @@ impl<'a> Chain<'a> {
     }
 
     /// Adds a term, whatever the evidence.
-    pub fn include(&mut self, term: Option<Vec<Choice>>) {
+    pub(super) fn include(&mut self, term: Option<Vec<Choice>>) {
         self.consider(Move { remove: None, add: term, odds: f64::INFINITY });
     }
 
     /// The posterior mean of the constant, given the present terms.
-    pub fn constant(&self) -> f64 {
+    pub(super) fn constant(&self) -> f64 {
         self.evidence.weights[0]
     }
 
     /// The present terms, with the posterior means of their weights.
-    pub fn weighted_terms(&self) -> impl Iterator<Item = (&Vec<Choice>, &f64)> {
+    pub(super) fn weighted_terms(&self) -> impl Iterator<Item = (&Vec<Choice>, &f64)> {
         self.members.terms.iter().zip(&self.evidence.weights[1..])
     }
 
     /// Moves that undo each other are equally likely, so their probabilities cancel.
-    pub fn step(&mut self) {
+    pub(super) fn step(&mut self) {
         let proposal = match self.rng.random_range(0..if self.shapes { 16 } else { 9 }) {
             0..=2 => self.birth(),
             3..=5 => self.death(),

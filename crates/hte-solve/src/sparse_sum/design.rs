@@ -69,7 +69,7 @@ pub(super) struct Design<'a> {
 
 impl<'a> Design<'a> {
     /// `None` if the response is constant.
-    pub fn new(sample: &Sample<'a>) -> Option<Self> {
+    pub(super) fn new(sample: &Sample<'a>) -> Option<Self> {
         let Sample { columns, y, weights, units, favoured } = *sample;
         let total: f64 = weights.iter().sum();
         let (mean, sd) = (total > 0.)
@@ -107,7 +107,7 @@ impl<'a> Design<'a> {
     }
 
     /// The same with one block of rows in every `stride`.
-    pub fn thinned(&self, stride: usize) -> Self {
+    pub(super) fn thinned(&self, stride: usize) -> Self {
         let (mut thinned, mut kept) = (Self { stride, ..self.clone() }, 0);
         for (block, y) in thinned.y.chunks_mut(BLOCK).enumerate() {
             if block % stride == 0 { kept += y.len() } else { y.fill(0.) }
@@ -118,14 +118,19 @@ impl<'a> Design<'a> {
 
     /// Writes the product of `term` into `vector`, and returns its inner products with the
     /// response, the constant, each of `others` and itself.
-    pub fn products(&self, term: &[Choice], vector: &mut Vec<f64>, others: &[&[f64]]) -> Vec<f64> {
+    pub(super) fn products(
+        &self,
+        term: &[Choice],
+        vector: &mut Vec<f64>,
+        others: &[&[f64]],
+    ) -> Vec<f64> {
         vector.resize(self.y.len(), 0.);
         let others = [&[&self.y[..], &self.ones], others].concat();
         dispatch(Products { design: self, factors: &self.factors(term), vector, others: &others })
     }
 
     /// The fit with these weights, in the response's unit.
-    pub fn restore(
+    pub(super) fn restore(
         &self,
         constant: f64,
         terms: impl IntoIterator<Item = (Vec<Choice>, f64)>,

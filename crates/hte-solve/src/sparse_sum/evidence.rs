@@ -36,7 +36,7 @@ pub(super) struct Evidence {
 
 impl Moments {
     /// Of the constant alone.
-    pub fn new(design: &Design) -> Self {
+    pub(super) fn new(design: &Design) -> Self {
         let products = design.products(&[], &mut vec![], &[]);
         let total = design.y.iter().map(|y| y * y).sum();
         Self {
@@ -48,7 +48,7 @@ impl Moments {
     }
 
     /// With one more term, whose [`Design::products`] are given.
-    pub fn with(&self, products: &[f64]) -> Self {
+    pub(super) fn with(&self, products: &[f64]) -> Self {
         let last = self.response.len();
         let entry = |(i, j): (usize, usize)| {
             if i.max(j) < last { self.gram[[i, j]] } else { products[1 + i.min(j)] }
@@ -58,7 +58,7 @@ impl Moments {
     }
 
     /// Without the term numbered `term`, from 0.
-    pub fn without(&self, term: usize) -> Self {
+    pub(super) fn without(&self, term: usize) -> Self {
         let mut moments = self.clone();
         moments.gram.remove_index(Axis(0), term + 1);
         moments.gram.remove_index(Axis(1), term + 1);
@@ -67,7 +67,7 @@ impl Moments {
     }
 
     /// Under normal priors of these scales, and with the size of the noise unknown.
-    pub fn evidence(&self, constant_scale: f64, term_scale: f64) -> Option<Evidence> {
+    pub(super) fn evidence(&self, constant_scale: f64, term_scale: f64) -> Option<Evidence> {
         let mut precision = self.gram.clone();
         precision.diag_mut().iter_mut().skip(1).for_each(|entry| *entry += term_scale.powi(-2));
         precision[[0, 0]] += constant_scale.powi(-2);

@@ -19,7 +19,7 @@ pub(super) struct Factor {
 impl Factor {
     /// Multiplies each of `product` by the factor's value at the matching `x`.
     #[inline(always)]
-    pub fn multiply(&self, x: &[f64], product: &mut [f64]) {
+    pub(super) fn multiply(&self, x: &[f64], product: &mut [f64]) {
         let [low, high] = self.bounds;
         for (product, x) in product.iter_mut().zip(x) {
             // Comparisons, unlike `clamp` and `max`, become single instructions.

@@ -33,13 +33,13 @@ impl Offered {
 }
 
 impl<'a> Members<'a> {
-    pub fn new(design: &'a Design) -> Self {
+    pub(super) fn new(design: &'a Design) -> Self {
         let (terms, held, places, offered, scratch) = Default::default();
         Self { design, terms, held, places, offered, scratch, in_scratch: None }
     }
 
     /// The [`Design::products`] of `term` with all members but the one `leaving`.
-    pub fn products(&mut self, term: &[Choice], leaving: Option<usize>) -> Vec<f64> {
+    pub(super) fn products(&mut self, term: &[Choice], leaving: Option<usize>) -> Vec<f64> {
         let place = self.place(term);
         let staying = self.held.iter().enumerate().filter(|(at, _)| Some(*at) != leaving);
         let (staying, known) = (staying.map(|(_, held)| held), &mut self.offered[place]);
@@ -61,7 +61,7 @@ impl<'a> Members<'a> {
     }
 
     /// Removes the member `leaving`, and then adds the term `joining`.
-    pub fn exchange(&mut self, leaving: Option<usize>, joining: Option<Vec<Choice>>) {
+    pub(super) fn exchange(&mut self, leaving: Option<usize>, joining: Option<Vec<Choice>>) {
         let mut spare = vec![];
         if let Some(at) = leaving {
             self.terms.remove(at);

@@ -11,7 +11,7 @@ use crate::Quantiles;
 pub(super) const GAP: u8 = 0;
 
 /// The most bins that a column can have, since a byte also holds the gap.
-pub const MAX_BINS: usize = 255;
+pub(super) const MAX_BINS: usize = 255;
 
 /// The rising thresholds between the bins of one column. A value equal to one falls below it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ fn round_between(low: f64, high: f64) -> f64 {
 pub(super) struct Codes(Vec<Vec<u8>>);
 
 impl Codes {
-    pub fn new(cuts: &[Cuts], columns: &[&[f64]], rows: Range<usize>) -> Self {
+    pub(super) fn new(cuts: &[Cuts], columns: &[&[f64]], rows: Range<usize>) -> Self {
         let code = |(cuts, values): (&Cuts, &&[f64])| {
             values[rows.clone()].iter().map(|&value| cuts.code(value)).collect()
         };
@@ -94,7 +94,7 @@ impl Codes {
     }
 
     #[inline]
-    pub fn column(&self, column: usize) -> &[u8] {
+    pub(super) fn column(&self, column: usize) -> &[u8] {
         &self.0[column]
     }
 }

@@ -30,7 +30,7 @@ impl Feature {
 
 impl Bundle {
     /// The bundles, and each feature's bundle and stride.
-    pub fn pack(
+    pub(super) fn pack(
         features: &[Feature],
         codes: &Codes,
         rows: usize,
@@ -65,7 +65,7 @@ impl Bundle {
     }
 
     #[inline]
-    pub fn codes<'a>(&'a self, codes: &'a Codes) -> &'a [u8] {
+    pub(super) fn codes<'a>(&'a self, codes: &'a Codes) -> &'a [u8] {
         match &self.source {
             Source::Column(column) => codes.column(*column),
             Source::Joint(joint) => joint,
@@ -74,7 +74,7 @@ impl Bundle {
 
     /// The sums by the codes of one member, from the bundle's own. `spare` may come to hold them.
     #[inline(always)]
-    pub fn margin<'a>(
+    pub(super) fn margin<'a>(
         &self,
         joint: &'a mut Histogram,
         (feature, stride): (&Feature, usize),

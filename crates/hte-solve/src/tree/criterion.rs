@@ -29,7 +29,7 @@ impl Sums {
 
     /// The total of `rows`.
     #[inline]
-    pub fn over(sums: &[Self], rows: &[u32]) -> Self {
+    pub(super) fn over(sums: &[Self], rows: &[u32]) -> Self {
         rows.iter().fold(Self::default(), |total, &row| total + sums[row as usize])
     }
 }

@@ -71,19 +71,19 @@ fn split_columns(trees: &[Tree]) -> impl Iterator<Item = usize> {
 
 impl Ensemble {
     /// Keeps the thresholds of the columns that some tree splits.
-    pub fn new(trees: Vec<Tree>, all_cuts: &[Cuts], min_leaf: usize) -> Self {
+    pub(super) fn new(trees: Vec<Tree>, all_cuts: &[Cuts], min_leaf: usize) -> Self {
         let mut used = vec![false; all_cuts.len()];
         split_columns(&trees).for_each(|column| used[column] = true);
         let keep = |(cuts, used): (&Cuts, bool)| if used { cuts.clone() } else { Cuts::default() };
         Self { min_leaf, cuts: all_cuts.iter().zip(used).map(keep).collect(), trees }
     }
 
-    pub fn columns(&self) -> usize {
+    pub(super) fn columns(&self) -> usize {
         self.cuts.len()
     }
 
     /// Joins what `work` gives for each block of the `rows` rows of `columns`.
-    pub fn by_block<T: Send>(
+    pub(super) fn by_block<T: Send>(
         &self,
         columns: &[&[f64]],
         rows: usize,
@@ -106,7 +106,7 @@ impl Ensemble {
     }
 
     /// Each row's leaves, added up over the trees for which `counts(tree, row)`.
-    pub fn totals(
+    pub(super) fn totals(
         &self,
         columns: &[&[f64]],
         rows: usize,
@@ -125,7 +125,7 @@ pub(super) struct Total {
 
 impl Total {
     /// The pooled estimate, which is 0 if the leaves say nothing.
-    pub fn ratio(self) -> f64 {
+    pub(super) fn ratio(self) -> f64 {
         if self.weight > 0. { self.response / self.weight } else { 0. }
     }
 }
@@ -139,7 +139,7 @@ pub(super) struct Block<'a> {
 
 impl Block<'_> {
     /// Calls `arrive` with the place in the block and the leaf of each row that `counts`.
-    pub fn route(
+    pub(super) fn route(
         &mut self,
         tree: &Tree,
         counts: impl Fn(usize) -> bool,
@@ -149,7 +149,11 @@ impl Block<'_> {
         self.router.route(tree, &mut self.rows, arrive);
     }
 
-    pub fn totals(&mut self, trees: &[Tree], counts: impl Fn(usize, usize) -> bool) -> Vec<Total> {
+    pub(super) fn totals(
+        &mut self,
+        trees: &[Tree],
+        counts: impl Fn(usize, usize) -> bool,
+    ) -> Vec<Total> {
         let mut totals = vec![Total::default(); self.span.len()];
         for (index, tree) in trees.iter().enumerate() {
             self.route(
@@ -169,14 +173,14 @@ impl Block<'_> {
 pub(super) struct OutOfBag(Vec<u8>);
 
 impl OutOfBag {
-    pub fn new(draws: &[u8]) -> Self {
+    pub(super) fn new(draws: &[u8]) -> Self {
         let byte =
             |draws: &[u8]| draws.iter().rfold(0, |bits, &count| bits << 1 | u8::from(count == 0));
         Self(draws.chunks(8).map(byte).collect())
     }
 
     #[inline]
-    pub fn has(&self, unit: usize) -> bool {
+    pub(super) fn has(&self, unit: usize) -> bool {
         self.0.get(unit / 8).is_none_or(|bits| bits >> (unit % 8) & 1 == 1)
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Grower<'a, C> {
 }
 
 impl<'a, C: Criterion> Grower<'a, C> {
-    pub fn new(training: &'a Training<'a>, criterion: C, shape: Shape) -> Self {
+    pub(super) fn new(training: &'a Training<'a>, criterion: C, shape: Shape) -> Self {
         let (search, spare) = (Search::new(training, shape.tried), vec![0; training.len()]);
         Self {
             training,
@@ -57,7 +57,7 @@ impl<'a, C: Criterion> Grower<'a, C> {
     }
 
     /// Grows a tree on `rows`, which it reorders, and calls `leaf` with each leaf's rows and total.
-    pub fn grow(
+    pub(super) fn grow(
         &mut self,
         sums: &[Sums],
         rows: &mut [u32],

@@ -28,13 +28,13 @@ pub(super) struct Split {
 }
 
 impl Histogram {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { sums: [Sums::default(); 256], occupied: [0; 4] }
     }
 
     /// Adds `rows` to up to [`BATCH`] histograms, marking the occupied codes if `MARK`.
     #[inline(always)]
-    pub fn add<const MARK: bool>(
+    pub(super) fn add<const MARK: bool>(
         batch: &mut [Self],
         codes: [&[u8]; BATCH],
         sums: &[Sums],
@@ -51,13 +51,13 @@ impl Histogram {
     }
 
     /// The total of the codes below `size`.
-    pub fn total(&self, size: usize) -> Sums {
+    pub(super) fn total(&self, size: usize) -> Sums {
         self.sums[..size].iter().fold(Sums::default(), |total, &sums| total + sums)
     }
 
     /// Marks the codes of `feature` that have a row.
     #[inline(always)]
-    pub fn mark(&mut self, feature: &Feature) {
+    pub(super) fn mark(&mut self, feature: &Feature) {
         let (lowest, highest) = (usize::from(feature.codes.0), usize::from(feature.codes.1));
         for (word, marks) in self.occupied.iter_mut().enumerate() {
             *marks = (lowest.max(word * 64)..(highest + 1).min(word * 64 + 64))
@@ -71,7 +71,7 @@ impl Histogram {
     ///
     /// Gaps are tried on both sides. If the node has none, they will follow the larger side.
     #[inline(always)]
-    pub fn improve<const CLEAR: bool>(
+    pub(super) fn improve<const CLEAR: bool>(
         &mut self,
         best: &mut Split,
         column: usize,

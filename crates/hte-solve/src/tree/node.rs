@@ -16,14 +16,14 @@ pub(super) struct Rule {
 
 impl Rule {
     #[inline]
-    pub fn new(column: usize, last_left: u8, gaps_left: bool) -> Self {
+    pub(super) fn new(column: usize, last_left: u8, gaps_left: bool) -> Self {
         let limit = last_left.saturating_sub(u8::from(!gaps_left));
         Self { column: column as u32, limit, shift: !gaps_left }
     }
 
     /// Moves the rows that go left to the front and counts them. Each side keeps its order.
     #[inline]
-    pub fn partition(self, codes: &Codes, rows: &mut [u32], spare: &mut [u32]) -> usize {
+    pub(super) fn partition(self, codes: &Codes, rows: &mut [u32], spare: &mut [u32]) -> usize {
         let (codes, spare) = (codes.column(self.column as usize), &mut spare[..rows.len()]);
         let mut lefts = 0;
         for place in 0..rows.len() {
@@ -47,7 +47,7 @@ pub(super) struct Leaf {
 
 impl Leaf {
     /// The means over `count` rows. With under `least` patients, as in a tiny root, it says nothing.
-    pub fn mean(total: Sums, count: f64, least: f64) -> Self {
+    pub(super) fn mean(total: Sums, count: f64, least: f64) -> Self {
         if total.patients < least {
             return Self::default();
         }
@@ -71,11 +71,11 @@ pub(super) struct Tree(pub Vec<Node>);
 
 impl Tree {
     /// A tree of one empty leaf.
-    pub fn root() -> Self {
+    pub(super) fn root() -> Self {
         Self(vec![Node::Leaf(Leaf::default())])
     }
 
-    pub fn leaves_mut(&mut self) -> impl Iterator<Item = &mut Leaf> {
+    pub(super) fn leaves_mut(&mut self) -> impl Iterator<Item = &mut Leaf> {
         self.0.iter_mut().filter_map(|node| match node {
             Node::Leaf(leaf) => Some(leaf),
             Node::Split { .. } => None,
@@ -83,7 +83,7 @@ impl Tree {
     }
 
     /// Splits a leaf into two empty ones, and returns the left one's place.
-    pub fn split(&mut self, node: usize, rule: Rule) -> usize {
+    pub(super) fn split(&mut self, node: usize, rule: Rule) -> usize {
         let left = self.0.len();
         self.0[node] = Node::Split { rule, left: left as u32 };
         self.0.extend([Node::Leaf(Leaf::default()); 2]);
@@ -99,12 +99,17 @@ pub(super) struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(codes: &'a Codes, rows: usize) -> Self {
+    pub(super) fn new(codes: &'a Codes, rows: usize) -> Self {
         Self { codes, spare: vec![0; rows], pending: Vec::new() }
     }
 
     /// Calls `arrive` with each of `rows` and its leaf, and leaves the rows in another order.
-    pub fn route(&mut self, tree: &Tree, rows: &mut [u32], mut arrive: impl FnMut(usize, Leaf)) {
+    pub(super) fn route(
+        &mut self,
+        tree: &Tree,
+        rows: &mut [u32],
+        mut arrive: impl FnMut(usize, Leaf),
+    ) {
         self.pending.push((0, 0..rows.len()));
         while let Some((mut node, mut span)) = self.pending.pop() {
             while !span.is_empty() {
@@ -126,7 +131,7 @@ impl<'a> Router<'a> {
     /// The same splits with leaves made from other `rows`.
     ///
     /// Where those rows leave a side without `enough`, the split gives way to its larger side.
-    pub fn refill(
+    pub(super) fn refill(
         &mut self,
         tree: &Tree,
         rows: &mut [u32],

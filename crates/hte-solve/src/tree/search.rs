@@ -42,7 +42,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// A search among `tried` features, drawn anew for each node.
-    pub fn new(training: &'a Training<'a>, tried: usize) -> Self {
+    pub(super) fn new(training: &'a Training<'a>, tried: usize) -> Self {
         let tried = tried.min(training.features.len());
         // The smaller child has about a third of the rows, and a bin costs about as much as a row.
         let saved_per_row = (3 * tried).saturating_sub(training.bundles.len());
@@ -61,13 +61,13 @@ impl<'a> Search<'a> {
     }
 
     /// Forgets earlier draws, so that a tree does not depend on which thread grows it.
-    pub fn restart(&mut self) {
+    pub(super) fn restart(&mut self) {
         self.order.clear();
         self.order.extend(0..self.training.features.len());
     }
 
     /// The histograms of `rows`.
-    pub fn histograms(&mut self, sums: &[Sums], rows: &[u32]) -> Histograms {
+    pub(super) fn histograms(&mut self, sums: &[Sums], rows: &[u32]) -> Histograms {
         let Self { training, arch, .. } = *self;
         let bundles = &training.bundles;
         let mut histograms =
@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
     }
 
     /// Turns a node's histograms into those of one child, given the other's.
-    pub fn subtract(&self, node: &mut Histograms, child: &Histograms) {
+    pub(super) fn subtract(&self, node: &mut Histograms, child: &Histograms) {
         self.arch.dispatch(
             #[inline(always)]
             || {
@@ -103,12 +103,12 @@ impl<'a> Search<'a> {
         );
     }
 
-    pub fn recycle(&mut self, histograms: Option<Histograms>) {
+    pub(super) fn recycle(&mut self, histograms: Option<Histograms>) {
         self.pool.extend(histograms);
     }
 
     /// The best split of a node and its gain, if any split gains more than rounding could.
-    pub fn best<C: Criterion>(
+    pub(super) fn best<C: Criterion>(
         &mut self,
         (criterion, node): (C, Sums),
         (sums, rows): (&[Sums], &[u32]),

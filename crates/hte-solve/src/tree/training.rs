@@ -80,7 +80,7 @@ pub(super) struct Training<'a> {
 
 impl<'a> Training<'a> {
     /// Without `bins`, small cohorts get fewer: they cannot place a threshold finely anyway.
-    pub fn new(rows: &Rows<'a>, bins: Option<usize>, min_leaf: usize) -> Result<Self> {
+    pub(super) fn new(rows: &Rows<'a>, bins: Option<usize>, min_leaf: usize) -> Result<Self> {
         let n = rows.weights.len();
         let bins = bins.unwrap_or((n / 64).clamp(63, MAX_BINS));
         require((2..=MAX_BINS).contains(&bins), "bins", "from 2 to 255", bins)?;
@@ -110,18 +110,18 @@ impl<'a> Training<'a> {
         })
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.weights.len()
     }
 
     /// The weighted mean of one value a row.
-    pub fn mean(&self, values: &[f64]) -> f64 {
+    pub(super) fn mean(&self, values: &[f64]) -> f64 {
         values.iter().zip(&self.weights).map(|(value, weight)| value * weight).sum::<f64>()
             / self.len() as f64
     }
 
     /// How often each unit is drawn in a [`tree_sample`], with replacement.
-    pub fn bootstrap(&self, rng: &mut Random) -> Vec<u8> {
+    pub(super) fn bootstrap(&self, rng: &mut Random) -> Vec<u8> {
         let mut draws = vec![0_u8; self.unit_count];
         for _ in 0..tree_sample(self.unit_count) {
             let count = &mut draws[rng.random_range(0..self.unit_count as u32) as usize];
@@ -131,7 +131,7 @@ impl<'a> Training<'a> {
     }
 
     /// Marks with 1 a random `share` of the units that `among` marks, and at least one of them.
-    pub fn subsample(&self, among: &[u8], share: f64, rng: &mut Random) -> Vec<u8> {
+    pub(super) fn subsample(&self, among: &[u8], share: f64, rng: &mut Random) -> Vec<u8> {
         let mut left = among.iter().filter(|&&mark| mark > 0).count() as u64;
         let mut wanted = ((left as f64 * share).round() as u64).max(1).min(left);
         // Each unit is taken with probability wanted / left. Unlike a shuffle, that reads in order.
@@ -149,14 +149,14 @@ impl<'a> Training<'a> {
     }
 
     /// The rows of the units that were drawn, in order.
-    pub fn rows_of(&self, draws: &[u8]) -> Vec<u32> {
+    pub(super) fn rows_of(&self, draws: &[u8]) -> Vec<u32> {
         let mut rows = Vec::new();
         select(&mut rows, self.units.iter().map(|&unit| draws[unit] > 0));
         rows
     }
 
     /// The rows of the units that were drawn, and those of the others.
-    pub fn parted(&self, draws: &[u8]) -> [Vec<u32>; 2] {
+    pub(super) fn parted(&self, draws: &[u8]) -> [Vec<u32>; 2] {
         let (mut parts, mut drawn) = ([vec![0; self.len()], vec![0; self.len()]], 0);
         for (row, &unit) in self.units.iter().enumerate() {
             (parts[0][drawn], parts[1][row - drawn]) = (row as u32, row as u32);

@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::*;
 
 /// Patients whose risk follows `crp`, which has gaps, and `class`. `rare` is missing in a fifth.
-pub fn clinic(rows: usize, seed: u64) -> Cohort {
+pub(crate) fn clinic(rows: usize, seed: u64) -> Cohort {
     let mut rng = Seed(seed).rng();
     let mut uniform = || (0..rows).map(|_| rng.random::<f64>()).collect::<Vec<_>>();
     let (crp, noise, rare, chance) = (uniform(), uniform(), uniform(), uniform());

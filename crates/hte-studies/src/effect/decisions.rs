@@ -77,7 +77,7 @@ pub(super) struct Decider<'a> {
 impl Decider<'_> {
     /// `last` are the final model's predictions for all rows. `validate` gives the study's folds.
     /// The policy tree from all rows comes back as a model too.
-    pub fn decide(
+    pub(super) fn decide(
         &self,
         last: &[f64],
         validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,

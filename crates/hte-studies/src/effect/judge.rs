@@ -18,7 +18,7 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(
+    pub(super) fn new(
         study: &EffectStudy,
         cohort: &'a Cohort,
         adjustment: Option<&Adjustment>,
@@ -42,12 +42,12 @@ impl<'a> Judge<'a> {
     }
 
     /// The arms as they were, without an outcome model.
-    pub fn plain_arms(&self) -> Result<Arms> {
+    pub(super) fn plain_arms(&self) -> Result<Arms> {
         if self.means.is_some() { Arms::new(self.cohort) } else { Arms::published(self.cohort) }
     }
 
     /// Judges `scores`, which are for these `rows` of the cohort.
-    pub fn evaluate(
+    pub(super) fn evaluate(
         &self,
         scores: &impl Scores<Benefit>,
         of: &Cohort,
@@ -62,11 +62,14 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges one score for each row.
-    pub fn evaluate_all(&self, scores: &impl Scores<Benefit>) -> Result<Evaluation<Benefit>> {
+    pub(super) fn evaluate_all(
+        &self,
+        scores: &impl Scores<Benefit>,
+    ) -> Result<Evaluation<Benefit>> {
         self.evaluate(scores, self.cohort, &(0..self.cohort.len()).collect::<Vec<_>>())
     }
 
-    pub fn outside(
+    pub(super) fn outside(
         &self,
         (name, scores, threshold): &(String, Vec<f64>, f64),
     ) -> Result<OutsideScore> {
@@ -87,7 +90,7 @@ impl<'a> Judge<'a> {
         Ok(OutsideScore { name: name.clone(), missing: scores.len() - rows.len(), performance })
     }
 
-    pub fn differences(&self, autoc: &Estimate) -> Result<Option<Differences>> {
+    pub(super) fn differences(&self, autoc: &Estimate) -> Result<Option<Differences>> {
         let Some(means) = &self.means else { return Ok(None) };
         let test = |scale| heterogeneity(self.cohort, means, scale, &self.cx);
         let relative = self.cohort.outcome().binary.then(|| test(Scale::Relative)).transpose()?;

@@ -173,7 +173,12 @@ fn weights(model: &Contrast) -> Vec<(String, f64)> {
 
 impl Procedure {
     /// The weights along the wide grid, on the rows that `fitted` was fitted on.
-    pub fn path(&self, fitted: &Fitted, cohort: &Cohort, cx: &Context) -> Result<Vec<PathPoint>> {
+    pub(super) fn path(
+        &self,
+        fitted: &Fitted,
+        cohort: &Cohort,
+        cx: &Context,
+    ) -> Result<Vec<PathPoint>> {
         let (Self::Path { settings, published }, Some(parts)) = (self, &fitted.parts) else {
             return Ok(vec![]);
         };

@@ -144,7 +144,7 @@ pub(crate) struct Judged {
 }
 
 impl Judged {
-    pub fn subset(&self, rows: &[usize]) -> Self {
+    pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         let robust = self.robust.as_ref().map(|robust| gather(robust, rows));
         Self { scored: self.scored.subset(rows), robust }
     }

@@ -51,7 +51,12 @@ impl Panel<'_> {
     }
 
     /// Every learner's performance under the treatment received.
-    pub fn judge(&self, cohort: &Cohort, threshold: f64, cx: &Context) -> Result<CohortResult> {
+    pub(super) fn judge(
+        &self,
+        cohort: &Cohort,
+        threshold: f64,
+        cx: &Context,
+    ) -> Result<CohortResult> {
         let rows = self.joined(|applied| &applied.rows);
         let judging = self.judging(cohort, &rows);
         if judging.is_empty() {
@@ -81,7 +86,11 @@ impl Panel<'_> {
     }
 
     /// Every learner's permutation importance, on imputed covariates.
-    pub fn importance(&self, cohort: &Cohort, cx: &Context) -> Result<Vec<LearnerImportance>> {
+    pub(super) fn importance(
+        &self,
+        cohort: &Cohort,
+        cx: &Context,
+    ) -> Result<Vec<LearnerImportance>> {
         let judging = |Part { applied, .. }: &Part| {
             let judging = self.judging(cohort, &applied.rows);
             (gather(&applied.rows, &judging), applied.covariates.subset(&judging))
@@ -105,7 +114,7 @@ impl Panel<'_> {
     }
 
     /// The study's own predictions, in the order of the source table. `column` names their parts.
-    pub fn predictions(&self, cohort: &Cohort, column: &str) -> Result<Predictions> {
+    pub(super) fn predictions(&self, cohort: &Cohort, column: &str) -> Result<Predictions> {
         let rows = self.joined(|applied| &applied.rows);
         let risks = self.joined(|applied| &applied.risks);
         let Predictions { rows, mut columns } =

@@ -41,7 +41,7 @@ pub(super) struct Applied {
 }
 
 impl Pipeline {
-    pub fn fit(&self, training: &Cohort, in_fold: bool, cx: &Context) -> Result<Fitted> {
+    pub(super) fn fit(&self, training: &Cohort, in_fold: bool, cx: &Context) -> Result<Fitted> {
         let training = match self.strategy {
             Strategy::Untreated => training.arm(false)?,
             _ => training.clone(),
@@ -59,12 +59,12 @@ impl Pipeline {
 }
 
 impl Fitted {
-    pub fn field(&self) -> &Field {
+    pub(super) fn field(&self) -> &Field {
         &self.model.inner
     }
 
     /// Predicts these `rows` of `cohort`. A level that the training rows lack is a gap.
-    pub fn apply(&self, cohort: &Cohort, rows: &[usize]) -> Result<Applied> {
+    pub(super) fn apply(&self, cohort: &Cohort, rows: &[usize]) -> Result<Applied> {
         let (patients, models) = (cohort.subset(rows), &self.field().models);
         let mut wanted = distinct_names(models.iter().flat_map(Model::columns));
         wanted.retain(|name| name != TREATED);
@@ -86,7 +86,7 @@ impl Fitted {
     }
 
     /// The whole chain, as one model.
-    pub fn into_model(self) -> AnyModel<Mean> {
+    pub(super) fn into_model(self) -> AnyModel<Mean> {
         Arc::new(Chain(self.prepare, self.model))
     }
 }

@@ -34,7 +34,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn of(study: &RiskStudy, cohort: &Cohort, cx: &Context) -> Result<Self> {
+    pub(super) fn of(study: &RiskStudy, cohort: &Cohort, cx: &Context) -> Result<Self> {
         let mut cohorts = external(&study.external, cohort)?;
         let mut training = rest(cohort, &cohorts)?;
         let internal = match study.split {
@@ -54,7 +54,7 @@ impl Plan {
     }
 
     /// The rows of the external cohorts.
-    pub fn external(&self) -> Vec<usize> {
+    pub(super) fn external(&self) -> Vec<usize> {
         let external = self.cohorts.iter().filter(|(kind, ..)| *kind == CohortKind::External);
         external.flat_map(|(.., rows)| rows).copied().collect()
     }

@@ -95,7 +95,7 @@ pub(super) struct Replicates(Vec<Vec<Option<f64>>>);
 impl Replicates {
     /// The figures of `observed`, with intervals from the samples' standard deviation. A resample
     /// trains on fewer distinct patients, so its spread carries over but not its level.
-    pub fn around(&self, observed: &UpliftFigures) -> UpliftFigures {
+    pub(super) fn around(&self, observed: &UpliftFigures) -> UpliftFigures {
         let mut performance = self.fill(observed, |_, observed, replicates| {
             let spread = percentile_interval(observed.value(), replicates.iter().copied());
             let (Ok(value), Some(se)) = (spread.value(), spread.se()) else { return spread };
@@ -109,7 +109,7 @@ impl Replicates {
     }
 
     /// The samples' means and percentiles, in the shape of `observed`.
-    pub fn summary(&self, observed: &UpliftFigures) -> UpliftFigures {
+    pub(super) fn summary(&self, observed: &UpliftFigures) -> UpliftFigures {
         let means = means(&self.0);
         self.fill(observed, |at, _, replicates| match means.get(at).copied().flatten() {
             Some(mean) => percentile_interval(Ok(mean), replicates.iter().copied()),

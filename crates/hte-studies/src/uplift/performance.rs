@@ -75,7 +75,7 @@ pub struct ModelAccuracy {
 }
 
 impl Predicted {
-    pub fn benefit(&self) -> Benefit {
+    pub(super) fn benefit(&self) -> Benefit {
         self.means.benefit(self.cohort.outcome())
     }
 
@@ -84,7 +84,7 @@ impl Predicted {
     }
 
     /// The figures without intervals.
-    pub fn performance(&self, cx: &Context) -> Result<UpliftFigures> {
+    pub(super) fn performance(&self, cx: &Context) -> Result<UpliftFigures> {
         let by_prognosis = |sign: f64| self.risk.iter().map(|risk| sign * risk).collect();
         let sign = self.cohort.outcome().sign();
         let (uplift, qini) = self.ordering(self.benefit().0, cx)?;
@@ -114,7 +114,7 @@ impl Predicted {
     ///
     /// Both allow for the folds' training each other. The nested bootstrap overstates that where
     /// the model is unstable, as it also varies how good the model is, and the test where it is stable.
-    pub fn narrow(&self, order: &mut PatientOrder, cx: &Context) -> Result<()> {
+    pub(super) fn narrow(&self, order: &mut PatientOrder, cx: &Context) -> Result<()> {
         let scored = self.scored(self.benefit().0)?;
         let fixed =
             Evaluation::benefit(&self.cohort, &scored)?.bootstrap(Bootstrap::new(400)).context(cx);

@@ -30,7 +30,7 @@ pub(super) struct Part {
 
 impl Applied<'_> {
     /// The rows that count in the validation, rising.
-    pub fn validated(&self) -> Vec<usize> {
+    pub(super) fn validated(&self) -> Vec<usize> {
         let counted = self.parts.iter().filter(|(_, part)| part.status == Status::Validated);
         let mut rows: Vec<usize> = counted.flat_map(|(_, part)| part.rows.clone()).collect();
         rows.sort_unstable();

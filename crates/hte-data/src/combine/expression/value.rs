@@ -17,7 +17,7 @@ pub(super) enum Value {
 }
 
 impl Value {
-    pub fn constant(number: f64, len: usize) -> Self {
+    pub(super) fn constant(number: f64, len: usize) -> Self {
         Self::computed(vec![number; len])
     }
 
@@ -33,7 +33,7 @@ impl Value {
         }
     }
 
-    pub fn into_column(self, expression: &str, len: usize) -> Result<Column> {
+    pub(super) fn into_column(self, expression: &str, len: usize) -> Result<Column> {
         let column = self.column(len);
         if let Column::Numeric(values) = &column
             && let Some(row) = values.iter().position(|value| value.is_infinite())

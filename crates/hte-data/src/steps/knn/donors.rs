@@ -46,14 +46,14 @@ enum Average {
 
 impl Pool {
     /// The rows of `cohort`, then `outside` more, as yet without columns.
-    pub fn new(neighbours: usize, cohort: &Cohort, outside: usize) -> Self {
+    pub(super) fn new(neighbours: usize, cohort: &Cohort, outside: usize) -> Self {
         let mut weights = cohort.weights().unwrap_or_default().to_vec();
         weights.resize(cohort.len() + outside, 1.);
         Self { neighbours, weights, columns: vec![] }
     }
 
     /// Adds a column and says so, unless it has no value.
-    pub fn add(&mut self, variable: &Variable, values: Arc<Vec<f64>>) -> bool {
+    pub(super) fn add(&mut self, variable: &Variable, values: Arc<Vec<f64>>) -> bool {
         let weights = Some(&self.weights[..]);
         let Some(Moments { mean, sd }) = Moments::of(&values, weights) else { return false };
         let scaled = Metric::Scaled { centre: mean, scale: sd };
@@ -74,7 +74,7 @@ impl Pool {
     }
 
     /// A seeded sample of `limit` donors, if there are more.
-    pub fn at_most(mut self, limit: usize, cx: &Context) -> Self {
+    pub(super) fn at_most(mut self, limit: usize, cx: &Context) -> Self {
         if self.weights.len() > limit {
             cx.note(format!("gaps were filled from a random sample of {limit} donors"));
             let rows = cx.sample(self.weights.len(), limit);
@@ -85,7 +85,7 @@ impl Pool {
     }
 
     /// Whether a pool from a file can fill the `variables`.
-    pub fn suits(&self, variables: &[Variable]) -> bool {
+    pub(super) fn suits(&self, variables: &[Variable]) -> bool {
         let suits = |(column, variable): (&PoolColumn, &Variable)| {
             let codes_below = |levels: usize| {
                 let is_code = |v: &f64| v.fract() == 0. && (0. ..levels as f64).contains(v);
@@ -132,7 +132,7 @@ pub(super) struct Donors {
 }
 
 impl Donors {
-    pub fn new(pool: Pool) -> Result<Self> {
+    pub(super) fn new(pool: Pool) -> Result<Self> {
         let axis = |(at, column): (usize, &PoolColumn)| {
             Some((at, Axis { values: column.values.clone(), metric: column.metric? }))
         };
@@ -140,12 +140,12 @@ impl Donors {
         Ok(Self { search: Neighbours::new(pool.weights.len(), search)?, pool, axes })
     }
 
-    pub fn pool(&self) -> &Pool {
+    pub(super) fn pool(&self) -> &Pool {
         &self.pool
     }
 
     /// For each of the `columns`, the rows and fills of its gaps; nothing unless it is `wanted`.
-    pub fn fill(
+    pub(super) fn fill(
         &self,
         columns: &[Arc<Vec<f64>>],
         wanted: &[usize],

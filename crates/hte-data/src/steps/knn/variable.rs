@@ -18,7 +18,7 @@ pub(super) struct Variable {
 }
 
 impl Variable {
-    pub fn of(name: &str, column: &Column) -> Self {
+    pub(super) fn of(name: &str, column: &Column) -> Self {
         let levels = match column {
             Column::Numeric(_) => None,
             Column::Categorical(labels) => Some(present_levels(labels)),
@@ -27,7 +27,7 @@ impl Variable {
     }
 
     /// The values, or the positions of the levels. A level that training lacked counts as a gap.
-    pub fn to_numbers(&self, column: &Column) -> Result<Arc<Vec<f64>>> {
+    pub(super) fn to_numbers(&self, column: &Column) -> Result<Arc<Vec<f64>>> {
         let Some(levels) = &self.levels else { return column.to_numbers(&self.name) };
         let number =
             |&code: &u32| if (code as usize) < levels.len() { code.into() } else { f64::NAN };
@@ -36,7 +36,7 @@ impl Variable {
     }
 
     /// The [numbers](Self::to_numbers) of outside donors, who may lack the column.
-    pub fn among_donors(&self, outside: &Frame) -> Result<Arc<Vec<f64>>> {
+    pub(super) fn among_donors(&self, outside: &Frame) -> Result<Arc<Vec<f64>>> {
         match outside.has(&self.name) {
             true => self.to_numbers(&outside.column(&self.name)?),
             false => Ok(Arc::new(vec![f64::NAN; outside.len()])),
@@ -44,7 +44,7 @@ impl Variable {
     }
 
     /// `column` with the `fills`, each a row and its number, in its gaps. No gap may remain.
-    pub fn filled(&self, column: &Column, fills: &[(usize, f64)]) -> Result<Column> {
+    pub(super) fn filled(&self, column: &Column, fills: &[(usize, f64)]) -> Result<Column> {
         let fills = fills.iter().filter(|&&(row, _)| column.is_gap(row));
         let filled = match &self.levels {
             None => {

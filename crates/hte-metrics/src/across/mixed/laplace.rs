@@ -135,7 +135,7 @@ pub(super) struct Slope {
 
 impl Slope {
     /// Looks for the modes from those in `near`, or from zero.
-    pub fn at(trials: &Trials, parameters: &[f64], near: &[Mode]) -> Self {
+    pub(super) fn at(trials: &Trials, parameters: &[f64], near: &[Mode]) -> Self {
         let (fixed, m) = split(parameters);
         let find = |(trial, arms)| {
             Mode::find(arms, fixed, m, near.get(trial).map_or([0.; 2], |mode: &Mode| mode.u))
@@ -150,7 +150,7 @@ impl Slope {
     }
 
     /// Minus the approximate log-likelihood.
-    pub fn loss(&self, trials: &Trials) -> f64 {
+    pub(super) fn loss(&self, trials: &Trials) -> f64 {
         let losses = self.modes.par_iter().zip(&trials.all).map(|(mode, arms)| mode.loss(arms));
         losses.collect::<Vec<_>>().iter().sum()
     }

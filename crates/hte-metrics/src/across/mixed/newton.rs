@@ -76,7 +76,7 @@ fn damped(hessian: &Array2<f64>) -> impl Iterator<Item = Cholesky> {
 
 impl Optimum {
     /// The covariance of the fixed effects, with the variances held at their estimates.
-    pub fn covariance(&self) -> Result<Array2<f64>> {
+    pub(super) fn covariance(&self) -> Result<Array2<f64>> {
         let fixed = self.parameters.len() - 3;
         let information = Array2::from_shape_fn((fixed, fixed), |at| self.hessian[at]);
         Ok(Cholesky::new(information.view()).ok_or_else(no_optimum)?.inverse())

@@ -36,7 +36,7 @@ pub(super) struct Trials {
 }
 
 impl Trials {
-    pub fn new(cohort: &Cohort, modifier: &[f64], centring: Centring) -> Result<Self> {
+    pub(super) fn new(cohort: &Cohort, modifier: &[f64], centring: Centring) -> Result<Self> {
         cohort.check_length("values of the modifier", modifier.len())?;
         if !cohort.outcome().binary {
             return Err(Error::data("the mixed interaction test needs a binary outcome"));
@@ -94,12 +94,12 @@ impl Trials {
         })
     }
 
-    pub fn arms(&self) -> impl Iterator<Item = &Arm> {
+    pub(super) fn arms(&self) -> impl Iterator<Item = &Arm> {
         self.all.iter().flatten()
     }
 
     /// The fixed effects without random ones, which also shows whether they can be estimated.
-    pub fn start(&self) -> Result<Vec<f64>> {
+    pub(super) fn start(&self) -> Result<Vec<f64>> {
         let rows: Vec<_> =
             self.arms().flat_map(|arm| arm.rows.iter().map(move |row| (arm, row))).collect();
         let x = Array2::from_shape_fn((self.fixed_effects - 1, rows.len()), |(j, i)| {
@@ -126,7 +126,7 @@ impl Trials {
     }
 
     /// The matrix that carries the fixed effects to the modifier's own unit.
-    pub fn to_units(&self) -> Array2<f64> {
+    pub(super) fn to_units(&self) -> Array2<f64> {
         let Moments { mean, sd } = self.modifier;
         let mut matrix = Array2::eye(self.fixed_effects);
         for (term, scale) in [(2, sd), (4, sd * self.between)] {

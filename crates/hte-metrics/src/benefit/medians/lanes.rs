@@ -9,40 +9,40 @@ pub(super) struct Lanes<S: Simd>(S, [S::f32s; 2]);
 
 impl<S: Simd> Lanes<S> {
     /// The resamples in a batch.
-    pub const COUNT: usize = 2 * size_of::<S::f32s>() / size_of::<f32>();
+    pub(super) const COUNT: usize = 2 * size_of::<S::f32s>() / size_of::<f32>();
 
     #[inline(always)]
-    pub fn splat(simd: S, value: f32) -> Self {
+    pub(super) fn splat(simd: S, value: f32) -> Self {
         Self(simd, [simd.splat_f32s(value); 2])
     }
 
     /// The same `value` in every lane.
     #[inline(always)]
-    pub fn all(self, value: f32) -> Self {
+    pub(super) fn all(self, value: f32) -> Self {
         Self::splat(self.0, value)
     }
 
     /// Half a word holds a small count exactly, as the upper half of its floating-point form.
     #[inline(always)]
-    pub fn pack(low: u8, high: u8) -> u32 {
+    pub(super) fn pack(low: u8, high: u8) -> u32 {
         (f32::from(low).to_bits() >> 16) | f32::from(high).to_bits()
     }
 
     /// The low counts of [packed](Self::pack) `words`, and then the high ones.
     #[inline(always)]
-    pub fn unpack(simd: S, words: S::u32s) -> Self {
+    pub(super) fn unpack(simd: S, words: S::u32s) -> Self {
         let low = simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16));
         let high = simd.and_u32s(words, simd.splat_u32s(0xffff_0000));
         Self(simd, [bytemuck::cast(low), bytemuck::cast(high)])
     }
 
-    pub fn values(&mut self) -> &mut [f32] {
+    pub(super) fn values(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(&mut self.1)
     }
 
     /// `self + a * b`.
     #[inline(always)]
-    pub fn plus_product(self, Self(_, a): Self, Self(_, b): Self) -> Self {
+    pub(super) fn plus_product(self, Self(_, a): Self, Self(_, b): Self) -> Self {
         let Self(simd, sum) = self;
         Self(
             simd,
@@ -51,14 +51,14 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    pub fn max(self, Self(_, b): Self) -> Self {
+    pub(super) fn max(self, Self(_, b): Self) -> Self {
         let Self(simd, a) = self;
         Self(simd, [simd.max_f32s(a[0], b[0]), simd.max_f32s(a[1], b[1])])
     }
 
     /// `then` in the lanes that are at most their `limit`, and `otherwise` in the rest.
     #[inline(always)]
-    pub fn if_at_most(self, limit: Self, then: Self, otherwise: Self) -> Self {
+    pub(super) fn if_at_most(self, limit: Self, then: Self, otherwise: Self) -> Self {
         let Self(simd, a) = self;
         let low = simd.less_than_or_equal_f32s(a[0], limit.1[0]);
         let high = simd.less_than_or_equal_f32s(a[1], limit.1[1]);
@@ -67,7 +67,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    pub fn any_positive(self) -> bool {
+    pub(super) fn any_positive(self) -> bool {
         let Self(simd, a) = self;
         simd.reduce_max_f32s(simd.max_f32s(a[0], a[1])) > 0.
     }
