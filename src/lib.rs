@@ -32,7 +32,7 @@
 //! | [`metrics`] | Metrics of risk and of benefit, tests, pooling, descriptive tables |
 //! | [`causal`] | Causal graphs, propensities, weights, average effects |
 //! | [`studies`] | Whole studies, and model files |
-//! | [`solve`] | Numerics on plain arrays |
+//! | [`solve`] | Regression on plain arrays |
 //!
 //! | feature | default | adds |
 //! | --- | --- | --- |
@@ -55,11 +55,24 @@ pub use hte_models as models;
 #[cfg(feature = "report")]
 pub use hte_report as report;
 pub use hte_resample as resample;
-pub use hte_solve as solve;
 pub use hte_studies as studies;
 #[cfg(feature = "testkit")]
 pub use hte_testkit as testkit;
 pub use ndarray;
+
+/// Linear and logistic regression on plain arrays: [`ElasticNet`](solve::ElasticNet) with a
+/// penalty, and [`regress`](solve::regress) without one.
+pub mod solve {
+    pub use hte_solve::{
+        Coefficients, ElasticNet, Family, Firth, Problem, RegressError, Regression, expit, logit,
+        regress,
+    };
+
+    /// Bayesian regression on a sum of a few simple terms.
+    pub mod sparse_sum {
+        pub use hte_solve::sparse_sum::{Sample, SparseSum, Terms};
+    }
+}
 
 /// The names that most programs need.
 pub mod prelude {
@@ -68,7 +81,8 @@ pub mod prelude {
         Unchanged,
     };
     pub use hte_data::{
-        Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, Standardise, read_table,
+        Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, Prepare, Standardise,
+        read_table,
     };
     pub use hte_metrics::{
         AucBenefit, Evaluation, Loss, auc_benefit, auqc, autoc, average_benefit, brier, c_statistic,

@@ -67,6 +67,8 @@ pub(crate) fn steps() -> Vec<Case<Frame>> {
         case("unchanged", Unchanged).raw().unweighted(),
         case("select", Select::new(["x2", "x1"])).raw().unweighted(),
         case("keep available", KeepAvailable(0.88)).raw().unweighted(),
+        case("winsorise", Winsorise).raw().unweighted(),
+        case("prepare", Prepare).raw(),
         case("encode", Encode).raw().unweighted(),
         case("splines", NaturalSplines::new(3)).raw().unweighted(),
         case("mean imputer", MeanImputer::new().indicators(true)).raw(),

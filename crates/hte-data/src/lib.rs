@@ -9,6 +9,8 @@
 //!
 //! | step | what it does |
 //! | --- | --- |
+//! | [`Prepare`] | turns raw covariates into complete, numeric ones, as the built-in learners do |
+//! | [`Winsorise`] | bounds wild values and pools rare levels |
 //! | [`Select`] | keeps the named columns |
 //! | [`KeepAvailable`] | keeps the columns with few gaps |
 //! | [`KnnImputer`] | fills gaps from the nearest patients |
@@ -22,9 +24,9 @@
 //! use hte_core::{Categorical, Cohort, Context, Frame, Learner, Model};
 //! use hte_data::{Encode, KeepAvailable, KnnImputer, Standardise};
 //!
-//! let covariates = Frame::new([("age", vec![50., 70., 50., f64::NAN])])?
-//!     .with("sex", Categorical::new(["f", "m", "f", "m"]))?;
-//! let cohort = Cohort::adverse(covariates, [0., 1., 0., 1.])?;
+//! let covariates = Frame::new([("age", [50., 70., 50., f64::NAN].repeat(5))])?
+//!     .with("sex", Categorical::new(["f", "m"].repeat(10)))?;
+//! let cohort = Cohort::adverse(covariates, [0., 1.].repeat(10))?;
 //! let prepare = KeepAvailable(2. / 3.).then(KnnImputer::new(1)).then(Encode).then(Standardise);
 //! let prepared = prepare.fit(&cohort, &Context::default())?.predict(cohort.covariates())?;
 //! assert_eq!(prepared.names(), ["age", "sex = m"]);
@@ -39,15 +41,17 @@ mod steps;
 mod write;
 
 use hte_core::Loader;
+use read::limits;
+use steps::KnnImputation;
 
 pub use combine::{Edit, Mapping, Stack, StackBuilder};
-pub use read::{Decimal, Layout, Reader, limits, read_table, read_text};
+pub use read::{Decimal, Layout, Reader, read_table, read_text};
 pub use simulate::{
     Draw, Generator, Patient, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
 };
 pub use steps::{
-    Encode, KeepAvailable, KnnImputation, KnnImputer, MeanImputer, MedianSplit, NaturalSplines,
-    Recipe, Select, Standardise, impute_by_group,
+    Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, NaturalSplines, Prepare, Recipe,
+    Select, Standardise, Winsorise, common_levels, impute_by_group,
 };
 pub use write::write_table;
 

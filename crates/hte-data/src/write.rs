@@ -11,18 +11,22 @@ use hte_core::{Column, Error, Frame, Result};
 /// `=1+1`, is written behind an apostrophe, which [`read_table`](crate::read_table) takes off again.
 pub fn write_table(frame: &Frame, output: impl Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(output);
-    writer.write_record(frame.names().iter().map(|name| as_text(name))).map_err(Error::data)?;
+    writer.write_record(frame.names().iter().map(|name| as_text(name))).map_err(failed)?;
     let columns: Vec<Column> = frame.columns().map(|(_, column)| column).collect();
     let mut cell = String::new();
     for row in 0..frame.len() {
         for column in &columns {
             cell.clear();
-            write_cell(&mut cell, column, row).map_err(Error::data)?;
-            writer.write_field(&cell).map_err(Error::data)?;
+            write_cell(&mut cell, column, row).map_err(failed)?;
+            writer.write_field(&cell).map_err(failed)?;
         }
-        writer.write_record(None::<&str>).map_err(Error::data)?;
+        writer.write_record(None::<&str>).map_err(failed)?;
     }
-    writer.flush().map_err(Error::data)
+    writer.flush().map_err(failed)
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::Io(error.to_string())
 }
 
 fn write_cell(cell: &mut String, column: &Column, row: usize) -> std::fmt::Result {

@@ -9,19 +9,19 @@ use hte_core::{
 
 use crate::TREATED;
 
-/// With fewer rows in an arm, its own model would be worse than a shrunk effect.
+/// With fewer patients in an arm, its own model would be worse than a shrunk effect.
 const FEWEST_PER_ARM: usize = 30;
 
 /// Under [`Strategy::Model`](crate::Strategy::Model), fits a learner in each arm, as if every tree split
 /// on the treatment first. Its effect may then differ freely between patients.
 ///
-/// Without the column [`TREATED`], or with under 30 rows in an arm, it is the learner itself.
+/// Without the column [`TREATED`], or with under 30 patients in an arm, it is the learner itself.
 #[derive(Debug, Clone)]
 pub struct ByArm<L>(pub L);
 
 /// The models of the controls and of the treated. Each row goes to that of its arm.
 #[derive(Clone)]
-pub struct ByArmModel([AnyModel<Mean>; 2]);
+pub(crate) struct ByArmModel([AnyModel<Mean>; 2]);
 
 fn arms(covariates: &Frame) -> Result<[Vec<usize>; 2]> {
     let treated = covariates.complete(TREATED)?;
@@ -34,13 +34,14 @@ impl<L: Learner<Output = Mean>> Learner for ByArm<L> {
     type Model = AnyModel<Mean>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
-        let modelled = cohort.covariates().has(TREATED);
-        let arms = modelled.then(|| arms(cohort.covariates())).transpose()?;
-        let Some(arms) = arms.filter(|arms| arms.iter().all(|rows| rows.len() >= FEWEST_PER_ARM))
-        else {
+        if !cohort.covariates().has(TREATED) {
             return Ok(Arc::new(self.0.fit(cohort, cx)?));
-        };
-        let fit = |arm: usize| self.0.fit(&cohort.subset(&arms[arm]), &cx.nth(arm));
+        }
+        let arms = arms(cohort.covariates())?.map(|rows| cohort.subset(&rows));
+        if arms.iter().any(|arm| arm.patients().1 < FEWEST_PER_ARM) {
+            return Ok(Arc::new(self.0.fit(cohort, cx)?));
+        }
+        let fit = |arm: usize| self.0.fit(&arms[arm], &cx.nth(arm));
         Ok(Arc::new(ByArmModel([Arc::new(fit(0)?), Arc::new(fit(1)?)])))
     }
 }

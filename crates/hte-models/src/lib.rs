@@ -26,56 +26,58 @@ mod recalibrate;
 mod selection;
 mod sparse;
 mod strategy;
+mod treated;
 mod trees;
 mod unshrunk;
 mod uplift;
 
 use hte_core::{AnyModel, Loader, Mean};
 
-pub use by_arm::{ByArm, ByArmModel};
+pub use by_arm::ByArm;
 pub use effect::{Coding, Contrast, EffectModel};
 pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
 pub use explain::{
-    Dependence, DependencePoint, Explained, Importance, Judged, Permutation, partial_dependence,
+    Dependence, DependencePoint, Explained, Importance, Permutation, TestSet, partial_dependence,
 };
 pub use impute::{IterativeImputation, IterativeImputer};
-pub use learners::{Knn, KnnModel, Network, NetworkModel, Svm};
-pub use linear::{LinearModel, Penalised, Regression, RegressionModel, Sparing, SteadyRegression};
+pub use learners::{Knn, Network, Svm};
+pub use linear::{LinearModel, Penalised, Regression, RegressionModel, SteadyRegression};
 pub use meta::{
-    AugmentedTian, Auto, AutoModel, Blend, BoostedLinear, CandidateScore, DrLearner, Nuisance,
-    Prognosis, RLearner, RiskBased, SLearner, SModel, WithPrognosis, XLearner, XModel,
+    AugmentedTian, Auto, AutoModel, CandidateScore, DrLearner, Nuisance, Prognosis, RLearner,
+    RiskBased, SLearner, XLearner,
 };
 pub use policy::{Policy, PolicyTree, Rule};
 pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
-pub use sparse::{SparseModel, SparseRegression};
-pub use strategy::{Prognostic, PrognosticModel, Strategy, TREATED};
-pub use trees::{Boosting, BoostingModel, CausalForest, CausalForestModel, Forest, ForestModel};
+pub use sparse::SparseRegression;
+pub use strategy::{Prognostic, PrognosticModel, Strategy};
+pub use treated::TREATED;
+pub use trees::{Boosting, BoostingModel, CausalForest, CausalForestModel, Forest};
 pub use unshrunk::{Unshrunk, UnshrunkModel};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {
     hte_data::loader()
-        .with::<Blend>()
-        .with::<BoostedLinear>()
-        .with::<WithPrognosis>()
-        .with::<SModel>()
-        .with::<XModel>()
-        .with::<SparseModel>()
+        .with::<meta::Blend>()
+        .with::<meta::BoostedLinear>()
+        .with::<meta::WithPrognosis>()
+        .with::<meta::SModel>()
+        .with::<meta::XModel>()
+        .with::<sparse::SparseModel>()
         .with::<LinearModel>()
         .with::<Contrast>()
-        .with::<ByArmModel>()
+        .with::<by_arm::ByArmModel>()
         .with::<UnshrunkModel<AnyModel<Mean>>>()
         .with::<Policy>()
         .with::<TwoModels<AnyModel<Mean>>>()
         .with::<Recalibrated>()
-        .with::<ForestModel>()
+        .with::<trees::ForestModel>()
         .with::<IterativeImputation>()
         .with::<BoostingModel>()
         .with::<CausalForestModel>()
-        .with::<KnnModel>()
-        .with::<NetworkModel>()
+        .with::<learners::KnnModel>()
+        .with::<learners::NetworkModel>()
         .with::<VotingModel>()
         .with::<StackingModel>()
         .with::<PrognosticModel<AnyModel<Mean>>>()

@@ -52,7 +52,7 @@ impl Learner for Recalibrate {
 
     fn fit(&self, cohort: &Cohort, _: &Context) -> Result<Recalibrated> {
         if !cohort.outcome().binary {
-            return Err(Error::data("recalibration needs a binary outcome"));
+            return Err(Error::Mismatch("recalibration needs a binary outcome".into()));
         }
         let old = log_odds(&self.model, cohort.covariates()).map_err(|e| cohort.locate(e))?;
         let nothing = Array2::zeros((old.len(), 0));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hte_core::{
-    Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
-    gather,
+    AnyModel, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows,
+    Result, Saved, gather,
 };
 use hte_solve::sparse_sum::{Sample, SparseSum, Terms};
 use serde::{Deserialize, Serialize};
@@ -25,23 +25,11 @@ impl SparseRegression {
     }
 
     /// Gives half of the prior to these columns.
-    pub fn favouring(self, favoured: Names) -> Self {
+    pub(crate) fn favouring(self, favoured: Names) -> Self {
         Self { favoured, ..self }
     }
-}
 
-/// A fitted [`SparseRegression`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct SparseModel {
-    columns: Names,
-    sum: SparseSum,
-}
-
-impl Learner for SparseRegression {
-    type Output = Mean;
-    type Model = SparseModel;
-
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SparseModel> {
+    pub(crate) fn fit_sum(&self, cohort: &Cohort, cx: &Context) -> Result<SparseModel> {
         let names = if self.terms == Terms::Constant { &[] } else { cohort.covariates().names() };
         let columns = names.iter().map(|name| cohort.covariates().complete(name));
         let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
@@ -55,7 +43,27 @@ impl Learner for SparseRegression {
             favoured: &favoured,
             units: &cohort.units().0,
         };
-        Ok(SparseModel { columns: names.to_vec(), sum: SparseSum::fit(&sample, self.terms, cx)? })
+        let sum = SparseSum::fit(&sample, self.terms, cx)?;
+        Ok(SparseModel { columns: names.to_vec(), sum, binary: cohort.outcome().binary })
+    }
+}
+
+/// A fitted [`SparseRegression`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SparseModel {
+    columns: Names,
+    sum: SparseSum,
+    /// Whether it predicts risks, which are kept between 0 and 1.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    binary: bool,
+}
+
+impl Learner for SparseRegression {
+    type Output = Mean;
+    type Model = AnyModel<Mean>;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        Ok(Arc::new(self.fit_sum(cohort, cx)?))
     }
 }
 
@@ -67,7 +75,11 @@ impl Model for SparseModel {
         for at in self.sum.used() {
             columns[at] = covariates.complete(&self.columns[at])?;
         }
-        Ok(Mean(self.sum.evaluate(&slices(&columns), covariates.len())))
+        let mut means = self.sum.evaluate(&slices(&columns), covariates.len());
+        if self.binary {
+            means.iter_mut().for_each(|risk| *risk = risk.clamp(0., 1.));
+        }
+        Ok(Mean(means))
     }
 
     fn columns(&self) -> Names {

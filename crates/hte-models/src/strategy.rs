@@ -7,13 +7,11 @@ use hte_core::{
     AnyLearner, AnyModel, Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Mean,
     Model, Names, PatientRows, Result, Saved, Term, find_name,
 };
-use hte_data::{Encode, MeanImputer};
+use hte_data::Prepare;
 use serde::{Deserialize, Serialize};
 
+use crate::treated::{TREATED, in_arm};
 use crate::{Regression, Unshrunk, UnshrunkModel};
-
-/// The covariate that [`Strategy::Model`] adds: 1 if treated, else 0. Selection always keeps it.
-pub const TREATED: &str = "(treated)";
 
 /// How a prognostic model handles patients who were treated, as compared by Groenwold and colleagues.
 ///
@@ -53,7 +51,7 @@ impl Strategy {
     pub const ALL: [Self; 4] = [Self::Ignore, Self::Untreated, Self::Weight, Self::Model];
 
     /// The name by which it is parsed and shown.
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Ignore => "ignore",
             Self::Untreated => "untreated",
@@ -78,11 +76,6 @@ impl Strategy {
         }
         covariates.with(TREATED, cohort.treated()?.iter().map(|&t| t.into()).collect::<Vec<f64>>())
     }
-}
-
-/// The covariates with the column [`TREATED`], as if every row were in one arm.
-pub(crate) fn in_arm(covariates: &Frame, treated: bool) -> Result<Frame> {
-    covariates.clone().with(TREATED, vec![f64::from(treated); covariates.len()])
 }
 
 impl fmt::Display for Strategy {
@@ -111,7 +104,7 @@ pub struct Prognostic<L> {
 
 impl<L: Learner<Output = Mean>> Prognostic<L> {
     /// The learner of the propensities that [`Strategy::Weight`] needs where the cohort has none.
-    /// By default it is logistic regression on every covariate, with gaps filled by the mean.
+    /// By default it is logistic regression on every covariate, after [`Prepare`].
     pub fn propensity(self, learner: impl Learner<Output = Mean> + 'static) -> Self {
         Self { propensity: Some(learner.boxed()), ..self }
     }
@@ -131,7 +124,7 @@ impl<L: Learner<Output = Mean>> Prognostic<L> {
                 cohort.with_weights(cohort.allocation_weights()?)
             }
             Strategy::Weight => {
-                let standard = || MeanImputer::new().then(Encode).then(Regression::new()).boxed();
+                let standard = || Prepare.then(Regression::new()).boxed();
                 let learner = self.propensity.clone().unwrap_or_else(standard);
                 let model =
                     learner.fit(&cohort.treatment_as_outcome()?, &cx.child("propensity"))?;

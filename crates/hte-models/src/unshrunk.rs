@@ -57,11 +57,11 @@ impl<L: Learner<Output = Mean>> Learner for Unshrunk<L> {
         let treated = cohort.covariates().complete(TREATED)?;
         let (model, fitted) = self.0.fit_predict(cohort, cx)?;
         cohort.check_length("predictions", fitted.len())?;
-        if [0., 1.].iter().all(|&arm| is_level(cohort, &fitted, |row| treated[row] == arm)) {
+        if [0., 1.].iter().all(|&arm| is_unbiased(cohort, &fitted, |row| treated[row] == arm)) {
             return Ok(UnshrunkModel { model, shift: None });
         }
-        // A model's own rows show only part of what it lost. They stand in where a fold is too
-        // small to fit, or lacks a level.
+        // The training rows understate the shrinkage, so the shift is fitted to held-out ones. The
+        // training rows are used only if the learner cannot be fitted in some fold.
         let split =
             if cohort.len() > MOST_CROSS_FITTED { Split::Holdout(0.2) } else { Split::KFold(5) };
         let held_out = cross_fit(&self.0, cohort, split, &cx.aside().nth(0));
@@ -75,11 +75,11 @@ impl<L: Learner<Output = Mean>> Learner for Unshrunk<L> {
 }
 
 /// Whether the residuals of the rows `in_arm` add up to next to nothing.
-fn is_level(cohort: &Cohort, fitted: &[f64], in_arm: impl Fn(usize) -> bool) -> bool {
+fn is_unbiased(cohort: &Cohort, fitted: &[f64], in_arm: impl Fn(usize) -> bool) -> bool {
     let residual = |row: usize| cohort.weight(row) * (cohort.y()[row] - fitted[row]);
     let residuals = (0..cohort.len()).filter(|&row| in_arm(row)).map(residual);
     let (sum, squares) = residuals.fold((0., 0.), |(sum, squares), r| (sum + r, squares + r * r));
-    // Strictly, since a model that repeats every outcome has shown nothing.
+    // The test is strict, so that it fails a model that merely repeats every outcome.
     sum * sum < NEGLIGIBLE * NEGLIGIBLE * squares
 }
 

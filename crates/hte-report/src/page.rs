@@ -109,7 +109,7 @@ impl Page {
 
     /// Adds a second view of things already shown, such as another score's curves. Its figures'
     /// names start with `name`, its captions with `label`, and none of it is in the summary.
-    pub fn aside(&mut self, name: &str, label: &str, add: impl FnOnce(&mut Self)) {
+    pub(crate) fn aside(&mut self, name: &str, label: &str, add: impl FnOnce(&mut Self)) {
         let mut aside = Self::new("");
         add(&mut aside);
         for (block, _) in aside.blocks {

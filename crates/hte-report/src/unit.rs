@@ -21,7 +21,7 @@ impl Unit {
     /// A number as it is, to three significant digits.
     pub const PLAIN: Self = Self { name: Cow::Borrowed(""), factor: 1., digits: (0, 3) };
     /// A ratio, to two decimals.
-    pub const RATIO: Self = Self { name: Cow::Borrowed(""), factor: 1., digits: (2, 2) };
+    pub(crate) const RATIO: Self = Self { name: Cow::Borrowed(""), factor: 1., digits: (2, 2) };
     /// A share or risk, in per cent.
     pub const PERCENT: Self = Self { name: Cow::Borrowed("%"), factor: 100., digits: (1, 2) };
     /// A difference of risks, in percentage points.
@@ -29,7 +29,7 @@ impl Unit {
         Self { name: Cow::Borrowed("percentage points"), factor: 100., digits: (1, 2) };
 
     /// A number as it is, in the unit called `name`.
-    pub fn named(name: impl Into<String>) -> Self {
+    pub(crate) fn named(name: impl Into<String>) -> Self {
         Self { name: name.into().into(), ..Self::PLAIN }
     }
 
@@ -58,7 +58,7 @@ impl Unit {
     }
 
     /// The number with its unit, for a sentence: `7.8 percentage points`, `7.8%`.
-    pub fn amount(&self, value: f64) -> String {
+    pub(crate) fn amount(&self, value: f64) -> String {
         self.with_name(self.number(value))
     }
 

@@ -16,7 +16,7 @@ pub fn counted(number: usize, thing: &str) -> String {
 }
 
 /// A p-value for a table: `0.088`, `<0.001`, or nothing.
-pub fn p_value(p: Option<f64>) -> String {
+pub(crate) fn p_value(p: Option<f64>) -> String {
     match p {
         None => String::new(),
         Some(..0.001) => "<0.001".into(),
@@ -31,7 +31,7 @@ pub(crate) fn p_clause(p: f64) -> String {
 }
 
 /// Items for a sentence: `a, b and c`.
-pub fn and<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn and<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     match items.split_last() {
         Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),

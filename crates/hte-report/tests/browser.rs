@@ -78,7 +78,7 @@ fn add_metrics(page: &mut Page) -> Result<()> {
 fn add_charts(page: &mut Page) {
     let edges: Vec<f64> = (0..=20).map(|step| f64::from(step) / 20.).collect();
     let bell = |x: f64, middle: f64| (-20. * (x - middle).powi(2)).exp();
-    let overlap = Plot::new(Axis::linear("Propensity"), Unit::PERCENT.axis("Patients").mirrored())
+    let overlap = Plot::new(Axis::linear("Propensity"), Unit::PERCENT.axis("Patients"))
         .histogram("Treated", &edges, edges.iter().map(|&x| bell(x, 0.6) / 8.))
         .histogram("Control", &edges, edges.iter().map(|&x| -bell(x, 0.3) / 8.));
     page.figure("overlap", "Histograms.", overlap);
@@ -95,7 +95,7 @@ fn add_charts(page: &mut Page) {
             edges.iter().map(|&x| (1e-4 * 1e3f64.powf(x), weight(x))),
         )
     });
-    page.figure("paths", "Lines.", paths.marker(0.02, "chosen λ").reference(0.));
+    page.figure("paths", "Lines.", paths.reference(0.));
     let names = Axis::categories("Covariate", (0..24).map(|k| format!("covariate number {k}")));
     let bars = Plot::new(names, Axis::linear("Importance"))
         .bars("", (0..24).map(|k| (k.into(), 1. / f64::from(k + 1))));

@@ -24,10 +24,13 @@ mod testing;
 pub mod tree;
 
 pub use family::{Family, expit, logit};
-pub use moments::{Moments, is_continuous};
+pub use moments::{Moments, differ, is_continuous};
 pub use network::{Perceptron, PerceptronFit};
 pub use path::ElasticNet;
 pub use problem::{Coefficients, Problem};
 pub use quantile::{Quantiles, median, quantile, weighted_quantile};
 pub use regression::{Firth, RegressError, Regression, regress};
 pub use svm::support_vector_machine;
+
+/// The fewest patients of whom a saved model may hold a label or a mean outcome.
+pub const FEWEST_PATIENTS: usize = 5;

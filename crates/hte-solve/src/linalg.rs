@@ -11,7 +11,10 @@ use crate::kernel::{self, Blocks};
 pub fn gram(x: ArrayView2<f64>, weights: Option<&[f64]>) -> Result<Array2<f64>> {
     let (rows, width) = x.dim();
     if let Some(weights) = weights.filter(|weights| weights.len() != rows) {
-        return Err(Error::data(format!("there are {} weights for {rows} rows", weights.len())));
+        return Err(Error::Mismatch(format!(
+            "there are {} weights for {rows} rows",
+            weights.len()
+        )));
     }
     let columns = x.reversed_axes();
     let columns = columns.as_standard_layout();
@@ -93,7 +96,7 @@ impl Cholesky {
     }
 
     /// The natural logarithm of the matrix's determinant.
-    pub fn log_determinant(&self) -> f64 {
+    pub(crate) fn log_determinant(&self) -> f64 {
         2. * (0..self.size).map(|j| self.column(j).0.ln()).sum::<f64>()
     }
 }

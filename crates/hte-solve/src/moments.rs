@@ -49,10 +49,16 @@ fn average(values: &[f64], weights: Option<&[f64]>, f: impl Fn(f64) -> f64) -> f
     sum / total
 }
 
-/// Whether there are over two distinct values, gaps aside.
+/// Whether two values differ by more than rounding, as 0.1 + 0.2 and 0.3 do not.
+#[inline]
+pub fn differ(a: f64, b: f64) -> bool {
+    (a - b).abs() > ROUNDING * a.abs().max(b.abs())
+}
+
+/// Whether there are over two values that [`differ`], gaps aside.
 pub fn is_continuous(values: &[f64]) -> bool {
-    let mut present = values.iter().filter(|value| !value.is_nan());
-    let first = present.next();
-    let second = present.find(|&value| Some(value) != first);
-    present.any(|value| Some(value) != first && Some(value) != second)
+    let mut present = values.iter().copied().filter(|value| !value.is_nan());
+    let Some(first) = present.next() else { return false };
+    let Some(second) = present.find(|&value| differ(value, first)) else { return false };
+    present.any(|value| differ(value, first) && differ(value, second))
 }

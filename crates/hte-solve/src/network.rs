@@ -79,7 +79,7 @@ impl Perceptron {
         require((0. ..=1e12).contains(&decay), "the decay", "between 0 and 1e12", decay)?;
         require(iterations > 0, "the iterations", "at least 1", iterations)?;
         if !problem.intercept || problem.offset.is_some() {
-            return Err(Error::data("a network needs an intercept and takes no offset"));
+            return Err(Error::Mismatch("a network needs an intercept and takes no offset".into()));
         }
         Ok(())
     }

@@ -72,13 +72,13 @@ fn check_values(
     requirement: &str,
 ) -> Result<()> {
     if values.len() != rows {
-        return Err(Error::data(format!("there are {} {name}s for {rows} rows", values.len())));
+        return Err(Error::Mismatch(format!("there are {} {name}s for {rows} rows", values.len())));
     }
     let (low, high) = range.into_inner();
     let outside = |value| !((low <= value) & (value <= high));
     let Some(row) = first_failing(values, outside) else { return Ok(()) };
     let value = values[row];
-    Err(Error::data(format!("row {}: the {name} must be {requirement}, not {value}", row + 1)))
+    Err(Error::Mismatch(format!("row {}: the {name} must be {requirement}, not {value}", row + 1)))
 }
 
 /// A fitted linear predictor.
@@ -95,7 +95,9 @@ impl Coefficients {
     pub fn predictor(&self, x: ArrayView2<f64>) -> Result<Array1<f64>> {
         if x.ncols() != self.weights.len() {
             let (columns, weights) = (x.ncols(), self.weights.len());
-            return Err(Error::data(format!("there are {columns} columns for {weights} weights")));
+            return Err(Error::Mismatch(format!(
+                "there are {columns} columns for {weights} weights"
+            )));
         }
         let mut predictor = Array1::from_elem(x.nrows(), self.intercept);
         for (column, &weight) in x.columns().into_iter().zip(&self.weights) {

@@ -4,7 +4,7 @@ use hte_core::{Error, Result, require};
 use ndarray::{Array2, ShapeBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::Quantiles;
+use crate::{Quantiles, differ};
 
 /// A basis of the natural cubic splines with given knots, less the constant.
 ///
@@ -15,7 +15,7 @@ use crate::Quantiles;
 /// ```
 /// use hte_solve::spline::NaturalSpline;
 ///
-/// let spline = NaturalSpline::new(vec![0., 1., 2.])?;
+/// let spline = NaturalSpline::try_from(vec![0., 1., 2.])?;
 /// assert_eq!(spline.basis(&[-1., 1., 3.]), ndarray::array![[-1., 0.], [1., 0.25], [3., 3.]]);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
@@ -27,7 +27,7 @@ pub struct NaturalSpline {
 
 impl NaturalSpline {
     /// From finite, rising knots. With under three, the basis is x alone.
-    pub fn new(knots: Vec<f64>) -> Result<Self> {
+    fn new(knots: Vec<f64>) -> Result<Self> {
         let rising = knots.iter().all(|knot| knot.is_finite()) && knots.is_sorted_by(|a, b| a < b);
         require(rising, "the knots", "finite and rising", hte_core::list(&knots))?;
         Ok(Self { knots })
@@ -43,13 +43,8 @@ impl NaturalSpline {
         let mut knots: Vec<f64> = (0..knots).map(|knot| quantiles.at(share(knot))).collect();
         // Knots that differ by rounding alone would give a function of pure noise.
         let width = knots[knots.len() - 1] - knots[0];
-        knots.dedup_by(|next, last| *next - *last <= 1e-9 * width);
+        knots.dedup_by(|next, last| *next - *last <= 1e-9 * width || !differ(*next, *last));
         Self::new(knots)
-    }
-
-    /// The knots, rising.
-    pub fn knots(&self) -> &[f64] {
-        &self.knots
     }
 
     /// The number of basis functions: one less than the knots, and at least one.
@@ -121,7 +116,7 @@ mod tests {
     fn tied_quantiles_give_fewer_knots() {
         let values: Vec<f64> = (0..=100).map(f64::from).collect();
         assert_relative_eq!(
-            NaturalSpline::at_quantiles(&values, 4).unwrap().knots(),
+            &NaturalSpline::at_quantiles(&values, 4).unwrap().knots[..],
             &[5., 35., 65., 95.][..],
             epsilon = 1e-9
         );

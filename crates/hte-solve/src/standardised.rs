@@ -42,7 +42,7 @@ impl<'a> Standardised<'a> {
         let weights = problem.weights.map_or_else(|| vec![1.; problem.y.len()].into(), Cow::from);
         let total_weight = ndarray::aview1(&weights).sum();
         if total_weight < f64::MIN_POSITIVE {
-            return Err(Error::data("there are no rows of positive weight to fit"));
+            return Err(Error::TooFew("there are no rows of positive weight to fit".into()));
         }
         let copy = (problem.x.strides()[0] != 1).then(|| column_major(problem));
         let mut this = Self { problem: *problem, copy, weights, total_weight, scales: Vec::new() };
@@ -77,7 +77,7 @@ impl<'a> Standardised<'a> {
                 Some(row) => format!("holds {} in row {}", values[row], row + 1),
                 None => "holds values too large to square".into(),
             };
-            return Err(Error::data(format!("column {} of the design {problem}", column + 1)));
+            return Err(Error::Mismatch(format!("column {} of the design {problem}", column + 1)));
         }
         let varies = deviation > CONSTANT * mean.abs();
         let (centre, size) = match self.problem.intercept {

@@ -15,7 +15,7 @@ pub fn support_vector_machine(problem: &Problem, cost: f64) -> Result<Coefficien
     require((1e-12..=1e12).contains(&cost), "the cost", "between 1e-12 and 1e12", cost)?;
     let data = Standardised::new(problem)?;
     if problem.y.iter().any(|&y| y != 0. && y != 1.) {
-        return Err(Error::data("a support vector machine needs a binary outcome"));
+        return Err(Error::Mismatch("a support vector machine needs a binary outcome".into()));
     }
     let terms: Vec<usize> = data.terms().collect();
     let (design, free) = (data.design(&terms), usize::from(problem.intercept));

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Names, PatientRows, Prediction,
-    Result,
+    AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Names, Prediction, Result,
 };
 use hte_resample::HeldOut;
 
-use crate::ModelFile;
 use crate::development::Development;
 
 /// What a study gives: its result, its predictions and its model.
@@ -37,14 +35,6 @@ pub(crate) struct Background {
 impl<R> Findings<R> {
     pub(crate) fn new(result: R, predictions: Predictions, model: Option<FinalModel>) -> Self {
         Self { result, predictions, model, background: Background::default() }
-    }
-
-    /// The final model, if there is one, as a file. `cohort` is the one that the study was given.
-    ///
-    /// Beyond [`ModelFile::new`] it holds the policy tree, and knows which groups were external.
-    pub fn model_file(&self, cohort: &Cohort, rows: PatientRows) -> Option<Result<ModelFile>> {
-        let model = self.model.as_ref()?;
-        Some(ModelFile::with_background(model, cohort, &self.background, rows))
     }
 }
 

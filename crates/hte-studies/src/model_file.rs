@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::development::Development;
 use crate::findings::Background;
-use crate::{FinalModel, FrozenModel};
+use crate::{FinalModel, Findings};
 
 const FORMAT: &str = "hte-model";
 const VERSION: u32 = 1;
@@ -74,7 +74,7 @@ impl ModelFile {
         Self::with_background(model, training, &Background::default(), rows)
     }
 
-    pub(crate) fn with_background(
+    fn with_background(
         model: &FinalModel,
         cohort: &Cohort,
         background: &Background,
@@ -124,15 +124,16 @@ impl ModelFile {
         // Some editors add a byte-order mark.
         let text = text.trim_start_matches('\u{feff}');
         check_limits(text)?;
-        let damaged = |error| Error::data(format!("not a model file, or a damaged one: {error}"));
+        let damaged =
+            |error| Error::Malformed(format!("not a model file, or a damaged one: {error}"));
         let Header { format, version } = serde_json::from_str(text).map_err(damaged)?;
         if format != FORMAT || version == 0 {
-            return Err(Error::data(format!(
+            return Err(Error::Malformed(format!(
                 "not a model file: its format is {format:?}, version {version}"
             )));
         }
         if version > VERSION {
-            return Err(Error::data(format!(
+            return Err(Error::Malformed(format!(
                 "the model file has format version {version}, which is newer than this release \
                  reads ({VERSION}); upgrade hte"
             )));
@@ -142,7 +143,8 @@ impl ModelFile {
 
     /// The text of the file.
     pub fn to_json(&self) -> Result<String> {
-        let text = serde_json::to_string_pretty(self).map_err(Error::data)?;
+        let text = serde_json::to_string_pretty(self)
+            .map_err(|error| Error::Malformed(error.to_string()))?;
         check_limits(&text).map(|()| text)
     }
 
@@ -175,17 +177,21 @@ impl ModelFile {
             Quantity::Risk => FinalModel::Mean(loader.load(&self.model)?),
         })
     }
+}
 
-    /// Predicts new patients from the columns that the model uses, and notes values that lie
-    /// outside the training range by over half its width.
-    pub fn predict(&self, patients: &Frame, loader: &Loader, cx: &Context) -> Result<Vec<f64>> {
-        FrozenModel::from_file("model", self, loader)?.predict(patients, cx)
+impl<R> Findings<R> {
+    /// The final model, if there is one, as a file. `cohort` is the one that the study was given.
+    ///
+    /// Beyond [`ModelFile::new`] it holds the policy tree, and knows which groups were external.
+    pub fn model_file(&self, cohort: &Cohort, rows: PatientRows) -> Option<Result<ModelFile>> {
+        let model = self.model.as_ref()?;
+        Some(ModelFile::with_background(model, cohort, &self.background, rows))
     }
 }
 
 /// Loading and predicting recurse into a model's parts, so a file must not nest without bound.
 fn check_limits(text: &str) -> Result<()> {
-    let refuse = |limit: String| Err(Error::data(format!("a model file may {limit}")));
+    let refuse = |limit: String| Err(Error::Limit(format!("a model file may {limit}")));
     if text.len() as u64 > ModelFile::MAX_BYTES {
         return refuse(format!("have at most {} bytes", ModelFile::MAX_BYTES));
     }

@@ -117,7 +117,7 @@ fn recoding((offset, old): (usize, String), new: Value, lines: &Lines) -> Result
             let problem = format!(
                 "{old:?} must become a label or a number; put quotes around an old value that has a dot"
             );
-            return Err(on_line(lines.at(offset), Error::data(problem)));
+            return Err(on_line(lines.at(offset), Error::Malformed(problem.to_string())));
         }
     };
     Ok((old, new))
@@ -128,13 +128,15 @@ impl FromStr for Mapping {
 
     fn from_str(text: &str) -> Result<Self> {
         if text.len() > MAX_BYTES {
-            return Err(Error::data(format!("the mapping is over the limit of {MAX_BYTES} bytes")));
+            return Err(Error::Limit(format!(
+                "the mapping is over the limit of {MAX_BYTES} bytes"
+            )));
         }
         let lines = Lines(text.match_indices('\n').map(|(offset, _)| offset).collect());
         let file: File = toml::from_str(text).map_err(|error| {
             on_line(
                 lines.at(error.span().map_or(0, |span| span.start)),
-                Error::data(error.message()),
+                Error::Malformed(error.message().to_string()),
             )
         })?;
         let section = |(name, written): (Spanned<String>, Written)| {
@@ -167,7 +169,7 @@ impl Mapping {
             if sections[at].replace(section).is_some() {
                 return Err(on_line(
                     section.line,
-                    Error::data(format!("study {name:?} has two sections")),
+                    Error::Malformed(format!("study {name:?} has two sections")),
                 ));
             }
         }
@@ -198,7 +200,7 @@ impl Section {
                 Step::Filter(condition) => rows_where(&frame, condition).and_then(|kept| {
                     let (gone, all) = (frame.len() - kept.len(), frame.len());
                     if kept.is_empty() {
-                        return Err(Error::data("the filter leaves no rows"));
+                        return Err(Error::TooFew("the filter leaves no rows".into()));
                     }
                     cx.note(format!(
                         "the filter on line {line} of the mapping left out {gone} of {all} rows"

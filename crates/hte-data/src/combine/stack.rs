@@ -81,11 +81,6 @@ impl Stack {
     pub fn origin(&self, row: usize) -> (usize, usize) {
         self.origins[row]
     }
-
-    /// Makes an error about a cell of the table name its study and its row there.
-    pub fn locate(&self, error: Error) -> Error {
-        locate(&self.studies, &self.origins, error)
-    }
 }
 
 fn locate(studies: &[String], origins: &[(usize, usize)], error: Error) -> Error {
@@ -125,7 +120,7 @@ impl StackBuilder {
         let studies = &self.studies;
         let named = !studies.is_empty() && !studies.contains(&String::new());
         if !named || distinct_names(studies).len() < studies.len() {
-            return Err(Error::data(format!(
+            return Err(Error::Mismatch(format!(
                 "give one study or more, each with a name of its own, not [{}]",
                 list(studies)
             )));

@@ -166,7 +166,7 @@ impl<'a> Shape<'a> {
         let Some(header) = sample.rows.get(sample.header) else {
             return Err(match source.text.find('"') {
                 Some(offset) => source.error(offset, OPEN_QUOTE),
-                None => Error::data("the file is empty"),
+                None => Error::Malformed("the file is empty".into()),
             });
         };
         if !header.could_name() {

@@ -10,7 +10,7 @@ mod distinct;
 mod header;
 mod labels;
 mod layout;
-pub mod limits;
+pub(crate) mod limits;
 mod number;
 mod records;
 mod scan;
@@ -99,7 +99,7 @@ impl Reader {
     }
 
     /// Reads a file that is already in memory.
-    pub fn read_bytes(&self, bytes: &[u8]) -> Result<(Frame, Layout)> {
+    pub(crate) fn read_bytes(&self, bytes: &[u8]) -> Result<(Frame, Layout)> {
         limits::check(bytes.len(), limits::BYTES, "bytes")?;
         if let Some(separator) = self.separator {
             let usable = separator.is_ascii() && !"\"\r\n\0".contains(separator);
@@ -114,10 +114,12 @@ impl Reader {
             #[cfg(feature = "xlsx")]
             return workbook::read(self, bytes);
             #[cfg(not(feature = "xlsx"))]
-            return Err(Error::data("reading a workbook needs the `xlsx` feature"));
+            return Err(Error::Malformed("reading a workbook needs the `xlsx` feature".into()));
         }
         if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-            return Err(Error::data("this is an old or locked workbook; save it as xlsx or CSV"));
+            return Err(Error::Malformed(
+                "this is an old or locked workbook; save it as xlsx or CSV".into(),
+            ));
         }
         table::read(self, &bytes::decoded(bytes)?)
     }

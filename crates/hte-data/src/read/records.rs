@@ -34,7 +34,7 @@ impl Source<'_> {
 
     /// Reads as `line 1: problem`.
     pub(super) fn error(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
-        Error::data(problem).within(format!("line {}", self.line(offset)))
+        Error::Malformed(problem.to_string()).within(format!("line {}", self.line(offset)))
     }
 
     /// About `size` bytes from the start of `within`, up to a line end.
@@ -95,7 +95,7 @@ impl Source<'_> {
         let mut row = StringRecord::new();
         loop {
             let start = text.len().min(reader.position().byte() as usize);
-            reader.read_record(&mut row).map_err(Error::data)?;
+            reader.read_record(&mut row).map_err(|error| Error::Malformed(error.to_string()))?;
             let end = reader.position().byte() as usize;
             if end >= text.len() + END.len() {
                 return Ok(if row.as_slice() == END.trim() {

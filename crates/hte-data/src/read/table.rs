@@ -18,7 +18,7 @@ pub(super) fn read(settings: &Reader, text: &str) -> Result<(Frame, Layout)> {
     let (scanned, table) = scan(settings, &shape, lines)?;
     if scanned.rows == 0 {
         let line = shape.header_line;
-        return Err(Error::data(format!("there are no rows below the header on line {line}")));
+        return Err(Error::Malformed(format!("there are no rows below the header on line {line}")));
     }
     let (columns, mut notes) = convert(scanned.columns, &shape.names, table)?;
     let frame = named(&shape.names, columns, scanned.rows, &mut notes)?;

@@ -30,7 +30,8 @@ pub(super) fn read(settings: &Reader, bytes: &[u8]) -> Result<(Frame, Layout)> {
             largest = Some((name, sheet));
         }
     }
-    let (name, sheet) = largest.ok_or_else(|| Error::data("the workbook has no visible sheet"))?;
+    let (name, sheet) =
+        largest.ok_or_else(|| Error::Malformed("the workbook has no visible sheet".into()))?;
     let (frame, mut layout) = table::read(&settings.clone().separator(','), &sheet.into_text())
         .map_err(|error| error.within(format!("sheet {name:?}")))?;
     if names.len() > 1 {
@@ -59,7 +60,7 @@ fn check_unpacked_sizes(bytes: &[u8]) -> Result<()> {
 }
 
 fn unreadable(error: impl std::fmt::Display) -> Error {
-    Error::data(format!("this is not a readable xlsx workbook: {error}"))
+    Error::Malformed(format!("this is not a readable xlsx workbook: {error}"))
 }
 
 /// The rows of a sheet as CSV.
@@ -90,7 +91,10 @@ impl Sheet {
             sheet.lines.resize(rows, Default::default());
             let (line, last) = &mut sheet.lines[row];
             if column <= *last && !line.is_empty() {
-                return Err(Error::data(format!("the cells of row {} are out of order", row + 1)));
+                return Err(Error::Malformed(format!(
+                    "the cells of row {} are out of order",
+                    row + 1
+                )));
             }
             line.extend(std::iter::repeat_n(',', column - *last));
             line.push_str(&text);

@@ -94,7 +94,7 @@ impl Generator {
         }
         let response = self.response.as_ref();
         let response =
-            response.ok_or_else(|| Error::data("give the generator a risk or a mean"))?;
+            response.ok_or_else(|| Error::setting("the generator", "needs a risk or a mean"))?;
         let noise = response.noise;
         require(noise.is_finite() && noise >= 0., "the noise", "zero or more", noise)?;
         Ok(response)

@@ -88,7 +88,7 @@ pub(super) fn chance(probability: f64, rng: &mut Random) -> bool {
 
 impl Generator {
     /// The most cells, rows times variables, that a cohort may have.
-    pub const MOST_CELLS: usize = 500_000_000;
+    pub(crate) const MOST_CELLS: usize = 500_000_000;
 
     /// Cohorts of so many rows, as yet without covariates or an outcome.
     pub fn new(rows: usize) -> Self {
@@ -159,7 +159,7 @@ impl Generator {
     }
 
     /// The treatment's column in [`Simulated::table`](super::Simulated::table): `treated` by default.
-    pub fn treatment_name(self, name: &str) -> Self {
+    pub(crate) fn treatment_name(self, name: &str) -> Self {
         Self { treatment_name: name.into(), ..self }
     }
 

@@ -3,13 +3,16 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use hte_core::{Cohort, Column, Context, Frame, Learner, Names, Result, distinct_names};
+use hte_core::{
+    Categorical, Cohort, Column, Context, Frame, Learner, Names, Result, distinct_names,
+};
 use hte_solve::spline::NaturalSpline;
-use hte_solve::{median, weighted_quantile};
+use hte_solve::{differ, median, weighted_quantile};
 
+use super::levels::{OTHER, Pooled, common_levels, enough_patients};
 use super::recipe::Recipe;
 use super::rule::Rule;
-use super::summary::{Moments, commonest, is_continuous, present_levels, shares};
+use super::summary::{Moments, commonest, is_continuous, shares};
 use crate::limits;
 
 /// Keeps the named columns, in the given order.
@@ -57,7 +60,8 @@ impl Learner for KeepAvailable {
 /// Fills gaps with the weighted mean of the training rows or, for categories, their mode.
 ///
 /// Unlike [`KnnImputer`](crate::KnnImputer), it holds no patient's row, so it still fills gaps once
-/// saved. A column without any value is dropped with a note.
+/// saved. The mode is among the levels of five patients or more, and `(other)` if there is none. A
+/// column without any value is dropped with a note.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct MeanImputer {
     indicators: bool,
@@ -69,7 +73,8 @@ impl MeanImputer {
         Self::default()
     }
 
-    /// Whether to add an indicator, such as `crp is missing`, for each column with gaps in training.
+    /// Whether to add an indicator, such as `crp is missing`, for each column in which at least
+    /// five training patients have a gap and five have a value.
     pub fn indicators(self, indicators: bool) -> Self {
         Self { indicators }
     }
@@ -80,29 +85,42 @@ impl Learner for MeanImputer {
     type Model = Recipe;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Recipe> {
+        let patients = cohort.patients().0;
         Recipe::learn(cohort, |name, column| {
+            let enough = |gap: bool| enough_patients(&patients, |row| column.is_gap(row) == gap);
             let fill = match &column {
                 Column::Numeric(values) => {
                     Moments::of(values, cohort.weights()).map(|own| Rule::FillNumber(own.mean))
                 }
-                Column::Categorical(labels) => {
-                    commonest(&shares(labels.codes(), labels.levels().len(), cohort.weights()))
-                        .map(|mode| Rule::FillLevel(labels.levels()[mode].clone()))
-                }
+                Column::Categorical(labels) => mode(labels, cohort).map(Rule::FillLevel),
             };
             Ok(match fill {
                 None => dropped(cx, name, EMPTY),
-                Some(fill) if self.indicators && column.gaps() > 0 => vec![fill, Rule::Missing],
+                Some(fill) if self.indicators && enough(true) && enough(false) => {
+                    vec![fill, Rule::Missing]
+                }
                 Some(fill) => vec![fill],
             })
         })
     }
 }
 
+/// The weighted mode of the levels that may be named, unless there is no label at all.
+fn mode(labels: &Categorical, cohort: &Cohort) -> Option<String> {
+    let common = common_levels(labels, cohort);
+    let named = labels.retain(|code| common[code]);
+    match commonest(&shares(named.codes(), common.len(), cohort.weights())) {
+        Some(code) => Some(labels.levels()[code].clone()),
+        None => (!labels.present().is_empty()).then(|| OTHER.into()),
+    }
+}
+
 /// Replaces each categorical column by indicators, such as `sex = male`, of all its levels in the
 /// training rows but the first in sorted order.
 ///
-/// Gaps stay gaps. A level that the training rows lack is an error that names it and its row.
+/// Labels of under five patients are pooled as the level `(other)`, and never saved. An unknown label
+/// in new rows joins them or, if there were none, the commonest level. Where unknown labels are so
+/// many that the coding must differ, the error names the commonest and its row. Gaps stay gaps.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Encode;
 
@@ -114,14 +132,16 @@ impl Learner for Encode {
         let indicators = Cell::new(0);
         Recipe::learn(cohort, |name, column| {
             let Column::Categorical(labels) = column else { return Ok(vec![Rule::Keep]) };
-            let levels = present_levels(&labels);
+            let pooled = Pooled::learn(&labels, cohort);
+            let levels = &pooled.levels;
             indicators.update(|count| count + levels.len().saturating_sub(1));
             let what = format!("cells of indicators, with the {} levels of {name:?}", levels.len());
             limits::check(indicators.get() * cohort.len(), limits::INDICATOR_CELLS, &what)?;
             Ok(match levels.len() {
                 0 => dropped(cx, name, EMPTY),
+                1 if pooled.has_rare_labels() => dropped(cx, name, "has no level of five patients"),
                 1 => dropped(cx, name, CONSTANT),
-                _ => vec![Rule::Encode(levels)],
+                _ => vec![Rule::Indicators(pooled)],
             })
         })
     }
@@ -169,13 +189,23 @@ impl Learner for MedianSplit {
                     Some(weights) => weighted_quantile(&values, weights, 0.5),
                     None => median(&values),
                 };
-                let largest = values.iter().copied().fold(f64::MIN, f64::max);
-                let next = values.iter().copied().filter(|&v| v < largest).fold(f64::MIN, f64::max);
-                Ok(vec![Rule::Keep, Rule::Above(median.filter(|&m| m < largest).unwrap_or(next))])
+                Ok(vec![Rule::Keep, Rule::Above(threshold(&values, median.unwrap_or(0.)))])
             }
             _ => Ok(vec![Rule::Keep]),
         })
     }
+}
+
+/// The `median`, moved so that it parts no values that are equal but for rounding, and so that some
+/// value lies above it.
+fn threshold(values: &[f64], median: f64) -> f64 {
+    let highest = |chosen: &dyn Fn(f64) -> bool| {
+        values.iter().copied().filter(|&value| chosen(value)).fold(f64::MIN, f64::max)
+    };
+    if !differ(highest(&|_| true), median) {
+        return highest(&|value| differ(value, median));
+    }
+    highest(&|value| !differ(value, median)).max(median)
 }
 
 /// Lets the effect of each continuous column bend, by adding the other functions of its
@@ -221,8 +251,8 @@ impl Learner for NaturalSplines {
                 _ => return Ok(vec![Rule::Keep]),
             };
             let spline = NaturalSpline::at_quantiles(&values, self.knots)?;
-            let bends = is_continuous(&values).then_some(Rule::Bend(spline));
-            Ok([Rule::Keep].into_iter().chain(bends).collect())
+            let curves = is_continuous(&values).then_some(Rule::Spline(spline));
+            Ok([Rule::Keep].into_iter().chain(curves).collect())
         })
     }
 }

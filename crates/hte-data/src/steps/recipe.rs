@@ -55,7 +55,7 @@ impl Recipe {
     }
 
     /// The names of the columns that it gives.
-    pub fn outputs(&self) -> &[String] {
+    fn outputs(&self) -> &[String] {
         self.index.names()
     }
 

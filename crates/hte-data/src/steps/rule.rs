@@ -1,9 +1,10 @@
 //! What a fitted step does to one column.
 
-use hte_core::{Categorical, Column, Error, Frame, Linear, Result, Term};
+use hte_core::{Categorical, Column, Error, Frame, Linear, Result, Term, first_failing};
 use hte_solve::spline::NaturalSpline;
 use serde::{Deserialize, Serialize};
 
+use super::levels::Pooled;
 use super::summary::Aligned;
 
 /// Makes output columns from one input column.
@@ -18,14 +19,21 @@ pub(super) enum Rule {
     FillLevel(String),
     /// The column less `mean`, over `sd`.
     Scale { mean: f64, sd: f64 },
-    /// An indicator of each level but the first.
+    /// The column, kept between two bounds.
+    Bound { low: f64, high: f64 },
+    /// The column with its rare and unknown labels pooled.
+    Pool(Pooled),
+    /// An indicator of each level but the first, once rare and unknown labels are pooled.
+    Indicators(Pooled),
+    /// An indicator of each level but the first, as older files hold it. No other label is accepted.
     Encode(Vec<String>),
     /// An indicator of values above this threshold.
     Above(f64),
     /// An indicator of gaps.
     Missing,
     /// The spline's basis functions but the straight one.
-    Bend(NaturalSpline),
+    #[serde(rename = "bend")]
+    Spline(NaturalSpline),
 }
 
 impl Rule {
@@ -33,15 +41,20 @@ impl Rule {
     pub(super) fn terms(&self, source: &str) -> Vec<Term> {
         let name = || source.to_owned();
         match self {
-            Self::Keep | Self::FillNumber(_) | Self::FillLevel(_) | Self::Scale { .. } => {
+            Self::Keep
+            | Self::FillNumber(_)
+            | Self::FillLevel(_)
+            | Self::Scale { .. }
+            | Self::Bound { .. }
+            | Self::Pool(_) => {
                 vec![Term::Column(name())]
             }
-            Self::Encode(levels) => {
+            Self::Encode(levels) | Self::Indicators(Pooled { levels, .. }) => {
                 levels.iter().skip(1).map(|level| Term::Level(name(), level.clone())).collect()
             }
             Self::Above(threshold) => vec![Term::Above(name(), *threshold)],
             Self::Missing => vec![Term::Missing(name())],
-            Self::Bend(spline) => {
+            Self::Spline(spline) => {
                 (1..spline.dimension()).map(|nth| Term::Column(name() + &"'".repeat(nth))).collect()
             }
         }
@@ -65,10 +78,20 @@ impl Rule {
                 Ok(vec![aligned.into_labels().into()])
             }
             Self::Scale { mean, sd } => Ok(vec![map(frame, source, |value| (value - mean) / sd)?]),
-            Self::Bend(spline) => {
+            Self::Spline(spline) => {
                 wanted.iter().map(|nth| map(frame, source, |x| spline.value(nth + 1, x))).collect()
             }
-            Self::Encode(levels) => indicators(&frame.labels(source)?, source, levels, wanted),
+            Self::Bound { low, high } => Ok(vec![bounded(frame, source, *low, *high)?]),
+            Self::Pool(pooled) => {
+                let codes = pooled.codes(&frame.labels(source)?, source)?;
+                Ok(vec![Categorical::from_codes(codes, pooled.levels.clone()).into()])
+            }
+            Self::Indicators(pooled) => {
+                Ok(indicators(&pooled.codes(&frame.labels(source)?, source)?, wanted))
+            }
+            Self::Encode(levels) => {
+                Ok(indicators(&known_codes(&frame.labels(source)?, source, levels)?, wanted))
+            }
             Self::Above(_) | Self::Missing => {
                 self.terms(source).iter().map(|term| Ok(term.evaluate(frame)?.into())).collect()
             }
@@ -79,7 +102,7 @@ impl Rule {
     pub(super) fn carry_back(&self, term: &Term, output: &Term) -> Option<Linear> {
         let (mean, sd) = match *self {
             Self::Scale { mean, sd } => (mean, sd),
-            Self::Bend(_) => return None,
+            Self::Spline(_) => return None,
             _ => (0., 1.),
         };
         let (term, intercept, weight) = match (term, output) {
@@ -102,7 +125,9 @@ impl Rule {
         match self {
             Self::Scale { sd, .. } => *sd > 0.,
             Self::FillLevel(level) => !level.is_empty(),
-            Self::Bend(spline) => spline.knots().len() <= 100,
+            Self::Spline(spline) => spline.dimension() < 100,
+            Self::Bound { low, high } => low <= high,
+            Self::Pool(pooled) | Self::Indicators(pooled) => pooled.is_sound(),
             _ => true,
         }
     }
@@ -112,18 +137,27 @@ fn map(frame: &Frame, name: &str, f: impl Fn(f64) -> f64) -> Result<Column> {
     Ok(frame.numbers(name)?.iter().map(|&value| f(value)).collect::<Vec<_>>().into())
 }
 
-fn indicators(
-    labels: &Categorical,
-    name: &str,
-    known: &[String],
-    wanted: &[usize],
-) -> Result<Vec<Column>> {
+/// A column that is within its bounds already is shared, not copied.
+fn bounded(frame: &Frame, name: &str, low: f64, high: f64) -> Result<Column> {
+    let values = frame.numbers(name)?;
+    if first_failing(&values, |value| value < low || value > high).is_none() {
+        return Ok(Column::Numeric(values));
+    }
+    Ok(values.iter().map(|value| value.clamp(low, high)).collect::<Vec<_>>().into())
+}
+
+/// Each row's position among the `known` levels. Any other label is an error.
+fn known_codes(labels: &Categorical, name: &str, known: &[String]) -> Result<Vec<u32>> {
     let Aligned { codes, levels } = Aligned::new(labels, known);
     let unseen = |&code: &u32| code != Categorical::GAP && code as usize >= known.len();
     if let Some(row) = codes.iter().position(unseen) {
         let unknown = Error::unknown("level", &levels[codes[row] as usize], known);
         return Err(Error::cell(name, row, format!("in the training data {unknown}")));
     }
+    Ok(codes)
+}
+
+fn indicators(codes: &[u32], wanted: &[usize]) -> Vec<Column> {
     let indicator = |&output: &usize| {
         let indicate = |&code: &u32| match code {
             Categorical::GAP => f64::NAN,
@@ -131,5 +165,5 @@ fn indicators(
         };
         codes.iter().map(indicate).collect::<Vec<_>>().into()
     };
-    Ok(wanted.iter().map(indicator).collect())
+    wanted.iter().map(indicator).collect()
 }

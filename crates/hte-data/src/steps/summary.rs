@@ -3,11 +3,6 @@
 use hte_core::{Categorical, NameIndex};
 pub(super) use hte_solve::{Moments, is_continuous};
 
-/// The levels that some row has.
-pub(super) fn present_levels(labels: &Categorical) -> Vec<String> {
-    labels.present().into_iter().map(String::from).collect()
-}
-
 /// The weighted share of each of `levels` codes, among the rows that have one of them.
 pub(super) fn shares(codes: &[u32], levels: usize, weights: Option<&[f64]>) -> Vec<f64> {
     let mut sums = vec![0.; levels];

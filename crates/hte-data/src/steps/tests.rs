@@ -1,7 +1,7 @@
 use approx::assert_relative_eq;
 use hte_core::{
-    AnyModel, Categorical, Cohort, Column, Context, Frame, Learner, Linear, Model, PatientRows,
-    Saved, Seed, Term,
+    AnyModel, Categorical, Cohort, Column, Context, Error, Frame, Learner, Linear, Model,
+    PatientRows, Saved, Seed, Term,
 };
 use rand::RngExt;
 
@@ -20,6 +20,11 @@ fn labels(text: &str) -> Categorical {
 
 fn cohort(covariates: &Frame) -> Cohort {
     Cohort::adverse(covariates.clone(), vec![0.; covariates.len()]).unwrap()
+}
+
+/// Five patients for each row of `frame`, so that no level is rare.
+fn fivefold(frame: &Frame) -> Frame {
+    frame.subset(&Vec::from_iter((0..5 * frame.len()).map(|row| row % frame.len())))
 }
 
 fn fit<L: Learner>(step: L, training: &Frame) -> L::Model {
@@ -73,7 +78,7 @@ fn a_column_constant_but_for_rounding_is_dropped_with_a_note() {
 #[test]
 fn weights_enter_means_modes_and_scales() {
     let frame = numbers([("x", &[0., 1., 0., GAP])]).with("s", labels("a,b,a,")).unwrap();
-    let weighted = cohort(&frame).with_weights([0.5, 9., 0.5, 1.]).unwrap();
+    let weighted = cohort(&fivefold(&frame)).with_weights([0.5, 9., 0.5, 1.].repeat(5)).unwrap();
     let run = |step: hte_core::AnyLearner<Frame>| {
         step.fit(&weighted, &Context::default()).unwrap().predict(&frame).unwrap()
     };
@@ -82,13 +87,13 @@ fn weights_enter_means_modes_and_scales() {
     assert_eq!(filled.labels("s").unwrap().label(3), Some("b"));
     assert_eq!(*filled.numbers("s is missing").unwrap(), [0., 0., 0., 1.]);
     assert_relative_eq!(run(Standardise.boxed()).numbers("x").unwrap()[0], -3., epsilon = 1e-12);
-    assert_eq!(run(KnnImputer::new(5).boxed()).numbers("x").unwrap()[3], 1.);
+    assert_eq!(run(KnnImputer::new(25).boxed()).numbers("x").unwrap()[3], 1.);
 }
 
 #[test]
 fn encoding_knows_only_the_levels_of_its_training_rows() {
     let frame = Frame::new([("s", labels("a,b,c,"))]).unwrap();
-    let model = fit(Encode, &frame.subset(&[1, 2, 3]));
+    let model = fit(Encode, &fivefold(&frame.subset(&[1, 2, 3])));
     let new = Frame::new([("S", labels(" C,,b"))]).unwrap();
     assert_eq!(as_csv(&model.predict(&new).unwrap()), "s = c\n1\n\"\"\n0\n");
     let message = model.predict(&frame.subset(&[1, 0])).unwrap_err().to_string();
@@ -138,7 +143,9 @@ fn outside_donors_lend_values_but_no_new_levels() {
     let frame = numbers([("x", &[0., 10.]), ("y", &[5., GAP])]).with("s", labels("a,")).unwrap();
     let outside = numbers([("X", &[9.]), ("y", &[8.])]).with("s", labels("z")).unwrap();
     assert_eq!(
-        as_csv(&applied(KnnImputer::new(1).donors(outside), &frame)),
+        as_csv(
+            &fit(KnnImputer::new(1).donors(outside), &fivefold(&frame)).predict(&frame).unwrap()
+        ),
         "x,y,s\n0,5,a\n10,8,a\n"
     );
 }
@@ -199,8 +206,8 @@ fn donors_are_saved_only_on_request() {
 
 #[test]
 fn a_damaged_model_never_panics() {
-    let frame = patients(7, 12, 0.2);
-    let model = fit(chain().then(NaturalSplines::new(3)), &frame);
+    let frame = patients(7, 30, 0.2);
+    let model = fit(Winsorise.then(chain()).then(NaturalSplines::new(3)), &frame);
     let json = serde_json::to_string(&model.save(PatientRows::Keep).unwrap()).unwrap();
     let mut refused = 0;
     for (at, _) in json
@@ -252,10 +259,13 @@ fn splines_bend_the_chosen_continuous_columns() {
 #[test]
 fn each_group_is_imputed_from_its_own_rows() {
     let frame = numbers([("x", &[1., 10., GAP, GAP]), ("y", &[2., GAP, GAP, GAP])]);
-    let sites =
-        cohort(&frame.with("s", labels("p,q,,")).unwrap()).with_groups(labels("a,b,a,b")).unwrap();
+    let sites = cohort(&fivefold(&frame.with("s", labels("p,q,,")).unwrap()));
+    let sites = sites.with_groups(["a", "b"].repeat(10)).unwrap();
     let imputed = impute_by_group(&MeanImputer::new(), &sites, &Context::default()).unwrap();
-    assert_eq!(as_csv(imputed.covariates()), "x,y,s\n1,2,p\n10,,q\n1,2,p\n10,,q\n");
+    assert_eq!(
+        as_csv(&imputed.covariates().subset(&[0, 1, 2, 3])),
+        "x,y,s\n1,2,p\n10,,q\n1,2,p\n10,,q\n"
+    );
     assert!(
         impute_by_group(&Standardise, &cohort(&patients(1, 30, 0.2)), &Context::default()).is_err()
     );
@@ -270,8 +280,98 @@ fn fitting_a_chain_gives_the_rows_that_it_would_predict() {
 
 #[test]
 fn indicators_past_the_limit_are_refused_before_they_are_made() {
-    let codes: Vec<String> = (0..30_000).map(|row| format!("c{row}")).collect();
-    let cohort = Cohort::adverse(Frame::new([("code", codes)]).unwrap(), [0.; 30_000]).unwrap();
-    let message = Encode.fit(&cohort, &Context::default()).unwrap_err().to_string();
-    assert!(message.contains("limit") && message.contains("30000 levels of \"code\""), "{message}");
+    let codes: Vec<String> = (0..60_000).map(|row| format!("c{}", row / 5)).collect();
+    let cohort = Cohort::adverse(Frame::new([("code", codes)]).unwrap(), vec![0.; 60_000]).unwrap();
+    let error = Encode.fit(&cohort, &Context::default()).unwrap_err();
+    assert!(
+        matches!(error.root(), Error::Limit(text) if text.contains("12000 levels of \"code\""))
+    );
+}
+
+/// A column `s` with so many rows of each label.
+fn counted(counts: &[(&str, usize)]) -> Frame {
+    let labels = counts.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count));
+    Frame::new([("s", Categorical::new(labels))]).unwrap()
+}
+
+#[test]
+fn no_step_saves_a_label_of_under_five_patients() {
+    let frame = counted(&[("secret", 40), ("flu", 20), ("cold", 20), ("", 20)]);
+    // The 40 rows of the secret label are those of four patients.
+    let ids = (0..100).map(|row| f64::from(if row < 40 { row % 4 } else { row }));
+    let visits = cohort(&frame).with_patients(Vec::from_iter(ids)).unwrap();
+    let steps = [
+        Encode.boxed(),
+        Prepare.boxed(),
+        MeanImputer::new().boxed(),
+        KnnImputer::new(3).then(Encode).boxed(),
+    ];
+    for step in steps {
+        let model = step.fit(&visits, &Context::default()).unwrap();
+        let text = serde_json::to_string(&model.save(PatientRows::Omit).unwrap()).unwrap();
+        assert!(!text.contains("secret"), "{text}");
+        let complete = frame.subset(&Vec::from_iter(0..80));
+        let again = reloaded(&model, PatientRows::Omit).predict(&complete).unwrap();
+        assert_eq!(as_csv(&again), as_csv(&model.predict(&complete).unwrap()));
+    }
+}
+
+#[test]
+fn rare_levels_share_an_indicator_or_join_the_commonest() {
+    let several = counted(&[("a", 50), ("b", 90), ("x", 3), ("y", 3)]);
+    assert_eq!(applied(Prepare, &several).names(), ["s = a", "s = b"]);
+    let alone = counted(&[("a", 50), ("b", 90), ("x", 3)]);
+    assert_eq!(applied(Encode, &alone).names(), ["s = b", "s = (other)"]);
+    assert_eq!(as_csv(&applied(Prepare, &alone).subset(&[0, 142])), "s = b\n0\n1\n");
+}
+
+#[test]
+fn an_unknown_label_is_pooled_unless_the_coding_must_differ() {
+    let model = |counts| reloaded(&fit(Encode, &counted(counts)), PatientRows::Omit);
+    let (pooling, plain) =
+        (model(&[("a", 99), ("b", 99), ("x", 2)]), model(&[("a", 9), ("b", 99)]));
+    let one = pooling.predict(&counted(&[("new", 1)])).unwrap();
+    assert_eq!(as_csv(&one), "s = b,s = (other)\n0,1\n");
+    let stray = plain.predict(&counted(&[("new", 1), ("a", 9)])).unwrap();
+    assert_eq!(stray.numbers("s = b").unwrap()[..2], [1., 0.]);
+
+    let recoded = counted(&[("a", 80), ("x", 1), ("bee", 19)]);
+    for (model, rows) in
+        [(&pooling, &recoded), (&plain, &recoded), (&plain, &counted(&[("bee", 1)]))]
+    {
+        assert!(model.predict(rows).unwrap_err().to_string().contains("\"bee\""));
+    }
+}
+
+#[test]
+fn wild_values_are_pulled_in_and_a_long_tail_is_not() {
+    let mut rng = Seed(11).rng();
+    let mut normal = || rng.sample::<f64, _>(rand_distr::StandardNormal);
+    let mut age: Vec<f64> = (0..600).map(|_| 60. + 10. * normal()).collect();
+    age[..3].copy_from_slice(&[600., 9999., -999.]);
+    let crp: Vec<f64> = (0..600).map(|_| normal().exp()).collect();
+    let dose: Vec<f64> =
+        (0..600).map(|row| if row < 12 { 100. } else { f64::from(row % 3) }).collect();
+    let rare: Vec<f64> = (0..600).map(|row| f64::from(row < 4)).collect();
+    let frame = numbers([("age", &age), ("crp", &crp), ("dose", &dose), ("rare", &rare)]);
+
+    let model = fit(Winsorise, &frame);
+    let bounded = |name| model.predict(&frame).unwrap().numbers(name).unwrap().to_vec();
+    assert!(bounded("age")[..3].iter().all(|age| (20. ..45.).contains(&(age - 60.).abs())));
+    assert_eq!(bounded("age")[3..], age[3..]);
+    assert_eq!([bounded("crp"), bounded("dose"), bounded("rare")], [crp, dose, vec![0.; 600]]);
+    let new = model.predict_only(&numbers([("crp", &[1e9, GAP])]), &["crp".into()]).unwrap();
+    assert!(new.numbers("crp").unwrap()[0] < 100. && new.column("crp").unwrap().is_gap(1));
+
+    // Twenty visits do not make one patient's age any less wild.
+    let visits = cohort(&frame).subset(&Vec::from_iter((0..600).chain([1; 20])));
+    let (_, bounded) = Winsorise.fit_predict(&visits, &Context::default()).unwrap();
+    assert!(bounded.numbers("age").unwrap()[1] < 105.);
+}
+
+#[test]
+fn a_median_split_does_not_part_values_equal_but_for_rounding() {
+    let frame = numbers([("x", &[0., 0.3, 0.3, 0.1 + 0.2, 1.])]);
+    let split = applied(MedianSplit, &frame);
+    assert_eq!(*split.numbers(&split.names()[1]).unwrap(), [0., 0., 0., 0., 1.]);
 }

@@ -6,7 +6,25 @@ use hte_core::{
 use hte_solve::Family;
 use serde::{Deserialize, Serialize};
 
-use super::Coding;
+/// The numbers that stand for control and treatment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coding {
+    /// 0 and 1.
+    ZeroOne,
+    /// −1 and 1.
+    PlusMinus,
+}
+
+impl Coding {
+    pub(crate) fn of(self, treated: bool) -> f64 {
+        match (self, treated) {
+            (_, true) => 1.,
+            (Self::ZeroOne, false) => 0.,
+            (Self::PlusMinus, false) => -1.,
+        }
+    }
+}
 
 /// A model of the outcome whose predictor is `main + T · modifier`, with T the coded treatment.
 ///
@@ -27,7 +45,7 @@ pub struct Contrast {
 
 impl Contrast {
     /// Whether it predicts a benefit of exactly 0 for everyone.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.modifier.intercept == 0. && self.modifier.terms.is_empty()
     }
 

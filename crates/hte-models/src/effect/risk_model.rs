@@ -4,7 +4,7 @@ use hte_core::{Cohort, Frame, Linear, Result};
 use hte_solve::{Firth, regress};
 use ndarray::Axis;
 
-use super::variants::interaction_design;
+use super::design::interaction_design;
 use super::{Coding, Contrast};
 use crate::linear::{family_of, problem};
 

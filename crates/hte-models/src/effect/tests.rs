@@ -40,7 +40,7 @@ fn saturated_models_give_the_observed_differences_under_unequal_allocation() {
 #[test]
 fn without_allocation_weights_prognosis_passes_for_benefit() {
     let benefit =
-        benefit_by_stratum(EffectModel::tian().without_allocation_weights(), &unequal_arms());
+        benefit_by_stratum(EffectModel::tian().allocation_weights(false), &unequal_arms());
     assert!(benefit[0] < -0.1);
 }
 

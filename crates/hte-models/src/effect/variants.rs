@@ -1,34 +1,13 @@
 //! Tian's model, its eight variants and the risk model.
 
-use hte_core::{Benefit, Cohort, Context, Error, Linear, Outcome, Result, require};
+use hte_core::{Benefit, Cohort, Context, Linear, Outcome, Result, require};
 use hte_resample::Tunable;
 use hte_solve::{Coefficients, ElasticNet};
-use ndarray::{Array2, ShapeBuilder};
-use serde::{Deserialize, Serialize};
 
-use super::Contrast;
+use super::design::interaction_design;
 use super::risk_model::interact_with_risk;
+use super::{Coding, Contrast};
 use crate::linear::{family_of, grid, problem};
-
-/// The numbers that stand for control and treatment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Coding {
-    /// 0 and 1.
-    ZeroOne,
-    /// −1 and 1.
-    PlusMinus,
-}
-
-impl Coding {
-    pub(crate) fn of(self, treated: bool) -> f64 {
-        match (self, treated) {
-            (_, true) => 1.,
-            (Self::ZeroOne, false) => 0.,
-            (Self::PlusMinus, false) => -1.,
-        }
-    }
-}
 
 /// A penalised regression of the outcome on the treatment and its products with the covariates.
 ///
@@ -94,10 +73,10 @@ impl EffectModel {
         Self { max_weights: Some(max_weights), ..self }
     }
 
-    /// Leaves out the allocation weights, as the published procedure does. Unless allocation is
-    /// 1:1, Tian's model then mistakes prognosis for benefit.
-    pub fn without_allocation_weights(self) -> Self {
-        Self { allocation_weights: false, ..self }
+    /// Whether rows get allocation weights, as by default. The published procedure has none, and
+    /// unless allocation is 1:1, Tian's model then mistakes prognosis for benefit.
+    pub fn allocation_weights(self, allocation_weights: bool) -> Self {
+        Self { allocation_weights, ..self }
     }
 
     /// The cohort with the weights and outcome that are fitted.
@@ -124,11 +103,8 @@ impl EffectModel {
         } else {
             self.penalty.clone()
         };
-        penalty.path(
-            &problem(interaction_design(fitted, self.main_effects, self.coding)?.view(), fitted)
-                .intercept(self.intercept),
-            grid,
-        )
+        let x = interaction_design(fitted, self.main_effects, self.coding)?;
+        penalty.path(&problem(x.view(), fitted).intercept(self.intercept), grid)
     }
 
     fn model(&self, fitted: &Cohort, fit: &Coefficients) -> Result<Contrast> {
@@ -182,29 +158,4 @@ impl Tunable for EffectModel {
             |fit: &Coefficients| fit.weights.iter().filter(|&&weight| weight != 0.).count() <= cap;
         Ok(self.path(&self.as_fitted(cohort)?, grid)?.iter().map(small).collect())
     }
-}
-
-/// The main effects, then the treatment, then its products.
-pub(super) fn interaction_design(
-    cohort: &Cohort,
-    main_effects: bool,
-    coding: Option<Coding>,
-) -> Result<Array2<f64>> {
-    let covariates = cohort.covariates();
-    let columns = covariates.names().iter().map(|name| covariates.complete(name));
-    let columns = columns.collect::<Result<Vec<_>>>().map_err(|error| cohort.locate(error))?;
-    let mut values =
-        Vec::with_capacity(cohort.len() * (1 + columns.len() * (1 + usize::from(main_effects))));
-    if main_effects {
-        columns.iter().for_each(|column| values.extend_from_slice(column));
-    }
-    if let Some(coding) = coding {
-        let coded: Vec<f64> = cohort.treated()?.iter().map(|&treated| coding.of(treated)).collect();
-        values.extend_from_slice(&coded);
-        columns
-            .iter()
-            .for_each(|column| values.extend(column.iter().zip(&coded).map(|(z, t)| z * t)));
-    }
-    Array2::from_shape_vec((cohort.len(), values.len() / cohort.len().max(1)).f(), values)
-        .map_err(Error::data)
 }

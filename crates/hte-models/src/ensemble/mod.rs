@@ -28,6 +28,7 @@ fn out_of_fold(
     let held_out = in_parallel("cross-validating members", members.len(), cx, |at, _| {
         cross_fit(&members[at], cohort, split, &shared).map(|own| (own.rows, own.predictions))
     })?;
-    let (rows, _) = held_out.first().ok_or_else(|| Error::data("an ensemble needs a member"))?;
+    let (rows, _) =
+        held_out.first().ok_or_else(|| Error::setting("an ensemble", "needs a member"))?;
     Ok((cohort.subset(rows), held_out.into_iter().map(|(_, predictions)| predictions).collect()))
 }

@@ -60,11 +60,6 @@ impl StackingModel {
     pub fn members(&self) -> &[AnyModel<Mean>] {
         &self.members
     }
-
-    /// The fitted combiner.
-    pub fn combiner(&self) -> &AnyModel<Mean> {
-        &self.combiner
-    }
 }
 
 impl Model for StackingModel {

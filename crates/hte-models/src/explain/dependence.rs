@@ -1,7 +1,7 @@
 //! Partial dependence.
 
 use hte_core::{Categorical, Cohort, Column, Context, Model, Prediction, Result};
-use hte_metrics::FEWEST_SHOWN;
+use hte_data::common_levels;
 use hte_solve::{Quantiles, is_continuous};
 use serde::Serialize;
 
@@ -10,6 +10,7 @@ const ROWS: usize = 1000;
 
 /// A model's mean prediction as one column is set to the same value in every patient.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Dependence {
     /// The column.
     pub column: String,
@@ -19,6 +20,7 @@ pub struct Dependence {
 
 /// One value of a column, and the mean prediction there.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct DependencePoint {
     /// The level, or the value as text.
     pub label: String,
@@ -52,11 +54,11 @@ pub fn partial_dependence<M: Model<Output: Prediction>>(
         patients.check_length("predictions", predictions.len())?;
         Ok(DependencePoint { label, value, mean: patients.mean(&predictions) })
     };
-    let points = grid(&cohort.covariates().column(name)?).into_iter().map(point);
+    let points = grid(&cohort.covariates().column(name)?, cohort).into_iter().map(point);
     Ok(Dependence { column: name.into(), points: points.collect::<Result<_>>()? })
 }
 
-fn grid(column: &Column) -> Vec<(String, Option<f64>)> {
+fn grid(column: &Column, cohort: &Cohort) -> Vec<(String, Option<f64>)> {
     if let Column::Numeric(values) = column
         && is_continuous(values)
         && let Some(quantiles) = Quantiles::of(values)
@@ -71,6 +73,7 @@ fn grid(column: &Column) -> Vec<(String, Option<f64>)> {
         return values.into_iter().map(|value| (value.to_string(), Some(value))).collect();
     }
     let (labels, numeric) = (column.to_categorical(), matches!(column, Column::Numeric(_)));
-    let common = labels.levels().iter().zip(labels.counts()).filter(|&(_, n)| n >= FEWEST_SHOWN);
+    let common =
+        labels.levels().iter().zip(common_levels(&labels, cohort)).filter(|&(_, common)| common);
     common.map(|(level, _)| (level.clone(), level.parse().ok().filter(|_| numeric))).collect()
 }

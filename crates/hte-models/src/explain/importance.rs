@@ -35,6 +35,7 @@ impl Explained for Benefit {
 
 /// How much worse a model predicts without one column.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Importance {
     /// The column.
     pub column: String,
@@ -46,7 +47,7 @@ pub struct Importance {
 
 /// A model, and the rows of a cohort on which it is judged.
 #[derive(Debug, Clone)]
-pub struct Judged<'a, M> {
+pub struct TestSet<'a, M> {
     /// The model.
     pub model: &'a M,
     /// Positions in the cohort.
@@ -96,7 +97,7 @@ impl Permutation {
     ) -> Result<Vec<Importance>> {
         let rows: Vec<usize> = (0..cohort.len()).collect();
         self.pooled(
-            &[Judged { model, rows: &rows, covariates: cohort.covariates().clone() }],
+            &[TestSet { model, rows: &rows, covariates: cohort.covariates().clone() }],
             cohort,
             cx,
         )
@@ -114,7 +115,7 @@ impl Permutation {
             cohort.check_length("cross-fitted rows", fold.training.len() + fold.held_out.len())?;
             let side = |rows| cohort.covariates().subset(rows);
             let covariates = side(&fold.held_out).with_levels_of(&side(&fold.training))?;
-            parts.push(Judged { model, rows: &fold.held_out, covariates });
+            parts.push(TestSet { model, rows: &fold.held_out, covariates });
         }
         self.pooled(&parts, cohort, cx)
     }
@@ -122,7 +123,7 @@ impl Permutation {
     /// The importance over several models, each judged on its own rows of `cohort`.
     pub fn pooled<M: Model<Output: Explained>>(
         &self,
-        parts: &[Judged<M>],
+        parts: &[TestSet<M>],
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<Vec<Importance>> {
@@ -131,9 +132,9 @@ impl Permutation {
         let targets = M::Output::targets(cohort)?;
         let total: usize = parts.iter().map(|part| part.rows.len()).sum();
         let shuffled = in_parallel("importance", parts.len(), cx, |at, cx| {
-            let Judged { model, rows, covariates } = &parts[at];
+            let TestSet { model, rows, covariates } = &parts[at];
             if covariates.len() != rows.len() || rows.iter().any(|&row| row >= cohort.len()) {
-                return Err(Error::data("the rows to judge do not match the cohort"));
+                return Err(Error::Mismatch("the rows to judge do not match the cohort".into()));
             }
             let most = rows.len().saturating_mul(self.rows).div_ceil(total.max(1));
             let drawn = cx.sample(rows.len(), most.max(2));
@@ -142,11 +143,11 @@ impl Permutation {
                 self.increases(*model, &used.subset(&drawn), &gather(&targets, &rows), cx)?;
             Ok(Shuffled { rows, columns: used.names().to_vec(), increases })
         })?;
-        let judged =
+        let tested =
             cohort.subset(&shuffled.iter().flat_map(|s| s.rows.clone()).collect::<Vec<_>>());
         let summarise = |column: String| {
             let increases: Vec<f64> = shuffled.iter().flat_map(|part| part.of(&column)).collect();
-            Ok(Importance { increase: Influence::of_mean(&judged, &increases)?.estimate(), column })
+            Ok(Importance { increase: Influence::of_mean(&tested, &increases)?.estimate(), column })
         };
         let columns = distinct_names(shuffled.iter().flat_map(|part| &part.columns));
         let mut found = columns.into_iter().map(summarise).collect::<Result<Vec<_>>>()?;

@@ -6,4 +6,4 @@ mod importance;
 mod tests;
 
 pub use dependence::{Dependence, DependencePoint, partial_dependence};
-pub use importance::{Explained, Importance, Judged, Permutation};
+pub use importance::{Explained, Importance, Permutation, TestSet};

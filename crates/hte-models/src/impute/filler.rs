@@ -74,7 +74,8 @@ impl Filler {
             return Ok(frame);
         }
         let Target { name, values } = &self.target;
-        let others = self.encode.predict(&frame.subset(gaps))?;
+        // All rows are encoded, since the few with gaps cannot tell a rare label from another coding.
+        let others = self.encode.predict(&frame)?.subset(gaps);
         let means: Vec<Mean> =
             self.models.iter().map(|model| model.predict(&others)).collect::<Result<_>>()?;
         let column: Column = if let Values::Levels(levels) = values {

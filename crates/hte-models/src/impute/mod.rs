@@ -11,8 +11,9 @@ use hte_core::{
     AnyModel, Cohort, Column, Context, Direction, Frame, Learner, Load, Loader, Mean, Model, Names,
     Outcome, PatientRows, Result, Saved, gather, require,
 };
-use hte_data::{Encode, MeanImputer};
+use hte_data::{Encode, MeanImputer, common_levels};
 use hte_resample::in_parallel;
+use hte_solve::differ;
 
 use crate::Forest;
 use filler::{Filler, Target};
@@ -29,7 +30,8 @@ const MIN_PATIENTS: usize = 10;
 /// Fills gaps with the mean or mode, then predicts each column from the others, round after round.
 ///
 /// It never sees the outcome, and a new row gets the same values alone as in a batch. A categorical
-/// or 0/1 column gets its likeliest value. Only the last round's models are kept.
+/// or 0/1 column gets its likeliest value, and never a label of under five patients.
+/// Only the last round's models are kept.
 ///
 /// Each column is predicted from at most the 30 others that explain it best, and learnt from at most
 /// 20,000 rows drawn at random.
@@ -38,6 +40,7 @@ pub struct IterativeImputer<L = Forest> {
     learner: L,
     rounds: usize,
     every_column: bool,
+    indicators: bool,
 }
 
 impl IterativeImputer {
@@ -50,7 +53,7 @@ impl IterativeImputer {
 impl<L: Learner<Output = Mean>> IterativeImputer<L> {
     /// Three rounds with this learner, which gets complete numeric columns.
     pub fn new(learner: L) -> Self {
-        Self { learner, rounds: 3, every_column: false }
+        Self { learner, rounds: 3, every_column: false, indicators: false }
     }
 
     /// The number of rounds, at most 100.
@@ -64,6 +67,11 @@ impl<L: Learner<Output = Mean>> IterativeImputer<L> {
         Self { every_column: true, ..self }
     }
 
+    /// Whether to add indicators of gaps, as [`MeanImputer::indicators`] does.
+    pub fn indicators(self, indicators: bool) -> Self {
+        Self { indicators, ..self }
+    }
+
     /// How the column `name` is learnt, unless it keeps the mean or mode that it is `filled` with.
     fn plan(
         &self,
@@ -75,6 +83,7 @@ impl<L: Learner<Output = Mean>> IterativeImputer<L> {
         let column = cohort.covariates().column(name)?;
         let (gaps, known): (Vec<usize>, Vec<usize>) =
             (0..cohort.len()).partition(|&row| column.is_gap(row));
+        let known = without_rare_labels(cohort, &column, known);
         if (gaps.is_empty() && !self.every_column) || !can_be_learnt(cohort, &column, &known) {
             return Ok(None);
         }
@@ -106,11 +115,12 @@ impl<L: Learner<Output = Mean>> Learner for IterativeImputer<L> {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<IterativeImputation> {
         require((1..=MAX_ROUNDS).contains(&self.rounds), "rounds", "from 1 to 100", self.rounds)?;
-        let start = MeanImputer::new().fit(cohort, cx)?;
+        let start = MeanImputer::new().indicators(self.indicators).fit(cohort, cx)?;
         let mut filled = start.predict(cohort.covariates())?;
-        let names = filled.names();
+        let names: Vec<&String> =
+            filled.names().iter().filter(|name| cohort.covariates().has(name)).collect();
         let plan = |at: usize, _: &Context| {
-            self.plan(cohort, &filled, &names[at], &cx.child("plan").child(&names[at]))
+            self.plan(cohort, &filled, names[at], &cx.child("plan").child(names[at]))
         };
         let plans = in_parallel("planning", names.len(), &cx.silent(), plan)?;
         let mut plans: Vec<Plan> = plans.into_iter().flatten().collect();
@@ -138,10 +148,21 @@ struct Plan {
     predictors: Names,
 }
 
+/// The `rows` whose label may be imputed, and so be named in the model.
+fn without_rare_labels(cohort: &Cohort, column: &Column, mut rows: Vec<usize>) -> Vec<usize> {
+    if let Column::Categorical(labels) = column {
+        let common = common_levels(labels, cohort);
+        rows.retain(|&row| labels.code(row).is_some_and(|code| common[code]));
+    }
+    rows
+}
+
 fn can_be_learnt(cohort: &Cohort, column: &Column, known: &[usize]) -> bool {
     let varies = match column {
-        Column::Numeric(values) => known.iter().any(|&row| values[row] != values[known[0]]),
-        Column::Categorical(labels) => labels.present().len() > 1,
+        Column::Numeric(values) => known.iter().any(|&row| differ(values[row], values[known[0]])),
+        Column::Categorical(labels) => {
+            known.iter().any(|&row| labels.code(row) != labels.code(known[0]))
+        }
     };
     varies && cohort.subset(known).patients().1 >= MIN_PATIENTS
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use hte_core::{
-    Cohort, Context, Error, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result,
-    Saved, gather, require,
+    AnyModel, Cohort, Context, Error, Frame, Learner, Load, Loader, Mean, Model, Names,
+    PatientRows, Result, Saved, gather, require,
 };
 use hte_solve::Moments;
 use hte_solve::neighbours::{Axis, Metric, Neighbour, Neighbours};
@@ -26,7 +26,7 @@ impl Knn {
     /// seeded sample is taken, with a note.
     pub const MOST_DONORS: usize = 50_000;
 
-    /// With k the square root of the number of training rows.
+    /// With k the rows of as many patients as the square root of their number.
     pub fn new() -> Self {
         Self::default()
     }
@@ -39,15 +39,16 @@ impl Knn {
 
 impl Learner for Knn {
     type Output = Mean;
-    type Model = KnnModel;
+    type Model = AnyModel<Mean>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<KnnModel> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         if cohort.len() > Self::MOST_DONORS {
             cx.note(format!("k-nearest neighbours keeps a sample of {} rows", Self::MOST_DONORS));
             let kept = cx.child("donors").sample(cohort.len(), Self::MOST_DONORS);
             return self.fit(&cohort.subset(&kept), cx);
         }
-        let (rows, k) = (cohort.len(), self.k.unwrap_or(cohort.len().isqrt()));
+        let (rows, patients) = (cohort.len(), cohort.patients().1.max(1));
+        let k = self.k.unwrap_or(patients.isqrt() * rows / patients);
         require(k > 0, "the number of neighbours", "at least 1", k)?;
         let mut axes = vec![];
         for name in cohort.covariates().names() {
@@ -59,13 +60,13 @@ impl Learner for Knn {
             }
         }
         let weights = (0..rows).map(|row| cohort.weight(row)).collect();
-        KnnModel::new(Donors { k, axes, y: cohort.y().to_vec(), weights })
+        Ok(Arc::new(KnnModel::new(Donors { k, axes, y: cohort.y().to_vec(), weights })?))
     }
 }
 
 /// A fitted [`Knn`].
 #[derive(Debug, Clone)]
-pub struct KnnModel {
+pub(crate) struct KnnModel {
     donors: Donors,
     search: Neighbours,
 }
@@ -127,8 +128,9 @@ impl Model for KnnModel {
     fn save(&self, rows: PatientRows) -> Result<Saved> {
         match rows {
             PatientRows::Keep => Saved::new(Self::KIND, &self.donors),
-            PatientRows::Omit => Err(Error::data(
-                "a k-nearest neighbours model consists of the training patients' rows, so it is \
+            PatientRows::Omit => Err(Error::setting(
+                "a k-nearest neighbours model",
+                "consists of the training patients' rows, so it is \
                  saved only with `PatientRows::Keep` (`--keep-rows`)",
             )),
         }

@@ -6,6 +6,8 @@ mod svm;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use knn::{Knn, KnnModel};
-pub use network::{Network, NetworkModel};
+pub use knn::Knn;
+pub(crate) use knn::KnnModel;
+pub use network::Network;
+pub(crate) use network::NetworkModel;
 pub use svm::Svm;

@@ -1,8 +1,10 @@
 //! The average of several small neural networks.
 
+use std::sync::Arc;
+
 use hte_core::{
-    Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
-    require,
+    AnyModel, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows,
+    Result, Saved, require,
 };
 use hte_solve::{Family, Perceptron, PerceptronFit};
 use ndarray::Array1;
@@ -57,27 +59,22 @@ impl Network {
 
 impl Learner for Network {
     type Output = Mean;
-    type Model = NetworkModel;
+    type Model = AnyModel<Mean>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<NetworkModel> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let count = self.networks;
         require((1..=1000).contains(&count), "the number of networks", "from 1 to 1,000", count)?;
         let x = design(cohort)?;
-        Ok(NetworkModel {
-            family: family_of(cohort),
-            columns: cohort.covariates().names().to_vec(),
-            networks: self.perceptron.fit(
-                &problem(x.view(), cohort),
-                count,
-                &cx.child("starts"),
-            )?,
-        })
+        let networks =
+            self.perceptron.fit(&problem(x.view(), cohort), count, &cx.child("starts"))?;
+        let columns = cohort.covariates().names().to_vec();
+        Ok(Arc::new(NetworkModel { family: family_of(cohort), columns, networks }))
     }
 }
 
 /// A fitted [`Network`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct NetworkModel {
+pub(crate) struct NetworkModel {
     family: Family,
     columns: Names,
     networks: Vec<PerceptronFit>,

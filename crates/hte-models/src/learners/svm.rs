@@ -49,7 +49,7 @@ impl Learner for Svm {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<LinearModel> {
         if !cohort.outcome().binary {
-            return Err(Error::data("a support vector machine needs a binary outcome"));
+            return Err(Error::Mismatch("a support vector machine needs a binary outcome".into()));
         }
         let margin = Margin(*self).fit(cohort, cx)?.predictor;
         let margins = match cohort.units().1 {

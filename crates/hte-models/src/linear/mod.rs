@@ -10,13 +10,13 @@ mod tests;
 use hte_core::{
     Cohort, Frame, Learner, Linear, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
 };
-use hte_data::{Encode, MeanImputer, Standardise};
+use hte_data::{Prepare, Standardise};
 use hte_solve::{Family, Problem};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+pub use penalised::Penalised;
 pub(crate) use penalised::tuned_lasso;
-pub use penalised::{Penalised, Sparing};
 pub use regression::{Regression, RegressionModel};
 pub use steady::SteadyRegression;
 
@@ -71,7 +71,14 @@ pub(crate) fn family_of(cohort: &Cohort) -> Family {
 
 /// The step from raw covariates to complete, numeric and standardised ones.
 pub(crate) fn standardised() -> impl Learner<Output = Frame> {
-    MeanImputer::new().then(Encode).then(Standardise)
+    Prepare.then(Standardise)
+}
+
+/// The patients with the rarer value of a binary outcome, or half of all for a continuous one.
+pub(crate) fn effective_events(cohort: &Cohort) -> f64 {
+    let rows = cohort.len() as f64;
+    let events = if cohort.outcome().binary { cohort.y().iter().sum() } else { rows / 2. };
+    f64::min(events, rows - events) * cohort.patients().1 as f64 / rows.max(1.)
 }
 
 /// The linear predictor of `mean`. Risks are kept 0.0001 from 0 and 1, so that it is finite.

@@ -12,22 +12,41 @@ use super::{LinearModel, design, family_of, grid, problem};
 /// It is a path of penalties: tune it with [`Tuned`](hte_resample::Tuned), or fix λ with
 /// [`at`](Tunable::at). The penalty is on the columns as given, so standardise them first.
 #[derive(Debug, Clone, Default)]
-pub struct Penalised(pub ElasticNet);
+pub struct Penalised {
+    net: ElasticNet,
+    unpenalised: Names,
+}
 
 impl Penalised {
+    /// With any penalty, such as a mix of the lasso's and ridge's.
+    pub fn new(net: ElasticNet) -> Self {
+        Self { net, unpenalised: vec![] }
+    }
+
     /// With the penalty λ Σ |β|, which sets weights to exactly zero.
     pub fn lasso() -> Self {
-        Self(ElasticNet::lasso())
+        Self::new(ElasticNet::lasso())
     }
 
     /// With the penalty λ Σ β² / 2.
     pub fn ridge() -> Self {
-        Self(ElasticNet::ridge())
+        Self::new(ElasticNet::ridge())
     }
 
     /// Leaves these columns unpenalised, where a cohort has them, in place of any penalty factors.
-    pub fn sparing<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Sparing {
-        Sparing { net: self.0, spared: distinct_names(columns) }
+    pub fn unpenalised<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Self {
+        Self { unpenalised: distinct_names(columns), ..self }
+    }
+
+    /// The penalty on the covariates of `cohort`.
+    fn net(&self, cohort: &Cohort) -> ElasticNet {
+        if self.unpenalised.is_empty() {
+            return self.net.clone();
+        }
+        let factor = |name| f64::from(!self.unpenalised.contains(name));
+        self.net
+            .clone()
+            .penalty_factors(Vec::from_iter(cohort.covariates().names().iter().map(factor)))
     }
 }
 
@@ -44,47 +63,18 @@ impl Tunable for Penalised {
 
     fn grid(&self, cohort: &Cohort) -> Result<Vec<f64>> {
         let x = design(cohort)?;
-        grid::wide(&self.0, &problem(x.view(), cohort), x.nrows(), x.ncols())
+        grid::wide(&self.net(cohort), &problem(x.view(), cohort), x.nrows(), x.ncols())
     }
 
     fn fit_grid(&self, cohort: &Cohort, grid: &[f64], _: &Context) -> Result<Vec<LinearModel>> {
         let (names, family) = (cohort.covariates().names(), family_of(cohort));
         let x = design(cohort)?;
-        let path = self.0.path(&problem(x.view(), cohort), grid)?.into_iter();
+        let path = self.net(cohort).path(&problem(x.view(), cohort), grid)?.into_iter();
         Ok(path
             .map(|fit| LinearModel {
                 family,
                 predictor: Linear::over(names, fit.intercept, &fit.weights),
             })
             .collect())
-    }
-}
-
-/// A [`Penalised`] regression with some columns unpenalised, from [`Penalised::sparing`].
-#[derive(Debug, Clone)]
-pub struct Sparing {
-    net: ElasticNet,
-    spared: Names,
-}
-
-impl Sparing {
-    fn on(&self, cohort: &Cohort) -> Penalised {
-        let names = cohort.covariates().names().iter();
-        let factors: Vec<f64> = names.map(|name| (!self.spared.contains(name)).into()).collect();
-        Penalised(self.net.clone().penalty_factors(factors))
-    }
-}
-
-impl Tunable for Sparing {
-    type Setting = f64;
-    type Output = Mean;
-    type Model = LinearModel;
-
-    fn grid(&self, cohort: &Cohort) -> Result<Vec<f64>> {
-        self.on(cohort).grid(cohort)
-    }
-
-    fn fit_grid(&self, cohort: &Cohort, grid: &[f64], cx: &Context) -> Result<Vec<LinearModel>> {
-        self.on(cohort).fit_grid(cohort, grid, cx)
     }
 }

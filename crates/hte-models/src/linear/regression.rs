@@ -3,7 +3,7 @@
 use hte_core::{
     Cohort, Context, Error, Estimate, Learner, Linear, Mean, Result, Wrapper, gather, list,
 };
-use hte_solve::{Firth, RegressError, regress};
+use hte_solve::{Coefficients, Firth, Problem, RegressError, regress};
 
 use super::{LinearModel, design, family_of, problem};
 
@@ -45,6 +45,33 @@ impl Regression {
     pub fn firth(self, firth: Firth) -> Self {
         Self { firth }
     }
+
+    /// Fits `problem`, and tells of separated and aliased columns by their `names`.
+    fn regress(
+        &self,
+        problem: &Problem,
+        names: &[String],
+        cx: &Context,
+    ) -> Result<hte_solve::Regression> {
+        let separation = |columns: &[usize]| match columns {
+            [] => "the outcome has one value".to_owned(),
+            _ => format!("the outcome is separated by {}", list(gather(names, columns))),
+        };
+        let fit = regress(problem, self.firth).map_err(|error| match error {
+            RegressError::Separated(columns) => {
+                Error::NoConvergence(format!("the logistic fit diverges: {}", separation(&columns)))
+            }
+            other => other.into(),
+        })?;
+        if fit.firth && self.firth == Firth::IfSeparated {
+            cx.note(format!("Firth's correction was used, because {}", separation(&fit.separated)));
+        }
+        if !fit.aliased.is_empty() {
+            let aliased = list(gather(names, &fit.aliased));
+            cx.note(format!("left out, because other columns determine them: {aliased}"));
+        }
+        Ok(fit)
+    }
 }
 
 impl Learner for Regression {
@@ -54,49 +81,33 @@ impl Learner for Regression {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<RegressionModel> {
         let (names, x) = (cohort.covariates().names(), design(cohort)?);
         let problem = problem(x.view(), cohort);
-        let separation = |columns: &[usize]| match columns {
-            [] => "the outcome has one value".to_owned(),
-            _ => format!("the outcome is separated by {}", list(gather(names, columns))),
-        };
-        let fit = regress(&problem, self.firth).map_err(|error| match error {
-            RegressError::Separated(columns) => {
-                Error::data(format!("the logistic fit diverges: {}", separation(&columns)))
-            }
-            RegressError::Invalid(error) => error,
-        })?;
-        if fit.firth && self.firth == Firth::IfSeparated {
-            cx.note(format!("Firth's correction was used, because {}", separation(&fit.separated)));
-        }
-        if !fit.aliased.is_empty() {
-            cx.note(format!(
-                "left out, because other columns determine them: {}",
-                list(gather(names, &fit.aliased))
-            ));
-        }
+        let fit = self.regress(&problem, names, cx)?;
+
+        // Weights and repeated rows make the model's own standard errors wrong.
         let (units, count) = cohort.units();
         let clusters = (count < cohort.len()).then_some(&units[..]);
         let robust = clusters.is_some() || cohort.weights().is_some();
         let covariance =
             if robust { fit.sandwich(&problem, clusters).ok() } else { Some(fit.covariance) };
-        let hte_solve::Coefficients { intercept, weights } = fit.coefficients;
-        let estimate = |at: usize, value: f64| match &covariance {
-            _ if at > 0 && fit.aliased.contains(&(at - 1)) => {
-                Estimate::undefined("other columns determine this one")
-            }
+
+        let Coefficients { intercept, weights } = fit.coefficients;
+        let wald = |at: usize, value: f64| match &covariance {
             Some(covariance) => Estimate::normal(value, covariance[[at, at]].sqrt()).tested(),
             None => Estimate::point(value).without_interval("there are too few patients"),
         };
-        let terms = std::iter::once(("intercept".to_owned(), intercept))
-            .chain(names.iter().cloned().zip(weights.clone()));
+        let mut coefficients = vec![("intercept".to_owned(), wald(0, intercept))];
+        for (column, name) in names.iter().enumerate() {
+            let estimate = match fit.aliased.contains(&column) {
+                true => Estimate::undefined("other columns determine this one"),
+                false => wald(column + 1, weights[column]),
+            };
+            coefficients.push((name.clone(), estimate));
+        }
+
+        let predictor = Linear::over(names, intercept, &weights);
         Ok(RegressionModel {
-            coefficients: terms
-                .enumerate()
-                .map(|(at, (name, value))| (name, estimate(at, value)))
-                .collect(),
-            model: LinearModel {
-                family: family_of(cohort),
-                predictor: Linear::over(names, intercept, &weights),
-            },
+            model: LinearModel { family: family_of(cohort), predictor },
+            coefficients,
         })
     }
 }

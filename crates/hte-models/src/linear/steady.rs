@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use hte_core::{AnyModel, Chain, Cohort, Context, Learner, Mean, Model, Names, Result, fit_step};
-use hte_data::{Encode, MeanImputer, NaturalSplines, Standardise};
+use hte_data::{NaturalSplines, Standardise};
 use hte_resample::Tunable;
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{ElasticNet, is_continuous};
 
-use super::{LinearModel, Penalised, tuned_lasso};
+use super::{LinearModel, Penalised, effective_events, standardised, tuned_lasso};
 
 /// From this many events per column, shrinking would cost more in bias than it gains in variance.
 const PLENTY: f64 = 15.;
 
 /// A logistic or linear regression that needs no settings, and stays stable with many columns.
 ///
-/// Gaps are filled with the mean or mode and marked by an indicator, and categories are encoded.
+/// It takes raw covariates, as [`Prepare`](hte_data::Prepare) does.
 /// With 15 events per column the fit is all but unpenalised, since shrinkage would leave
 /// confounding behind. With fewer it is a cross-validated lasso. A column whose residuals clearly
 /// curve gets a spline. It raises no notes.
@@ -28,15 +28,14 @@ impl Learner for SteadyRegression {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
         let cx = &cx.aside();
-        let prepare = MeanImputer::new().indicators(true).then(Encode).then(Standardise);
-        let (step, prepared) = fit_step(&prepare, cohort, cx)?;
+        let (step, prepared) = fit_step(&standardised(), cohort, cx)?;
         let straight = Shrunk.fit(&prepared, cx)?;
         let curved = curved_columns(&prepared, &straight.predict(prepared.covariates())?)?;
         if curved.is_empty() {
             return Ok(Arc::new(Chain(step, straight)));
         }
-        let bent = NaturalSplines::new(4).columns(curved).then(Standardise).then(Shrunk);
-        Ok(Arc::new(Chain(step, bent.fit(&prepared, cx)?)))
+        let spline = NaturalSplines::new(4).columns(curved).then(Standardise).then(Shrunk);
+        Ok(Arc::new(Chain(step, spline.fit(&prepared, cx)?)))
     }
 }
 
@@ -49,8 +48,7 @@ impl Learner for Shrunk {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<LinearModel> {
         let (rows, covariates) = (cohort.len() as f64, cohort.covariates());
-        let events: f64 = if cohort.outcome().binary { cohort.y().iter().sum() } else { rows / 2. };
-        let events = events.min(rows - events);
+        let events = effective_events(cohort);
         if events >= PLENTY * covariates.names().len() as f64 {
             // A prior with a standard deviation of 1 per standard deviation, or per unit of an
             // indicator however rare, keeps a separated level finite.
@@ -60,7 +58,7 @@ impl Learner for Shrunk {
                 Ok(if is_continuous(&values) { 1. } else { step * step })
             };
             let factors: Vec<f64> = covariates.names().iter().map(factor).collect::<Result<_>>()?;
-            return Penalised(ElasticNet::ridge().penalty_factors(factors))
+            return Penalised::new(ElasticNet::ridge().penalty_factors(factors))
                 .at(1. / rows)
                 .fit(cohort, cx);
         }
@@ -91,11 +89,11 @@ fn curved_columns(cohort: &Cohort, fitted: &[f64]) -> Result<Names> {
         if spline.dimension() < 2 {
             continue;
         }
-        let bend: Vec<f64> = x.iter().map(|&x| spline.value(1, x)).collect();
-        let (centre, level) = (mean(&|r| x[r]), mean(&|r| bend[r]));
-        let slope = mean(&|r| (x[r] - centre) * bend[r]) / mean(&|r| (x[r] - centre).powi(2));
+        let curve: Vec<f64> = x.iter().map(|&x| spline.value(1, x)).collect();
+        let (centre, level) = (mean(&|r| x[r]), mean(&|r| curve[r]));
+        let slope = mean(&|r| (x[r] - centre) * curve[r]) / mean(&|r| (x[r] - centre).powi(2));
         let score = |r: usize| {
-            let beyond_a_line = bend[r] - level - slope * (x[r] - centre);
+            let beyond_a_line = curve[r] - level - slope * (x[r] - centre);
             cohort.weight(r) * (cohort.y()[r] - fitted[r]) * beyond_a_line
         };
         let (sum, squares) = rows.clone().map(score).fold((0., 0.), |(s, q), u| (s + u, q + u * u));

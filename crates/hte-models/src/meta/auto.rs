@@ -15,7 +15,7 @@ use super::{Blend, Nuisance};
 use crate::linear::standardised;
 
 /// An average of [R-learners](super::RLearner), from a constant effect to a forest, weighted by their
-/// held-out R-loss. It takes raw covariates, needs no settings, and falls back to a constant effect
+/// held-out R-loss. It takes raw covariates, uses their gaps, needs no settings, and falls back to a constant effect
 /// where there is nothing to find.
 #[derive(Clone, Default)]
 pub struct Auto {
@@ -25,6 +25,7 @@ pub struct Auto {
 
 /// How one candidate of [`Auto`] fared.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct CandidateScore {
     /// Its name.
     pub name: String,
@@ -82,17 +83,20 @@ impl Learner for Auto {
         let (prognosis, cohort, means) = self.nuisance.with_prognosis(&cohort, cx)?;
         let (residuals, cx) = (Residuals::new(&cohort, &means)?, &cx.aside().silent());
         let candidates = built_in(&cohort, &self.candidates)?;
+
         // One seed gives all candidates the same folds.
-        let trials = in_parallel("candidates", candidates.len(), cx, |at, _| {
-            candidates[at].trial(&residuals, self.nuisance.split, cx)
+        let fits = in_parallel("candidates", candidates.len(), cx, |at, _| {
+            candidates[at].cross_fit(&residuals, self.nuisance.split, cx)
         })?;
-        let gains = residuals.gains(trials.iter().map(|trial| &trial.held_out[..]))?;
+        let gains = residuals.gains(fits.iter().map(|fit| &fit.held_out[..]))?;
         let weights = weights(candidates.iter().map(|candidate| candidate.prior), &gains);
+
         let kept: Vec<usize> = (0..candidates.len()).filter(|&at| weights[at] > 0.).collect();
         let parts = in_parallel("final fits", kept.len(), cx, |at, cx| {
             let at = kept[at];
-            Ok(((weights[at], candidates[at].scale), (trials[at].finish)(cx)?))
+            Ok(((weights[at], candidates[at].scale), (fits[at].refit)(cx)?))
         })?;
+
         let score = |(at, candidate): (usize, &Candidate)| CandidateScore {
             name: candidate.name.clone(),
             scale: candidate.scale,

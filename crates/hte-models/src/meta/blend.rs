@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::nuisance::PROGNOSIS;
 use crate::CausalForestModel;
+use crate::effect::possible_benefits;
 
 /// A weighted sum of models of the benefit.
 ///
 /// A part on the relative scale predicts, to first order, a log odds ratio. It is multiplied by
 /// m(1 − m), where m is the patient's risk, which [`WithPrognosis`](super::WithPrognosis) supplies.
 #[derive(Clone)]
-pub struct Blend {
+pub(crate) struct Blend {
     state: State,
     models: Vec<AnyModel<Mean>>,
 }
@@ -71,10 +72,7 @@ impl Model for Blend {
             let part = as_benefits(&model.predict(covariates)?, scale, covariates)?;
             benefits.iter_mut().zip(part).for_each(|(sum, benefit)| *sum += weight * benefit);
         }
-        if self.state.binary {
-            benefits.iter_mut().for_each(|benefit| *benefit = benefit.clamp(-1., 1.));
-        }
-        Ok(Benefit(benefits))
+        Ok(possible_benefits(benefits, self.state.binary))
     }
 
     fn columns(&self) -> Names {

@@ -16,6 +16,9 @@ use super::pseudo_outcome::residual_on_residual;
 use super::weighing::gains;
 use crate::{CausalForest, Penalised, SparseRegression};
 
+/// When candidates are compared, no row's variance counts as under this share of the mean.
+const VARIANCE_FLOOR: f64 = 0.1;
+
 #[derive(Clone)]
 pub(super) struct Candidate {
     pub name: String,
@@ -31,13 +34,13 @@ enum Method {
     Forest,
 }
 
-/// A candidate's held-out benefits, and the way to its model of all rows.
-pub(super) struct Trial<'a> {
+/// A candidate's held-out benefits, and a function that fits it on all rows.
+pub(super) struct CrossFitted<'a> {
     pub held_out: Vec<f64>,
-    pub finish: Finish<'a>,
+    pub refit: Refit<'a>,
 }
 
-type Finish<'a> = Box<dyn Fn(&Context) -> Result<AnyModel<Mean>> + Send + Sync + 'a>;
+type Refit<'a> = Box<dyn Fn(&Context) -> Result<AnyModel<Mean>> + Send + Sync + 'a>;
 
 /// The built-in candidates, with a user's `own` among them.
 pub(super) fn built_in(cohort: &Cohort, own: &[Candidate]) -> Result<Vec<Candidate>> {
@@ -73,7 +76,7 @@ pub(super) fn built_in(cohort: &Cohort, own: &[Candidate]) -> Result<Vec<Candida
 /// outcome in at least one arm, so it is likelier to be among them.
 fn prognostic(cohort: &Cohort) -> Result<Names> {
     let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |outcome| outcome.sd);
-    let lasso = Penalised::lasso().at(1.8 * spread / (cohort.len() as f64).sqrt());
+    let lasso = Penalised::lasso().at(1.8 * spread / (cohort.patients().1 as f64).sqrt());
     let measured = cohort.with_covariates(cohort.covariates().without(&[PROGNOSIS])?)?;
     Ok(lasso.fit(&measured, &Context::default())?.columns())
 }
@@ -93,14 +96,14 @@ impl Candidate {
     }
 
     /// Predicts every row without having seen it: across the folds of `split`, or out of bag.
-    pub(super) fn trial<'a>(
+    pub(super) fn cross_fit<'a>(
         &'a self,
         on: &'a Residuals,
         split: Split,
         cx: &Context,
-    ) -> Result<Trial<'a>> {
-        let (cohort, scores) = (on.cohort, on.scores(self.scale).1);
-        let (effects, finish): (_, Finish) = match &self.method {
+    ) -> Result<CrossFitted<'a>> {
+        let (cohort, scores) = (on.cohort, on.scores(self.scale));
+        let (effects, refit): (_, Refit) = match &self.method {
             Method::Regression(learner) => {
                 let effects = cross_fit(learner, scores, split, cx)?.predictions.0;
                 (effects, Box::new(move |cx| learner.fit(scores, cx)))
@@ -108,13 +111,13 @@ impl Candidate {
             Method::Forest => {
                 let forest = CausalForest::new()
                     .trees(200)
-                    .smallest_arm((tree_sample(cohort.len()) / 300).max(10));
+                    .smallest_arm((tree_sample(cohort.patients().1) / 300).max(10));
                 let (forest, out_of_bag) = forest.fit_centred(cohort, on.means, cx)?;
                 let forest: AnyModel<Mean> = Arc::new(ForestPart(forest));
                 (out_of_bag.0, Box::new(move |_| Ok(forest.clone())))
             }
         };
-        Ok(Trial { held_out: as_benefits(&effects, self.scale, cohort.covariates())?, finish })
+        Ok(CrossFitted { held_out: as_benefits(&effects, self.scale, cohort.covariates())?, refit })
     }
 }
 
@@ -128,22 +131,25 @@ pub(super) struct Residuals<'a> {
 
 impl<'a> Residuals<'a> {
     pub(super) fn new(cohort: &'a Cohort, means: &'a [f64]) -> Result<Self> {
-        let on = |scale| residual_on_residual(cohort, means, scale);
+        let on =
+            |scale| residual_on_residual(cohort, means, &multipliers(scale, cohort.covariates())?);
         let relative = cohort.outcome().binary.then(|| on(Relative)).transpose()?;
         Ok(Self { cohort, means, absolute: on(Absolute)?, relative })
     }
 
-    /// The scores on `scale` if the outcome has it, with the scale that they are on.
-    fn scores(&self, scale: Scale) -> (Scale, &Cohort) {
-        match (scale, &self.relative) {
-            (Relative, Some(scores)) => (Relative, scores),
-            _ => (Absolute, &self.absolute),
-        }
+    /// The scores on `scale` if the outcome has it, and else on the absolute scale.
+    fn scores(&self, scale: Scale) -> &Cohort {
+        self.relative.as_ref().filter(|_| scale == Relative).unwrap_or(&self.absolute)
     }
 
-    /// The [`gains`] of each set of `benefits`, on the scale that weighs rows by their information.
+    /// The [`gains`] of each set of `benefits`, with rows weighted by the inverse of their variance.
     pub(super) fn gains<'b>(&self, benefits: impl Iterator<Item = &'b [f64]>) -> Result<Vec<f64>> {
-        let (scale, scores) = self.scores(Relative);
-        Ok(gains(scores, &multipliers(scale, self.cohort.covariates())?, benefits))
+        let scale = if self.relative.is_some() { Relative } else { Absolute };
+        let mut variances = multipliers(scale, self.cohort.covariates())?;
+        // Without a floor, one event in a patient whose risk was thought tiny would decide.
+        let floor = VARIANCE_FLOOR * self.cohort.mean(&variances);
+        variances.iter_mut().for_each(|variance| *variance = variance.max(floor));
+        let scores = residual_on_residual(self.cohort, self.means, &variances)?;
+        Ok(gains(&scores, &variances, benefits))
     }
 }

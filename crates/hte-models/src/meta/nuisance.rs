@@ -108,7 +108,7 @@ impl Nuisance {
 /// A fitted step that adds an outcome model's prediction as the column `(prognosis)`: log odds for a
 /// binary outcome.
 #[derive(Clone)]
-pub struct WithPrognosis {
+pub(crate) struct WithPrognosis {
     family: Family,
     model: AnyModel<Mean>,
 }

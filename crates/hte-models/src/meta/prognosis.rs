@@ -8,11 +8,12 @@ use hte_core::{
 };
 use hte_solve::sparse_sum::Terms;
 
-use crate::linear::{standardised, tuned_lasso};
-use crate::{Boosting, BoostingModel, LinearModel, SparseModel, SparseRegression};
+use crate::linear::{effective_events, standardised, tuned_lasso};
+use crate::sparse::SparseModel;
+use crate::{Boosting, BoostingModel, LinearModel, SparseRegression};
 
-/// Below so many patients there is nothing to cross-validate, and the model is the mean.
-const FEWEST_PATIENTS: usize = 20;
+/// Below so many independent units there is nothing to cross-validate, and the model is the mean.
+const FEWEST_UNITS: usize = 20;
 /// With fewer events, a handful in one corner could pass for a curve.
 const FEWEST_EVENTS: f64 = 250.;
 
@@ -23,7 +24,7 @@ pub struct Prognosis;
 
 /// A linear model with a few curves and boosted trees added to its predictor.
 #[derive(Debug, Clone)]
-pub struct BoostedLinear {
+pub(crate) struct BoostedLinear {
     linear: LinearModel,
     shapes: SparseModel,
     trees: BoostingModel,
@@ -35,27 +36,27 @@ impl Learner for Prognosis {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
         if cohort.is_empty() {
-            return Err(Error::data("there are no rows"));
+            return Err(Error::TooFew("there are no rows".into()));
         }
-        if cohort.units().1 < FEWEST_PATIENTS || cohort.y().iter().all(|&y| y == cohort.y()[0]) {
+        if cohort.units().1 < FEWEST_UNITS || cohort.y().iter().all(|&y| y == cohort.y()[0]) {
             return Ok(Arc::new(LinearModel::constant(cohort.mean(cohort.y()))));
         }
         let cx = &cx.aside().silent();
         let (step, cohort) = fit_step(&standardised(), cohort, cx)?;
         let linear = tuned_lasso(&cohort, 5, cx)?;
         let mut offset = linear.predictor.evaluate(cohort.covariates())?;
-        let shapes = bend(&cohort, &linear, &offset, cx)?;
+        let shapes = fit_shapes(&cohort, &linear, &offset, cx)?;
         offset
             .iter_mut()
             .zip(shapes.predict(cohort.covariates())?.iter())
-            .for_each(|(offset, bend)| *offset += bend);
+            .for_each(|(offset, shape)| *offset += shape);
         let trees = boosting().fit_from(&cohort, &offset, cx)?;
         Ok(Arc::new(Chain(step, BoostedLinear { linear, shapes, trees })))
     }
 }
 
 /// One Newton step from the `linear` model, whose `predictor` is given, over a few curves and products.
-fn bend(
+fn fit_shapes(
     cohort: &Cohort,
     linear: &LinearModel,
     predictor: &[f64],
@@ -71,9 +72,9 @@ fn bend(
     };
     let (residuals, weights): (Vec<f64>, Vec<f64>) =
         predictor.iter().enumerate().map(working).unzip();
-    let enough = !binary || cohort.len() as f64 * rate.min(1. - rate) >= FEWEST_EVENTS;
+    let enough = !binary || effective_events(cohort) >= FEWEST_EVENTS;
     let shapes = SparseRegression::new(if enough { Terms::FewShapes } else { Terms::Constant });
-    shapes.favouring(linear.columns()).fit(
+    shapes.favouring(linear.columns()).fit_sum(
         &cohort.with_outcome(Outcome::continuous("residual"), residuals)?.with_weights(weights)?,
         cx,
     )

@@ -20,10 +20,14 @@ fn scored(cohort: &Cohort, scores: Vec<f64>, weights: Vec<f64>) -> Result<Cohort
 
 /// The weighted regression whose squared error is the R-loss: (y − m) / (t − e) with weights (t − e)².
 ///
-/// On the relative scale the score is divided by m(1 − m) and the weight multiplied by it.
-pub(super) fn residual_on_residual(cohort: &Cohort, means: &[f64], scale: Scale) -> Result<Cohort> {
-    let (treated, e, multipliers) =
-        (cohort.treated()?, cohort.propensity()?, multipliers(scale, cohort.covariates())?);
+/// Each score is divided by its row's multiplier and the weight multiplied by it. On the relative
+/// scale that is m(1 − m).
+pub(super) fn residual_on_residual(
+    cohort: &Cohort,
+    means: &[f64],
+    multipliers: &[f64],
+) -> Result<Cohort> {
+    let (treated, e) = (cohort.treated()?, cohort.propensity()?);
     let row = |row: usize| {
         let excess = f64::from(treated[row]) - e[row];
         let score =
@@ -52,13 +56,13 @@ impl RLearner {
     /// The model with shrunk main effects and sparse interactions: on the relative scale, the
     /// effect is a sum of a few lines, averaged over which they are.
     pub fn sparse_interactions() -> Self {
-        Self::new(SparseRegression::new(Terms::FewLines)).relative()
+        Self::new(SparseRegression::new(Terms::FewLines)).relative(true)
     }
 
-    /// For a binary outcome, models the log odds ratio, with baseline risk as one more covariate.
-    /// A constant then gives more benefit to patients at higher risk.
-    pub fn relative(self) -> Self {
-        Self { relative: true, ..self }
+    /// Whether to model the log odds ratio of a binary outcome, with baseline risk as one more
+    /// covariate. A constant then gives more benefit to patients at higher risk.
+    pub fn relative(self, relative: bool) -> Self {
+        Self { relative, ..self }
     }
 
     /// Replaces the outcome and propensity models.
@@ -74,7 +78,8 @@ impl Learner for RLearner {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let fit = |cohort: &Cohort, means: &Mean, scale| {
-            let scores = residual_on_residual(cohort, means, scale)?;
+            let scores =
+                residual_on_residual(cohort, means, &multipliers(scale, cohort.covariates())?)?;
             self.effect
                 .fit(&scores, &cx.child("effect"))
                 .map(|model| Blend::alone(cohort, scale, model))
@@ -109,13 +114,14 @@ impl DrLearner {
 
 impl Learner for DrLearner {
     type Output = Benefit;
-    type Model = Blend;
+    type Model = AnyModel<Benefit>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Blend> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let scores = self.nuisance.arm_means(&cohort, cx)?.scores(&cohort)?;
         let scores = cohort.with_outcome(Outcome::continuous("benefit"), scores.0)?;
-        Ok(Blend::alone(&cohort, Scale::Absolute, self.effect.fit(&scores, &cx.child("effect"))?))
+        let model = self.effect.fit(&scores, &cx.child("effect"))?;
+        Ok(Arc::new(Blend::alone(&cohort, Scale::Absolute, model)))
     }
 }
 
@@ -132,18 +138,13 @@ impl AugmentedTian {
     pub fn new() -> Self {
         Self::default()
     }
-
-    /// Replaces the outcome and propensity models.
-    pub fn nuisance(self, nuisance: Nuisance) -> Self {
-        Self { nuisance }
-    }
 }
 
 impl Learner for AugmentedTian {
     type Output = Benefit;
-    type Model = Blend;
+    type Model = AnyModel<Benefit>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Blend> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.nuisance.adjusted(cohort, cx)?;
         let (treated, means) = (cohort.treated()?, self.nuisance.means(&cohort, cx)?);
         let twice = |row: usize| cohort.outcome().sign() * if treated[row] { 2. } else { -2. };
@@ -151,6 +152,6 @@ impl Learner for AugmentedTian {
             (0..cohort.len()).map(|row| twice(row) * (cohort.y()[row] - means[row])).collect();
         let scores = scored(&cohort, scores, cohort.allocation_weights()?)?;
         let lasso = tuned_lasso(&scores, 10, &cx.child("effect"))?;
-        Ok(Blend::alone(&cohort, Scale::Absolute, Arc::new(lasso)))
+        Ok(Arc::new(Blend::alone(&cohort, Scale::Absolute, Arc::new(lasso))))
     }
 }

@@ -27,11 +27,6 @@ impl RiskBased {
     pub fn spline(knots: usize) -> Self {
         Self { knots: Some(knots), ..Self::constant_odds_ratio() }
     }
-
-    /// Replaces the outcome and propensity models.
-    pub fn nuisance(self, nuisance: Nuisance) -> Self {
-        Self { nuisance, ..self }
-    }
 }
 
 impl Learner for RiskBased {

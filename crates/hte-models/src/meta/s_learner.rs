@@ -1,12 +1,14 @@
 //! One outcome model, with the treatment as a covariate.
 
+use std::sync::Arc;
+
 use hte_core::{
     AnyModel, Benefit, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names,
     PatientRows, Result, Saved,
 };
 
 use super::Nuisance;
-use crate::strategy::in_arm;
+use crate::treated::in_arm;
 use crate::{Strategy, TREATED};
 
 /// The S-learner: fits the outcome on the covariates and the treatment under allocation weights, and
@@ -16,7 +18,7 @@ pub struct SLearner(pub Nuisance);
 
 /// A fitted [`SLearner`].
 #[derive(Clone)]
-pub struct SModel {
+pub(crate) struct SModel {
     sign: f64,
     outcome: AnyModel<Mean>,
 }
@@ -30,14 +32,14 @@ impl SLearner {
 
 impl Learner for SLearner {
     type Output = Benefit;
-    type Model = SModel;
+    type Model = AnyModel<Benefit>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SModel> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.0.adjusted(cohort, cx)?;
         let training = cohort.with_covariates(Strategy::Model.as_treated(&cohort)?)?;
         let outcome =
             self.0.outcome.fit(&training.with_weights(cohort.allocation_weights()?)?, cx)?;
-        Ok(SModel { sign: cohort.outcome().sign(), outcome })
+        Ok(Arc::new(SModel { sign: cohort.outcome().sign(), outcome }))
     }
 }
 

@@ -1,4 +1,6 @@
-use hte_core::{AnyLearner, Benefit, Cohort, Context, Frame, Learner, Model, PatientRows, Seed};
+use hte_core::{
+    AnyLearner, Benefit, Cohort, Context, Frame, Learner, Model, PatientRows, Result, Seed,
+};
 use hte_solve::expit;
 use rand::RngExt;
 
@@ -93,4 +95,83 @@ fn a_candidate_of_ones_own_is_weighed_by_how_well_it_does() {
     let model = model.unwrap();
     let weight = |name| model.candidates().iter().find(|own| own.name == name).unwrap().weight;
     assert!(weight("right") > 0.4 && weight("wrong") < 0.01);
+}
+
+/// A trial of alternating arms, whose adverse outcome is drawn by `y(row, treated, chance)`.
+fn trial(covariates: Frame, y: impl Fn(usize, f64, f64) -> f64) -> Result<Cohort> {
+    let (rows, mut rng) = (covariates.len(), Seed(7).rng());
+    let y = (0..rows).map(|row| y(row, (row % 2) as f64, rng.random()));
+    Cohort::adverse(covariates, y)?.randomised((0..rows).map(|row| row % 2 == 1))
+}
+
+fn uniform(rows: usize, seed: u64) -> Vec<f64> {
+    let mut rng = Seed(seed).rng();
+    (0..rows).map(|_| rng.random_range(-1.0..1.)).collect()
+}
+
+#[test]
+fn a_mostly_missing_column_and_its_gap_are_both_modifiers() -> Result<()> {
+    let (x, lost) = (uniform(3000, 1), uniform(3000, 2));
+    let seen = (0..3000).map(|row| if lost[row] > -0.2 { f64::NAN } else { x[row] });
+    let seen: Vec<f64> = seen.collect();
+    let truth: Vec<f64> = seen.iter().map(|&x| if x.is_nan() { 0.3 } else { 0.4 * x }).collect();
+    let covariates = Frame::new([("x", seen), ("noise", uniform(3000, 3))])?;
+    let cohort = trial(covariates, |row, t, chance| f64::from(chance < 0.5 - t * truth[row]))?;
+    // The benefit has a standard deviation of 0.21, half of whose variance lies in the gap.
+    assert!(error(&Auto::new().boxed(), &(cohort, truth)) < 0.06);
+    Ok(())
+}
+
+#[test]
+fn one_wild_value_decides_nothing() -> Result<()> {
+    let (z, x) = (uniform(600, 1), uniform(600, 2));
+    let errors = [60., 600., 9999.].map(|first| {
+        let age = (0..600).map(|row| if row == 0 { first } else { 60. + 20. * z[row] });
+        let covariates = Frame::new([("age", age.collect()), ("x", x.clone())])?;
+        let truth: Vec<f64> = (0..600).map(|row| x[row] + z[row]).collect();
+        let cohort = trial(covariates, |row, t, chance| 2. * z[row] - t * truth[row] + chance)?;
+        Ok(error(&Auto::new().boxed(), &(cohort, truth)))
+    });
+    // The benefit has a standard deviation of 0.8.
+    assert!(
+        errors.iter().all(|error: &Result<f64>| error.as_ref().is_ok_and(|&e| e < 0.12)),
+        "{errors:?}"
+    );
+    Ok(())
+}
+
+#[test]
+fn one_surprising_event_gives_no_candidate_a_large_score() -> Result<()> {
+    let mut means = vec![0.3; 400];
+    means[0] = 1e-4;
+    let prognosis: Vec<f64> = means.iter().map(|&mean| hte_solve::logit(mean)).collect();
+    let covariates = Frame::new([(nuisance::PROGNOSIS, prognosis)])?;
+    let cohort = trial(covariates, |row, _, _| f64::from(row / 2 % 10 < 3))?;
+    // The arms have the same outcomes, so no benefit deserves a log-likelihood much above 0.
+    let gains =
+        candidates::Residuals::new(&cohort, &means)?.gains([&[0.05; 400][..]].into_iter())?;
+    assert!(gains[0] < 2., "{gains:?}");
+    Ok(())
+}
+
+#[test]
+fn a_difference_in_risk_stays_between_minus_one_and_one() -> Result<()> {
+    let x = uniform(300, 1);
+    let died = |row: usize, t: f64, _| f64::from((x[row] > 0.) == (t == 0.));
+    let cohort = trial(Frame::new([("x", x.clone())])?, died)?;
+    let learners = [
+        XLearner::new(Regression::new()).boxed(),
+        RLearner::new(Regression::new()).boxed(),
+        DrLearner::new(Regression::new()).boxed(),
+        crate::CausalForest::new().trees(20).boxed(),
+        crate::TwoModel(crate::SparseRegression::new(hte_solve::sparse_sum::Terms::FewLines))
+            .boxed(),
+    ];
+    for (at, learner) in learners.iter().enumerate() {
+        let saved = learner.fit(&cohort, &Context::default())?.save(PatientRows::Omit)?;
+        let benefits = crate::loader().load::<Benefit>(&saved)?.predict(cohort.covariates())?;
+        let largest = benefits.iter().fold(0., |largest: f64, b| largest.max(b.abs()));
+        assert!((0.9..=1.).contains(&largest), "learner {at}: {largest}");
+    }
+    Ok(())
 }

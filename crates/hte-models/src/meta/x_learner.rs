@@ -9,6 +9,7 @@ use hte_core::{
 
 use super::Nuisance;
 use crate::LinearModel;
+use crate::effect::possible_benefits;
 
 /// The X-learner: models each patient's gain over what the other arm's outcome model expects, once
 /// per arm, and averages the two by the propensity, so that the larger arm's outcome model counts
@@ -21,9 +22,11 @@ pub struct XLearner {
 
 /// A fitted [`XLearner`].
 #[derive(Clone)]
-pub struct XModel {
+pub(crate) struct XModel {
     /// The benefit as learnt from the controls, as learnt from the treated, and the propensity.
     parts: [AnyModel<Mean>; 3],
+    /// Whether benefits are differences in risk, and so between −1 and 1.
+    binary: bool,
 }
 
 impl XLearner {
@@ -55,9 +58,9 @@ impl XLearner {
 
 impl Learner for XLearner {
     type Output = Benefit;
-    type Model = XModel;
+    type Model = AnyModel<Benefit>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<XModel> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let assignment = cohort.treatment_as_outcome()?;
         let propensity: AnyModel<Mean> = if cohort.design() == Some(Design::Observational) {
             self.nuisance.propensity.fit(&assignment, &cx.child("propensity"))?
@@ -68,7 +71,10 @@ impl Learner for XLearner {
         let weighted = cohort.with_weights(cohort.allocation_weights()?)?;
         let arm = |treated: bool| self.fit_arm(&weighted, treated, &cx.nth(treated.into()));
         let (control, treated) = rayon::join(|| arm(false), || arm(true));
-        Ok(XModel { parts: [control?, treated?, propensity] })
+        Ok(Arc::new(XModel {
+            parts: [control?, treated?, propensity],
+            binary: cohort.outcome().binary,
+        }))
     }
 }
 
@@ -78,7 +84,8 @@ impl Model for XModel {
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
         let [control, treated, e] = self.parts.each_ref().map(|part| part.predict(covariates));
         let rows = control?.0.into_iter().zip(treated?.0).zip(e?.0);
-        Ok(Benefit(rows.map(|((control, treated), e)| e * control + (1. - e) * treated).collect()))
+        let benefits = rows.map(|((control, treated), e)| e * control + (1. - e) * treated);
+        Ok(possible_benefits(benefits.collect(), self.binary))
     }
 
     fn columns(&self) -> Names {
@@ -87,7 +94,7 @@ impl Model for XModel {
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
         let parts = self.parts.iter().map(|part| part.save(rows)).collect::<Result<_>>()?;
-        Ok(Saved::new(Self::KIND, &())?.with_parts(parts))
+        Ok(Saved::new(Self::KIND, &self.binary)?.with_parts(parts))
     }
 }
 
@@ -96,6 +103,8 @@ impl Load for XModel {
 
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
         let part = |index| loader.load(saved.part(index)?);
-        Ok(Self { parts: [part(0)?, part(1)?, part(2)?] })
+        // Older files have no state.
+        let binary = saved.state::<Option<bool>>()?.unwrap_or(false);
+        Ok(Self { parts: [part(0)?, part(1)?, part(2)?], binary })
     }
 }

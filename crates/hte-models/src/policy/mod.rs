@@ -1,5 +1,6 @@
 //! Rules that say whom to treat.
 
+mod implication;
 mod questions;
 mod rule;
 mod search;

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use hte_core::{Categorical, Column, Term};
+use hte_core::{Categorical, Cohort, Column, Term};
+use hte_data::common_levels;
+use hte_solve::FEWEST_PATIENTS;
 use hte_solve::tree::Cuts;
 
 /// The number of codes: 0 for a gap, and from 1 up a bin or a level.
@@ -29,11 +31,11 @@ pub(super) struct Question {
 }
 
 impl Covariate {
-    /// Only bins and levels of at least `least` rows are asked about.
-    pub(super) fn new(name: &str, column: &Column, least: usize) -> Self {
+    /// Only levels of at least five patients of `cohort` are asked about.
+    pub(super) fn new(name: &str, column: &Column, cohort: &Cohort) -> Self {
         let (codes, spans) = match column {
-            Column::Numeric(values) => bins(name, values, least),
-            Column::Categorical(labels) => levels(name, labels, least),
+            Column::Numeric(values) => bins(name, values),
+            Column::Categorical(labels) => levels(name, labels, &common_levels(labels, cohort)),
         };
         let has_gaps = codes.contains(&0);
         let mut questions = vec![];
@@ -71,18 +73,18 @@ impl Covariate {
 
 type Coded = (Vec<u8>, Vec<(usize, usize, Term)>);
 
-fn bins(name: &str, values: &[f64], least: usize) -> Coded {
+fn bins(name: &str, values: &[f64]) -> Coded {
     if values.iter().all(|&value| value == 0. || value == 1. || value.is_nan()) {
         let codes = values.iter().map(|&value| if value.is_nan() { 0 } else { 1 + value as u8 });
         return (codes.collect(), vec![(1, 2, Term::Above(name.into(), 0.))]);
     }
-    let cuts = Cuts::learn(&sample(values), CODES - 1, least);
+    let cuts = Cuts::learn(&sample(values), CODES - 1, FEWEST_PATIENTS);
     let above = |(at, &cut): (usize, &f64)| (at + 1, CODES - 1, Term::Above(name.into(), cut));
     let spans = cuts.thresholds().iter().enumerate().map(above).collect();
     (values.iter().map(|&value| cuts.code(value)).collect(), spans)
 }
 
-/// Steps of the golden ratio spread evenly over the rows, and keep time with no pattern in them.
+/// Takes rows at steps of the golden ratio, which spread evenly and match no period in the rows.
 fn sample(values: &[f64]) -> Vec<f64> {
     if values.len() <= SAMPLE {
         return values.to_vec();
@@ -92,9 +94,9 @@ fn sample(values: &[f64]) -> Vec<f64> {
 }
 
 /// The commonest levels get a code each, and the others share the last.
-fn levels(name: &str, labels: &Categorical, least: usize) -> Coded {
+fn levels(name: &str, labels: &Categorical, common: &[bool]) -> Coded {
     let counts = labels.counts();
-    let mut asked: Vec<usize> = (0..counts.len()).filter(|&at| counts[at] >= least).collect();
+    let mut asked: Vec<usize> = (0..counts.len()).filter(|&at| common[at]).collect();
     asked.sort_by_key(|&at| Reverse(counts[at]));
     asked.truncate(CODES - 2);
     let mut code_of = vec![CODES as u8 - 1; counts.len()];

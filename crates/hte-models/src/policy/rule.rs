@@ -5,6 +5,8 @@ use std::fmt;
 use hte_core::{Frame, Linear, Names, Result, Term, distinct_names, significant};
 use serde::{Deserialize, Serialize};
 
+use super::implication::implied;
+
 /// The most yes-or-no terms that a linear score may have and still be shown as a rule.
 const MOST_INDICATORS: usize = 2;
 
@@ -28,8 +30,21 @@ pub enum Rule {
 }
 
 impl Rule {
+    /// Asks `condition`, without any question that cannot change the advice.
+    pub(super) fn ask(condition: Term, yes: Rule, no: Rule) -> Self {
+        let (yes, no) = (yes.given(&condition, true), no.given(&condition, false));
+        // Later questions about the same column can make this one needless.
+        if yes.given(&condition, false) == no {
+            yes
+        } else if no.given(&condition, true) == yes {
+            no
+        } else {
+            Self::branch(condition, yes, no)
+        }
+    }
+
     /// Asks `condition`, unless both answers lead to the same.
-    pub fn ask(condition: Term, yes: Rule, no: Rule) -> Self {
+    fn branch(condition: Term, yes: Rule, no: Rule) -> Self {
         if yes == no { yes } else { Self::If { condition, yes: Box::new(yes), no: Box::new(no) } }
     }
 
@@ -37,16 +52,11 @@ impl Rule {
     /// indicators. `covariates` tell which numeric columns hold only 0 and 1.
     pub fn from_score(score: &Linear, covariates: &Frame) -> Option<Self> {
         let (mut indicators, mut lines) = (vec![], vec![]);
+        let binary = |name| {
+            let values = covariates.numbers(name).ok()?;
+            Some(values.iter().all(|&x| x == 0. || x == 1. || x.is_nan()))
+        };
         for (term, weight) in &score.terms {
-            let binary = |name| {
-                Some(
-                    covariates
-                        .numbers(name)
-                        .ok()?
-                        .iter()
-                        .all(|&x| x == 0. || x == 1. || x.is_nan()),
-                )
-            };
             match term {
                 Term::Column(name) if binary(name)? => {
                     indicators.push((Term::Level(name.clone(), "1".into()), *weight))
@@ -95,24 +105,54 @@ impl Rule {
         match implied(condition, known, answer) {
             Some(true) => yes,
             Some(false) => no,
-            None => Self::ask(condition.clone(), yes, no),
+            None => Self::branch(condition.clone(), yes, no),
         }
     }
 
-    /// The conditions along each way to "treat".
-    fn ways_to_treat(&self) -> Vec<Vec<Term>> {
+    /// The questions and answers along each path to "treat".
+    fn paths_to_treat(&self) -> Vec<Path> {
         let Self::If { condition, yes, no } = self else {
             return vec![vec![]; usize::from(*self == Self::Treat)];
         };
-        let condition = rounded(condition);
-        let after = |answer: Term, rule: &Rule| {
-            let ways = rule.ways_to_treat().into_iter();
-            ways.map(move |way| [vec![answer.clone()], way].concat())
+        let after = |answer: bool, rule: &Rule| {
+            let paths = rule.paths_to_treat().into_iter();
+            paths.map(move |path| [vec![(condition.clone(), answer)], path].concat())
         };
-        after(condition.clone(), yes).chain(after(Term::Not(Box::new(condition)), no)).collect()
+        after(true, yes).chain(after(false, no)).collect()
+    }
+
+    /// The same, without the answers that a path does not need and the paths that others cover.
+    fn shortest_paths(&self) -> Vec<Path> {
+        let mut paths: Vec<Path> = vec![];
+        for mut path in self.paths_to_treat() {
+            for at in (0..path.len()).rev() {
+                let others = path[..at].iter().chain(&path[at + 1..]);
+                let advice =
+                    others.fold(self.clone(), |rule, (known, answer)| rule.given(known, *answer));
+                if advice == Self::Treat {
+                    path.remove(at);
+                }
+            }
+            if !paths.iter().any(|wider| covers(wider, &path)) {
+                paths.retain(|narrower| !covers(&path, narrower));
+                paths.push(path);
+            }
+        }
+        paths
     }
 }
 
+/// Questions, each with its answer.
+type Path = Vec<(Term, bool)>;
+
+/// Whether everyone on the `narrower` path is on the `wider` one.
+fn covers(wider: &Path, narrower: &Path) -> bool {
+    wider.iter().all(|(question, wanted)| {
+        narrower.iter().any(|(known, answer)| implied(question, known, *answer) == Some(*wanted))
+    })
+}
+
+/// The rule "treat if `intercept` plus the `indicators` plus the `line` is above 0".
 fn unfold(intercept: f64, indicators: &[(Term, f64)], line: Option<(&str, f64)>) -> Rule {
     let Some(((condition, weight), rest)) = indicators.split_first() else {
         return match line {
@@ -126,30 +166,11 @@ fn unfold(intercept: f64, indicators: &[(Term, f64)], line: Option<(&str, f64)>)
     };
     let excluded = |other: &Term| matches!((condition, other), (Term::Level(a, _), Term::Level(b, _)) if a == b);
     let if_yes: Vec<_> = rest.iter().filter(|(other, _)| !excluded(other)).cloned().collect();
-    let yes = unfold(intercept + weight, &if_yes, line).given(condition, true);
-    let no = unfold(intercept, rest, line).given(condition, false);
-    // A later threshold on the same column can make this question needless.
-    if yes.given(condition, false) == no {
-        yes
-    } else if no.given(condition, true) == yes {
-        no
-    } else {
-        Rule::ask(condition.clone(), yes, no)
-    }
-}
-
-/// The answer to a question about a threshold, if it follows from the `answer` to the `known` one.
-fn implied(question: &Term, known: &Term, answer: bool) -> Option<bool> {
-    // Each threshold as the column, the value that it must be above, and the answer if it is.
-    let as_above = |term: &Term| match term {
-        Term::Above(name, cut) => Some((name.clone(), *cut, true)),
-        Term::Below(name, cut) => Some((name.clone(), cut.next_down(), false)),
-        _ => None,
-    };
-    let (question, known) = (as_above(question)?, as_above(known)?);
-    let is_above = answer == known.2;
-    let follows = if is_above { question.1 <= known.1 } else { question.1 >= known.1 };
-    (question.0 == known.0 && follows).then_some(is_above == question.2)
+    Rule::ask(
+        condition.clone(),
+        unfold(intercept + weight, &if_yes, line),
+        unfold(intercept, rest, line),
+    )
 }
 
 fn rounded(condition: &Term) -> Term {
@@ -162,16 +183,23 @@ fn rounded(condition: &Term) -> Term {
     }
 }
 
-/// Thresholds are shown to four digits.
+/// It names only the conditions that are needed, with thresholds to four digits.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let join =
-            |way: &Vec<Term>| way.iter().map(Term::to_string).collect::<Vec<_>>().join(" and ");
-        match &self.ways_to_treat()[..] {
+        let spell = |(question, answer): &(Term, bool)| match answer {
+            true => rounded(question).to_string(),
+            false => Term::Not(Box::new(rounded(question))).to_string(),
+        };
+        let join = |path: &Path| path.iter().map(spell).collect::<Vec<_>>().join(" and ");
+        match &self.shortest_paths()[..] {
             [] => write!(f, "treat nobody"),
             [only] if only.is_empty() => write!(f, "treat everyone"),
-            ways => {
-                write!(f, "treat if {}", ways.iter().map(join).collect::<Vec<_>>().join(", or if "))
+            paths => {
+                write!(
+                    f,
+                    "treat if {}",
+                    paths.iter().map(join).collect::<Vec<_>>().join(", or if ")
+                )
             }
         }
     }
@@ -210,10 +238,7 @@ mod tests {
             vec![(Term::Column("crp".into()), 0.01), (Term::Above("glucose".into(), 7.), 1.)];
         let score = Linear { intercept: -2.5, terms };
         let rule = Rule::from_score(&score, &patients()).unwrap();
-        assert_eq!(
-            rule.to_string(),
-            "treat if glucose > 7 and crp > 150, or if glucose <= 7 and crp > 250"
-        );
+        assert_eq!(rule.to_string(), "treat if glucose > 7 and crp > 150, or if crp > 250");
         let signs: Vec<bool> =
             score.evaluate(&patients()).unwrap().iter().map(|&s| s > 0.).collect();
         assert_eq!(rule.decide(&patients()).unwrap(), signs);
@@ -226,7 +251,7 @@ mod tests {
             (-4., 0.01, 1., "treat if crp > 300"),
             (-1., 0.01, 1., "treat if crp > 100"),
             (1., -0.01, -1., "treat if crp < 100"),
-            (1., -0.01, 2., "treat if crp > 180 and crp < 300, or if crp <= 180 and crp < 100"),
+            (1., -0.01, 2., "treat if crp > 180 and crp < 300, or if crp < 100"),
         ];
         for (intercept, slope, step, expected) in cases {
             let terms =
@@ -237,6 +262,44 @@ mod tests {
             let signs = score.evaluate(&patients()).unwrap().into_iter().map(|score| score > 0.);
             assert_eq!(rule.decide(&patients()).unwrap(), signs.collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn no_rule_repeats_itself() {
+        use Rule::{Treat, Withhold};
+        let older = |age: f64| Term::Above("age".into(), age);
+        let site = |level: &str| Term::Level("site".into(), level.into());
+        let or_missing = |term| Term::OrMissing(Box::new(term));
+        let treat_if = |term| Rule::ask(term, Treat, Withhold);
+        let unless = |term| Rule::ask(term, Withhold, Treat);
+        let cases = [
+            (older(49.5), treat_if(older(52.5)), Withhold, "treat if age > 52.5"),
+            (
+                older(49.5),
+                treat_if(older(52.5)),
+                treat_if(site("a")),
+                "treat if age > 52.5, or if age <= 49.5 and site = a",
+            ),
+            (older(60.), Treat, treat_if(site("a")), "treat if age > 60, or if site = a"),
+            (site("a"), Withhold, treat_if(site("b")), "treat if site = b"),
+            (site("a"), unless(site("b")), Treat, "treat everyone"),
+            (
+                or_missing(older(40.)),
+                treat_if(or_missing(older(70.))),
+                Withhold,
+                "treat if age > 70 (or missing)",
+            ),
+            (
+                Term::Missing("age".into()),
+                Withhold,
+                unless(or_missing(older(70.))),
+                "treat if age <= 70",
+            ),
+        ];
+        for (condition, yes, no, expected) in cases {
+            assert_eq!(Rule::ask(condition, yes, no).to_string(), expected);
+        }
+        assert_eq!(Rule::ask(older(49.5), treat_if(older(52.5)), Withhold), treat_if(older(52.5)));
     }
 
     #[test]

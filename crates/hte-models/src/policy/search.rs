@@ -12,24 +12,24 @@ use rayon::prelude::*;
 use super::Rule;
 use super::questions::{CODES, Covariate, Question};
 
-/// The reward and the number of some rows.
+/// The reward of some rows, and how many patients they make up.
 #[derive(Clone, Copy, Default)]
 struct Sum {
     reward: f64,
-    rows: f64,
+    patients: f64,
 }
 
 impl Add for Sum {
     type Output = Self;
     fn add(self, other: Self) -> Self {
-        Self { reward: self.reward + other.reward, rows: self.rows + other.rows }
+        Self { reward: self.reward + other.reward, patients: self.patients + other.patients }
     }
 }
 
 impl Sub for Sum {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
-        Self { reward: self.reward - other.reward, rows: self.rows - other.rows }
+        Self { reward: self.reward - other.reward, patients: self.patients - other.patients }
     }
 }
 
@@ -66,19 +66,30 @@ impl Stump {
 type Branches = Vec<[Stump; 2]>;
 
 /// The rewards of the rows, and the smallest leaf.
-pub(super) struct Search<'a> {
-    rewards: &'a [f64],
+pub(super) struct Search {
+    rows: Vec<Sum>,
     all: Sum,
     smallest_leaf: f64,
     /// A tree must win by more than rounding, so that ties go to the smaller and then the earlier.
     margin: f64,
 }
 
-impl<'a> Search<'a> {
-    pub(super) fn new(rewards: &'a [f64], smallest_leaf: usize) -> Self {
-        let all = Sum { reward: rewards.iter().sum(), rows: rewards.len() as f64 };
-        let margin = 1e-10 * rewards.iter().map(|reward| reward.abs()).sum::<f64>();
-        Self { rewards, all, smallest_leaf: smallest_leaf as f64, margin }
+impl Search {
+    /// `patients` numbers each row's patient from 0.
+    pub(super) fn new(rewards: &[f64], patients: &[usize], smallest_leaf: usize) -> Self {
+        let mut copies = vec![0.; patients.len()];
+        patients.iter().for_each(|&patient| copies[patient] += 1.);
+        // Rows whose shares add up to k come from k patients or more.
+        let row =
+            |(&reward, &patient): (&f64, &usize)| Sum { reward, patients: 1. / copies[patient] };
+        let rows: Vec<Sum> = rewards.iter().zip(patients).map(row).collect();
+        Self {
+            all: rows.iter().copied().fold(Sum::default(), Sum::add),
+            rows,
+            // The shares of a patient's rows may add up to just under 1.
+            smallest_leaf: smallest_leaf as f64 - 1e-3,
+            margin: 1e-10 * rewards.iter().map(|reward| reward.abs()).sum::<f64>(),
+        }
     }
 
     /// The reward of the best tree that asks one question about `covariate`.
@@ -91,13 +102,13 @@ impl<'a> Search<'a> {
         let (sums, all) = (self.margins(covariate), self.all);
         let sides = covariate.questions.iter().map(|question| answering(question, |at| sums[at]));
         let explained = |yes: Sum| {
-            let excess = yes.reward - all.reward * yes.rows / all.rows;
-            excess * excess * all.rows / (yes.rows * (all.rows - yes.rows))
+            let excess = yes.reward - all.reward * yes.patients / all.patients;
+            excess * excess * all.patients / (yes.patients * (all.patients - yes.patients))
         };
         sides.filter(|&yes| self.allows(yes, all)).map(explained).fold(0., f64::max)
     }
 
-    /// The best tree of at most `depth` questions in a row, 1 or 2.
+    /// The best tree of at most `depth` questions in a row, from 0 to 2.
     pub(super) fn best(
         &self,
         covariates: &[Covariate],
@@ -105,6 +116,9 @@ impl<'a> Search<'a> {
         cx: &Context,
     ) -> Result<Rule> {
         let mut shallow = Stump::leaf(self.all);
+        if depth == 0 {
+            return Ok(self.rule(covariates, &shallow));
+        }
         for (column, covariate) in covariates.iter().enumerate() {
             self.improve(&mut shallow, self.stump(column, covariate, &self.margins(covariate)));
         }
@@ -116,7 +130,7 @@ impl<'a> Search<'a> {
             for (question, [yes, no]) in covariate.questions.iter().zip(branches) {
                 if self.allows(yes.all, self.all) && yes.value + no.value > value + self.margin {
                     let rules = [&yes, &no].map(|stump| self.rule(covariates, stump));
-                    rule = ask(covariate, question, yes.all.rows > no.all.rows, rules);
+                    rule = ask(covariate, question, yes.all.patients > no.all.patients, rules);
                     value = yes.value + no.value;
                 }
             }
@@ -185,14 +199,14 @@ impl<'a> Search<'a> {
     }
 
     fn allows(&self, yes: Sum, all: Sum) -> bool {
-        yes.rows.min(all.rows - yes.rows) >= self.smallest_leaf
+        yes.patients.min(all.patients - yes.patients) >= self.smallest_leaf
     }
 
     fn margins(&self, covariate: &Covariate) -> Running {
         let mut sums = [Sum::default(); CODES];
-        for (&code, &reward) in covariate.codes.iter().zip(self.rewards) {
+        for (&code, &row) in covariate.codes.iter().zip(&self.rows) {
             let sum = &mut sums[usize::from(code) % CODES];
-            *sum = *sum + Sum { reward, rows: 1. };
+            *sum = *sum + row;
         }
         running(sums)
     }
@@ -200,10 +214,10 @@ impl<'a> Search<'a> {
     /// The sums over the rows whose two codes are each at most those of the cell.
     fn table(&self, a: &Covariate, b: &Covariate) -> [Running; CODES] {
         let mut table = [[Sum::default(); CODES]; CODES];
-        // The remainders change no code, and spare the loop its checks of bounds.
-        for ((&i, &j), &reward) in a.codes.iter().zip(&b.codes).zip(self.rewards) {
+        // Every code is below `CODES`. Taking the remainder lets the compiler drop the bounds checks.
+        for ((&i, &j), &row) in a.codes.iter().zip(&b.codes).zip(&self.rows) {
             let sum = &mut table[usize::from(i) % CODES][usize::from(j) % CODES];
-            *sum = *sum + Sum { reward, rows: 1. };
+            *sum = *sum + row;
         }
         let mut table = table.map(running);
         (1..CODES).for_each(|i| table[i] = from_fn(|j| table[i][j] + table[i - 1][j]));
@@ -214,7 +228,7 @@ impl<'a> Search<'a> {
         let leaf = |sum: Sum| if sum.reward > self.margin { Rule::Treat } else { Rule::Withhold };
         let Some((column, at, yes)) = stump.split else { return leaf(stump.all) };
         let (covariate, no) = (&covariates[column], stump.all - yes);
-        ask(covariate, &covariate.questions[at], yes.rows > no.rows, [leaf(yes), leaf(no)])
+        ask(covariate, &covariate.questions[at], yes.patients > no.patients, [leaf(yes), leaf(no)])
     }
 }
 

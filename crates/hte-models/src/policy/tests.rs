@@ -124,3 +124,31 @@ fn bad_settings_are_named() {
     assert!(message(PolicyTree::new().cost(f64::NAN)).contains("cost"));
     assert!(message(PolicyTree::new().smallest_leaf(1)).contains("smallest leaf"));
 }
+
+#[test]
+fn without_questions_everyone_or_nobody_is_treated() {
+    let frame = Frame::new([("x", Vec::from_iter((0..100).map(f64::from)))]).unwrap();
+    let scores: Vec<f64> = (0..100).map(|row| if row < 75 { 0.5 } else { -0.5 }).collect();
+    let policy = fit(PolicyTree::new().depth(0), &frame, &scores);
+    assert_eq!(*policy.rule(), Rule::Treat);
+    approx::assert_relative_eq!(policy.predict(&frame).unwrap()[99], 0.25, epsilon = 1e-12);
+    assert_eq!(*fit(PolicyTree::new().depth(0).cost(0.3), &frame, &scores).rule(), Rule::Withhold);
+    for gain in [0.1, 0., -0.1] {
+        let saved = Policy::uniform(gain).save(hte_core::PatientRows::Omit).unwrap();
+        let loaded = crate::loader().load::<hte_core::Benefit>(&saved).unwrap();
+        assert_eq!(loaded.predict(&Frame::empty(1)).unwrap().0, [gain]);
+    }
+}
+
+#[test]
+fn a_leaf_counts_patients_and_not_their_rows() {
+    let names = Categorical::new((0..60).map(|row| if row < 4 { "secret" } else { "flu" }));
+    let x = Vec::from_iter((0..60).map(f64::from));
+    let once = cohort(Frame::new([("x", x)]).unwrap().with("name", names).unwrap());
+    let rows: Vec<usize> = (0..60).chain((0..40).map(|visit| visit % 4)).collect();
+    let scores: Vec<f64> = rows.iter().map(|&row| if row < 4 { 9. } else { -1. }).collect();
+    let tree = PolicyTree::new().smallest_leaf(5);
+    let policy = tree.fit_scores(&once.subset(&rows), &scores, &Context::default()).unwrap();
+    let treated = policy.rule().decide(once.covariates()).unwrap();
+    assert!(treated.iter().filter(|&&treat| treat).count() >= 5 && policy.columns() == ["x"]);
+}

@@ -4,7 +4,7 @@ use hte_core::{
     Benefit, Cohort, Context, Frame, Learner, Load, Loader, Model, Names, PatientRows, Result,
     Saved, Scores, require,
 };
-use hte_metrics::FEWEST_SHOWN;
+use hte_solve::FEWEST_PATIENTS;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +56,8 @@ impl PolicyTree {
         Self::default()
     }
 
-    /// The most questions that a patient is asked: 1 or 2.
+    /// The most questions that a patient is asked: 1 or 2, or 0 for the better of treating everyone
+    /// and treating nobody.
     pub fn depth(self, depth: usize) -> Self {
         Self { depth, ..self }
     }
@@ -66,14 +67,9 @@ impl PolicyTree {
         Self { cost, ..self }
     }
 
-    /// The fewest rows in a leaf, at least 5. By default it is 5% of the rows, and at least 10.
-    pub fn smallest_leaf(self, rows: usize) -> Self {
-        Self { smallest_leaf: Some(rows), ..self }
-    }
-
-    /// Replaces the outcome and propensity models.
-    pub fn nuisance(self, nuisance: Nuisance) -> Self {
-        Self { nuisance, ..self }
+    /// The fewest patients in a leaf, at least 5. By default it is 5% of them, and at least 10.
+    pub fn smallest_leaf(self, patients: usize) -> Self {
+        Self { smallest_leaf: Some(patients), ..self }
     }
 
     /// Fits to your own `scores` of each row's benefit. The cohort's outcome is not used.
@@ -90,39 +86,43 @@ impl PolicyTree {
         let share = |row: usize| cohort.weight(row) / cohort.len() as f64;
         let rewards: Vec<f64> =
             (0..cohort.len()).map(|row| share(row) * (scores[row] - self.cost)).collect();
+
+        let (patients, count) = cohort.patients();
         let search =
-            Search::new(&rewards, self.smallest_leaf.unwrap_or((cohort.len() / 20).max(10)));
-        let covariates = self.candidates(cohort.covariates(), &search, cx)?;
-        let rule = search.best(&covariates, self.depth, cx)?;
-        let treated = rule.follow(cohort.covariates())?;
-        let [withheld, treated] = [false, true].map(|side| {
-            let rows = (0..cohort.len()).filter(|&row| treated[row] == side);
-            let (reward, share) =
-                rows.fold((0., 0.), |sums, row| (sums.0 + rewards[row], sums.1 + share(row)));
-            if share > 0. { reward / share } else { 0. }
-        });
-        Ok(Policy { rule, treated, withheld: withheld.min(0.) })
+            Search::new(&rewards, &patients, self.smallest_leaf.unwrap_or((count / 20).max(10)));
+        let rule = search.best(&self.candidates(cohort, &search, cx)?, self.depth, cx)?;
+
+        let advice = rule.follow(cohort.covariates())?;
+        let limit = if cohort.outcome().binary { 1. } else { f64::INFINITY };
+        let mean_gain = |treat: bool| {
+            let rows = || (0..cohort.len()).filter(|&row| advice[row] == treat);
+            let (reward, share): (f64, f64) =
+                (rows().map(|row| rewards[row]).sum(), rows().map(share).sum());
+            if share > 0. { (reward / share).clamp(-limit, limit) } else { 0. }
+        };
+        Ok(Policy { treated: mean_gain(true), withheld: mean_gain(false).min(0.), rule })
     }
 
     fn check(&self) -> Result<()> {
-        require((1..=2).contains(&self.depth), "the policy's depth", "1 or 2", self.depth)?;
+        require(self.depth <= 2, "the policy's depth", "0, 1 or 2", self.depth)?;
         require(self.cost.is_finite(), "the cost", "a finite number", self.cost)?;
-        let least = self.smallest_leaf.unwrap_or(FEWEST_SHOWN);
+        let least = self.smallest_leaf.unwrap_or(FEWEST_PATIENTS);
         require(
-            least >= FEWEST_SHOWN,
+            least >= FEWEST_PATIENTS,
             "the smallest leaf",
-            &format!("at least {FEWEST_SHOWN}"),
+            &format!("at least {FEWEST_PATIENTS}"),
             least,
         )
     }
 
     /// The columns to search, by name so that their order in the table decides no tie.
-    fn candidates(&self, frame: &Frame, search: &Search, cx: &Context) -> Result<Vec<Covariate>> {
-        let mut names = frame.names().to_vec();
+    fn candidates(&self, cohort: &Cohort, search: &Search, cx: &Context) -> Result<Vec<Covariate>> {
+        let frame = cohort.covariates();
+        let mut names = if self.depth == 0 { vec![] } else { frame.names().to_vec() };
         names.sort_unstable();
         let code = |name: &String| {
             cx.check()?;
-            Ok(Covariate::new(name, &frame.column(name)?, FEWEST_SHOWN))
+            Ok(Covariate::new(name, &frame.column(name)?, cohort))
         };
         let covariates: Vec<Covariate> = names.par_iter().map(code).collect::<Result<_>>()?;
         if self.depth < 2 || covariates.len() <= MOST_COLUMNS {
@@ -162,6 +162,14 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Asks nothing: treats everyone if `net_benefit`, the average benefit less the cost, is
+    /// positive, and else nobody.
+    pub fn uniform(net_benefit: f64) -> Self {
+        let gain = if net_benefit.is_finite() { net_benefit } else { 0. };
+        let rule = if gain > 0. { Rule::Treat } else { Rule::Withhold };
+        Self { rule, treated: gain.max(0.), withheld: gain.min(0.) }
+    }
+
     /// Whom it treats. A gap in a column that had none in training follows the larger branch.
     pub fn rule(&self) -> &Rule {
         &self.rule

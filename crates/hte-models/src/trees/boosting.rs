@@ -38,7 +38,7 @@ impl Boosting {
         Self(Boost { leaves, ..self.0 })
     }
 
-    /// The fewest distinct patients in a leaf; by default 20. Under 3, the model is saved only with
+    /// The fewest distinct patients in a leaf; by default 20. Under 5, the model is saved only with
     /// [`PatientRows::Keep`].
     pub fn smallest_leaf(self, patients: usize) -> Self {
         Self(Boost { min_leaf: patients, ..self.0 })
@@ -52,11 +52,6 @@ impl Boosting {
     /// The share of patients that each tree is grown on.
     pub fn subsample(self, share: f64) -> Self {
         Self(Boost { subsample: share, ..self.0 })
-    }
-
-    /// Columns drawn for each split; by default all.
-    pub fn columns_per_split(self, columns: usize) -> Self {
-        Self(Boost { tried: Some(columns), ..self.0 })
     }
 
     /// The most bins of a column, up to 255; by default 63, and more from 4,096 rows.

@@ -3,14 +3,15 @@
 use hte_causal::Propensity;
 use hte_core::{
     AnyLearner, Benefit, Cohort, Context, Estimate, Frame, Learner, Load, Loader, Mean, Model,
-    Names, PatientRows, Result, Saved,
+    Names, PatientRows, Result, Saved, Z_95,
 };
 use hte_data::Encode;
 use hte_resample::{Split, cross_fit};
-use hte_solve::tree::{Grown, Honest, Residuals, Rows, Trees};
+use hte_solve::tree::{Grown, Honest, Rows, Trees};
 use serde::{Deserialize, Serialize};
 
 use super::{Forest, finite, with_columns, with_rows};
+use crate::effect::possible_benefits;
 
 /// An honest forest of treatment effects: no patient both chooses a tree's splits and fills its leaves.
 ///
@@ -54,18 +55,8 @@ impl CausalForest {
         Self { propensity: Some(learner.boxed()), ..self }
     }
 
-    /// Fits, and predicts each training row from the trees that saw no row of its patient.
-    pub fn fit_out_of_bag(
-        &self,
-        cohort: &Cohort,
-        cx: &Context,
-    ) -> Result<(CausalForestModel, Benefit)> {
-        let (cohort, means) = self.centred(cohort, cx)?;
-        self.fit_centred(&cohort, &means, cx)
-    }
-
-    /// Like [`fit_out_of_bag`](Self::fit_out_of_bag), for a cohort with propensities whose held-out
-    /// `means` of the outcome are at hand.
+    /// Fits a cohort with propensities whose held-out `means` of the outcome are at hand, and
+    /// predicts each of its rows from the trees that saw no row of its patient.
     pub fn fit_centred(
         &self,
         cohort: &Cohort,
@@ -75,7 +66,8 @@ impl CausalForest {
         cohort.check_length("means", means.len())?;
         with_rows(cohort, |rows| {
             let grown = self.grow(cohort, rows, means, cx)?;
-            let benefit = Benefit(finite(grown.out_of_bag(rows)?)?);
+            let benefit =
+                possible_benefits(finite(grown.out_of_bag(rows)?)?, cohort.outcome().binary);
             Ok((CausalForestModel::new(cohort, grown.trees), benefit))
         })
     }
@@ -85,12 +77,11 @@ impl CausalForest {
         let outcome: Vec<f64> = cohort.y().iter().zip(means).map(|(y, m)| sign * (y - m)).collect();
         let treatment: Vec<f64> =
             arms.zip(cohort.propensity()?).map(|(&t, e)| f64::from(t) - e).collect();
-        let residuals = Residuals { outcome: &outcome, treatment: &treatment };
-        self.settings.fit(rows, residuals, &cx.child("effect"))
+        self.settings.fit(rows, &outcome, &treatment, &cx.child("effect"))
     }
 
     /// The cohort with propensities, and the held-out means of its outcome.
-    fn centred(&self, cohort: &Cohort, cx: &Context) -> Result<(Cohort, Mean)> {
+    pub(super) fn centred(&self, cohort: &Cohort, cx: &Context) -> Result<(Cohort, Mean)> {
         cohort.arm(true).and(cohort.arm(false))?;
         let columns = cohort.covariates().names().len();
         let adjusted = if cohort.propensity().is_ok() {
@@ -125,16 +116,23 @@ impl Learner for CausalForest {
     }
 }
 
-/// A fitted [`CausalForest`]. Each leaf holds means over at least three patients.
+/// A fitted [`CausalForest`]. Each leaf holds means over at least five patients.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CausalForestModel {
     columns: Names,
+    /// Whether benefits are differences in risk, and so between −1 and 1.
+    #[serde(default)]
+    binary: bool,
     trees: Trees,
 }
 
 impl CausalForestModel {
     fn new(cohort: &Cohort, trees: Trees) -> Self {
-        Self { columns: cohort.covariates().names().to_vec(), trees }
+        Self {
+            columns: cohort.covariates().names().to_vec(),
+            binary: cohort.outcome().binary,
+            trees,
+        }
     }
 
     /// Each new row's benefit with a pointwise 95% interval, from little bags. Needs 100 trees.
@@ -145,12 +143,15 @@ impl CausalForestModel {
         let pairs = with_columns(covariates, &self.columns, |x| {
             self.trees.with_errors(x, covariates.len())
         })?;
+        let limit = if self.binary { 1. } else { f64::INFINITY };
         let estimate = |(benefit, se): (f64, f64)| {
-            if se.is_finite() {
-                Estimate::normal(benefit, se)
-            } else {
-                Estimate::point(benefit).without_interval("too few patients to fill a leaf")
+            let benefit = benefit.clamp(-limit, limit);
+            if !se.is_finite() {
+                return Estimate::point(benefit)
+                    .without_interval("too few patients to fill a leaf");
             }
+            let (low, high) = (benefit - Z_95 * se, benefit + Z_95 * se);
+            Estimate::between(benefit, low.max(-limit), high.min(limit)).with_se(se)
         };
         Ok(pairs.into_iter().map(estimate).collect())
     }
@@ -163,7 +164,7 @@ impl Model for CausalForestModel {
         finite(with_columns(covariates, &self.columns, |x| {
             self.trees.predict(x, covariates.len())
         })?)
-        .map(Benefit)
+        .map(|benefits| possible_benefits(benefits, self.binary))
     }
 
     fn columns(&self) -> Names {

@@ -1,7 +1,10 @@
 //! The random forest.
 
+use std::sync::Arc;
+
 use hte_core::{
-    Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,
+    AnyModel, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, PatientRows,
+    Result, Saved,
 };
 use hte_solve::tree::{Bagging, Trees};
 use serde::{Deserialize, Serialize};
@@ -11,7 +14,7 @@ use super::{check_private, finite, with_columns, with_rows};
 /// A random forest for a risk or a continuous mean. Each tree gets a bootstrap sample of patients.
 ///
 /// ```
-/// use hte_core::{Cohort, Context, Frame};
+/// use hte_core::{AnyModel, Cohort, Context, Frame};
 /// use hte_models::Forest;
 ///
 /// let age: Vec<f64> = (0..100).map(f64::from).collect();
@@ -40,14 +43,9 @@ impl Forest {
         Self(Bagging { tried: Some(columns), ..self.0 })
     }
 
-    /// The fewest distinct patients in a leaf. Under 3, the model is saved only with [`PatientRows::Keep`].
+    /// The fewest distinct patients in a leaf. Under 5, the model is saved only with [`PatientRows::Keep`].
     pub fn smallest_leaf(self, patients: usize) -> Self {
         Self(Bagging { min_leaf: patients, ..self.0 })
-    }
-
-    /// The fewest distinct patients in a node that is split; by default 10.
-    pub fn smallest_split(self, patients: usize) -> Self {
-        Self(Bagging { min_split: patients, ..self.0 })
     }
 
     /// The most splits from the root to a leaf; by default no limit.
@@ -55,37 +53,32 @@ impl Forest {
         Self(Bagging { max_depth: Some(depth), ..self.0 })
     }
 
-    /// The most bins of a column, up to 255; by default 63, and more from 4,096 rows.
-    pub fn bins(self, bins: usize) -> Self {
-        Self(Bagging { bins: Some(bins), ..self.0 })
-    }
-
     /// Fits, and predicts each training row from the trees that saw no row of its patient.
-    pub fn fit_out_of_bag(&self, cohort: &Cohort, cx: &Context) -> Result<(ForestModel, Mean)> {
-        with_rows(cohort, |rows| {
+    pub fn fit_out_of_bag(&self, cohort: &Cohort, cx: &Context) -> Result<(AnyModel<Mean>, Mean)> {
+        let (model, means) = with_rows(cohort, |rows| {
             let grown = self.0.fit(rows, cohort.y(), cx)?;
             let means = grown.out_of_bag(rows)?;
             let model = ForestModel::new(cohort, grown.trees);
             let means = model.bounded(means)?;
             Ok((model, means))
-        })
+        })?;
+        Ok((Arc::new(model), means))
     }
 }
 
 impl Learner for Forest {
     type Output = Mean;
-    type Model = ForestModel;
+    type Model = AnyModel<Mean>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<ForestModel> {
-        with_rows(cohort, |rows| {
-            Ok(ForestModel::new(cohort, self.0.fit(rows, cohort.y(), cx)?.trees))
-        })
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
+        let grown = with_rows(cohort, |rows| self.0.fit(rows, cohort.y(), cx))?;
+        Ok(Arc::new(ForestModel::new(cohort, grown.trees)))
     }
 }
 
 /// A fitted [`Forest`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ForestModel {
+pub(crate) struct ForestModel {
     columns: Names,
     binary: bool,
     trees: Trees,

@@ -9,11 +9,13 @@ mod tests;
 use std::sync::Arc;
 
 use hte_core::{Cohort, Error, Frame, PatientRows, Result};
-use hte_solve::tree::{PRIVATE_LEAF, Rows};
+use hte_solve::FEWEST_PATIENTS;
+use hte_solve::tree::Rows;
 
 pub use boosting::{Boosting, BoostingModel};
 pub use causal::{CausalForest, CausalForestModel};
-pub use forest::{Forest, ForestModel};
+pub use forest::Forest;
+pub(crate) use forest::ForestModel;
 
 /// Calls `work` with the named columns of `frame`.
 fn with_columns<T>(
@@ -38,13 +40,14 @@ fn with_rows<T>(cohort: &Cohort, work: impl FnOnce(&Rows) -> Result<T>) -> Resul
 
 /// Refuses to save leaves from which a patient's outcome could be read.
 fn check_private(min_leaf: usize, rows: PatientRows) -> Result<()> {
-    if min_leaf >= PRIVATE_LEAF || rows == PatientRows::Keep {
+    if min_leaf >= FEWEST_PATIENTS || rows == PatientRows::Keep {
         return Ok(());
     }
-    Err(Error::data(format!(
-        "leaves of under {PRIVATE_LEAF} patients give away their outcomes; raise smallest_leaf, \
-         or save the model with its patients' rows"
-    )))
+    let problem = format!(
+        "is under {FEWEST_PATIENTS} patients, whose outcomes the leaves would give away; raise it, or \
+         save the model with its patients' rows"
+    );
+    Err(Error::setting("smallest_leaf", problem))
 }
 
 /// Passes on finite values. Only extreme numbers in a damaged model give others.
@@ -52,5 +55,5 @@ fn finite(values: Vec<f64>) -> Result<Vec<f64>> {
     if values.iter().all(|value| value.is_finite()) {
         return Ok(values);
     }
-    Err(Error::data("the trees' values are too large to add up"))
+    Err(Error::Malformed("the trees' values are too large to add up".into()))
 }

@@ -107,7 +107,7 @@ fn boosting_from_an_offset_learns_only_the_rest() {
 #[test]
 fn saved_trees_hold_no_row_and_are_checked() {
     let (cohort, cx) = (mixed(60, 1), Context::default());
-    let single = Forest::new().trees(2).smallest_leaf(1).fit(&cohort, &cx).unwrap();
+    let single = Forest::new().trees(2).smallest_leaf(4).fit(&cohort, &cx).unwrap();
     assert!(single.save(PatientRows::Omit).is_err() && single.save(PatientRows::Keep).is_ok());
     let saved = Forest::new().trees(9).fit(&cohort, &cx).unwrap().save(PatientRows::Omit).unwrap();
     let state: serde_json::Value = saved.state().unwrap();
@@ -127,12 +127,20 @@ fn saved_trees_hold_no_row_and_are_checked() {
 fn bad_settings_are_errors() {
     let (cohort, cx) = (mixed(60, 1), Context::default());
     let (forest, boosting) = (Forest::new(), Boosting::new());
-    for bad in
-        [forest.trees(0), forest.bins(256), forest.smallest_leaf(0), forest.columns_per_split(0)]
-    {
+    for bad in [
+        forest.trees(0),
+        forest.trees(100_001),
+        forest.smallest_leaf(0),
+        forest.columns_per_split(0),
+    ] {
         assert!(bad.fit(&cohort, &cx).is_err());
     }
-    for bad in [boosting.rate(f64::NAN), boosting.leaves(0), boosting.early_stopping(1., 5)] {
+    for bad in [
+        boosting.rate(f64::NAN),
+        boosting.leaves(0),
+        boosting.bins(256),
+        boosting.early_stopping(1., 5),
+    ] {
         assert!(bad.fit(&cohort, &cx).is_err());
     }
 }
@@ -140,8 +148,9 @@ fn bad_settings_are_errors() {
 #[test]
 fn the_causal_forest_finds_the_benefit_under_confounding() {
     let (cohort, truth) = trial(3000, 0.7, 1);
-    let (model, benefit) =
-        CausalForest::new().trees(100).fit_out_of_bag(&cohort, &Context::default()).unwrap();
+    let (forest, cx) = (CausalForest::new().trees(100), Context::default());
+    let (adjusted, means) = forest.centred(&cohort, &cx).unwrap();
+    let (model, benefit) = forest.fit_centred(&adjusted, &means, &cx).unwrap();
     assert!(rmse(&benefit, &truth) < 0.17, "{}", rmse(&benefit, &truth));
     let loaded = crate::loader().load::<Benefit>(&model.save(PatientRows::Omit).unwrap()).unwrap();
     assert_eq!(loaded.predict(cohort.covariates()), model.predict(cohort.covariates()));

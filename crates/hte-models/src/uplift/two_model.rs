@@ -5,11 +5,12 @@ use hte_core::{
     AnyModel, Benefit, Cohort, Column, Context, Direction, Error, Frame, Learner, Load, Loader,
     Mean, Model, Names, Outcome, PatientRows, Result, Saved, distinct_names, find_name,
 };
+use hte_data::common_levels;
 use serde::{Deserialize, Serialize};
 
 /// Fits an outcome learner in each arm, and predicts the difference as a benefit.
 ///
-/// A level that only one arm has is a gap to the other arm's model.
+/// A level that only one arm has enough patients of is a gap to the other arm's model.
 ///
 /// ```
 /// use hte_core::{Cohort, Context, Frame, Learner, Model};
@@ -37,7 +38,7 @@ pub struct TwoModels<M> {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct State {
     outcome: Outcome,
-    /// For each arm, the columns with the levels that only the other arm had.
+    /// For each arm, the columns with the levels that only the other arm had enough patients of.
     unseen: [Vec<(String, Names)>; 2],
 }
 
@@ -63,7 +64,7 @@ impl ResponseType {
     /// Each row's type, where an outcome counts as good if its probability is over one half.
     pub fn of(means: &ArmMeans, outcome: &Outcome) -> Result<Vec<Self>> {
         if !outcome.binary {
-            return Err(Error::data("response types need a binary outcome"));
+            return Err(Error::Mismatch("response types need a binary outcome".into()));
         }
         let good = |&risk: &f64| match outcome.direction {
             Direction::Adverse => risk < 0.5,
@@ -111,10 +112,10 @@ fn unseen_levels(arm: &Cohort, all: &Cohort, used: &[String]) -> Result<Vec<(Str
     let mut unseen = vec![];
     for name in used {
         let Column::Categorical(labels) = all.covariates().column(name)? else { continue };
-        let counts = arm.covariates().labels(name)?.counts().into_iter().zip(labels.counts());
-        let lacking =
-            labels.levels().iter().zip(counts).filter(|&(_, (own, all))| own == 0 && all > 0);
-        let lacking: Names = lacking.map(|(level, _)| level.clone()).collect();
+        let in_arm = common_levels(&arm.covariates().labels(name)?, arm);
+        let in_all = common_levels(&labels, all);
+        let lacking = (0..in_all.len()).filter(|&code| in_all[code] && !in_arm[code]);
+        let lacking: Names = lacking.map(|code| labels.levels()[code].clone()).collect();
         if !lacking.is_empty() {
             unseen.push((name.clone(), lacking));
         }
@@ -123,11 +124,6 @@ fn unseen_levels(arm: &Cohort, all: &Cohort, used: &[String]) -> Result<Vec<(Str
 }
 
 impl<M: Model<Output = Mean>> TwoModels<M> {
-    /// The model of one arm.
-    pub fn arm(&self, treated: bool) -> &M {
-        &self.models[usize::from(treated)]
-    }
-
     /// Each row's expected outcome under both arms.
     pub fn means(&self, covariates: &Frame) -> Result<ArmMeans> {
         let predict = |arm: usize| {

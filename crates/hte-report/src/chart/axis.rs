@@ -56,18 +56,18 @@ impl Axis {
     }
 
     /// Spans the data, but no further than these values.
-    pub fn within(self, low: f64, high: f64) -> Self {
+    pub(crate) fn within(self, low: f64, high: f64) -> Self {
         Self { limits: (low, high), ..self }
     }
 
     /// Spans `value` as well as the data.
-    pub fn including(mut self, value: f64) -> Self {
+    pub(crate) fn including(mut self, value: f64) -> Self {
         self.included.push(value);
         self
     }
 
     /// Writes ticks without their sign, for a histogram that hangs below another.
-    pub fn mirrored(self) -> Self {
+    pub(crate) fn mirrored(self) -> Self {
         Self { mirrored: true, ..self }
     }
 

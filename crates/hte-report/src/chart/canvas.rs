@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::colour::{BLACK, WHITE};
+use super::colour::{BLACK, Ink, WHITE};
 use crate::words::printable;
 
 /// A position in pixels, from the top left.
@@ -17,25 +17,6 @@ pub struct Chart {
     pub(super) width: f64,
     pub(super) height: f64,
     shapes: String,
-}
-
-/// How a line or symbol looks.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Ink {
-    pub colour: &'static str,
-    pub width: f64,
-    pub dash: &'static str,
-    pub symbol: usize,
-}
-
-impl Ink {
-    pub(super) fn new(colour: &'static str, width: f64) -> Self {
-        Self { colour, width, dash: "", symbol: 0 }
-    }
-
-    pub(super) fn dashed(self) -> Self {
-        Self { dash: "5 4", ..self }
-    }
 }
 
 /// How text looks, and which part of it lies at its position.
@@ -71,7 +52,7 @@ impl Chart {
     pub const OPENING: &str = r#"<svg class="hte-figure""#;
 
     /// The text of an SVG file. `description` is for readers who cannot see it.
-    pub fn to_svg(&self, description: &str) -> String {
+    pub(crate) fn to_svg(&self, description: &str) -> String {
         let (width, height) = (self.width.ceil(), self.height.ceil());
         let svg = html! {
             svg class="hte-figure" xmlns="http://www.w3.org/2000/svg" role="img"

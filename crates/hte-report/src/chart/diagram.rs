@@ -1,7 +1,7 @@
 //! Boxes and arrows, laid out from the top down.
 
-use super::canvas::{Chart, Ink, Pixel, Type, lines_of, rectangle, widest, width_of};
-use super::colour::{BLACK, GREY, PALETTE, WHITE};
+use super::canvas::{Chart, Pixel, Type, lines_of, rectangle, widest, width_of};
+use super::colour::{BLACK, GREY, Ink, PALETTE, WHITE};
 use super::layout::LINE;
 
 const BOX_WIDTH: f64 = 170.;
@@ -9,6 +9,7 @@ const GAP: f64 = 22.;
 
 /// The colour of a box. Say in the caption what each means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tone {
     /// White.
     Plain,

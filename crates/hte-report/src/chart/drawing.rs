@@ -3,8 +3,8 @@
 use hte_core::distinct_names;
 
 use super::Axis;
-use super::canvas::{Chart, Ink, Type, width_of};
-use super::colour::{GREY, PALE};
+use super::canvas::{Chart, Type, width_of};
+use super::colour::{GREY, Ink, PALE};
 use super::layout::Layout;
 use super::legend::{Legend, colour_bar, guide};
 use super::mark::{Pen, Point};

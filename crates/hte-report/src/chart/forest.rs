@@ -3,8 +3,8 @@
 use hte_core::Estimate;
 
 use super::Axis;
-use super::canvas::{Chart, Ink, Type, shorten, widest};
-use super::colour::{self, BLACK, GREY};
+use super::canvas::{Chart, Type, shorten, widest};
+use super::colour::{self, BLACK, GREY, Ink};
 use super::layout::{NAME_WIDTH, TickText};
 use super::legend::guide;
 use super::scale::Scale;
@@ -43,12 +43,12 @@ impl Forest {
     }
 
     /// Says what lies to each side, such as "Favours control" and "Favours treatment".
-    pub fn sides(self, left: &str, right: &str) -> Self {
+    pub(crate) fn sides(self, left: &str, right: &str) -> Self {
         Self { sides: Some([format!("← {left}"), format!("{right} →")]), ..self }
     }
 
     /// A heading over the rows that follow.
-    pub fn heading(self, text: impl Into<String>) -> Self {
+    pub(crate) fn heading(self, text: impl Into<String>) -> Self {
         self.add(text, Row::Heading)
     }
 
@@ -58,12 +58,17 @@ impl Forest {
     }
 
     /// One estimate in the colour and symbol of the series numbered `series`, from 0.
-    pub fn row_of(self, series: usize, name: impl Into<String>, estimate: &Estimate) -> Self {
+    pub(crate) fn row_of(
+        self,
+        series: usize,
+        name: impl Into<String>,
+        estimate: &Estimate,
+    ) -> Self {
         self.add(name, Row::Single(estimate.clone(), series))
     }
 
     /// Several estimates.
-    pub fn rows<'a, S: Into<String>>(
+    pub(crate) fn rows<'a, S: Into<String>>(
         self,
         rows: impl IntoIterator<Item = (S, &'a Estimate)>,
     ) -> Self {

@@ -1,8 +1,8 @@
 //! Two axes around an area, with room for their text.
 
 use super::Axis;
-use super::canvas::{Chart, Ink, Pixel, Type, lines_of, shorten, widest};
-use super::colour::{BLACK, GRID};
+use super::canvas::{Chart, Pixel, Type, lines_of, shorten, widest};
+use super::colour::{BLACK, GRID, Ink};
 use super::scale::Scale;
 
 /// The height of a line of text.

@@ -1,8 +1,8 @@
 //! What the colours of a chart mean.
 
 use super::Axis;
-use super::canvas::{Chart, Ink, Type, rectangle, shorten, width_of};
-use super::colour::{self, GREY, shade};
+use super::canvas::{Chart, Type, rectangle, shorten, width_of};
+use super::colour::{self, GREY, Ink, shade};
 use super::layout::TickText;
 use super::mark::Mark;
 use super::plot::{Look, Plot};

@@ -1,7 +1,7 @@
 //! The things that a plot draws, in the coordinates of its data.
 
-use super::canvas::{Chart, Ink, Pixel, rectangle};
-use super::colour::{WHITE, shade};
+use super::canvas::{Chart, Pixel, rectangle};
+use super::colour::{Ink, WHITE, shade};
 
 /// A position and a value.
 pub(super) type Point = (f64, f64);

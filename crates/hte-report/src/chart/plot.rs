@@ -50,12 +50,12 @@ impl Plot {
     }
 
     /// Lists the positions downwards and the values along the bottom, which suits long names.
-    pub fn horizontal(self) -> Self {
+    pub(crate) fn horizontal(self) -> Self {
         Self { horizontal: true, ..self }
     }
 
     /// Makes both axes equally long, as for a ROC curve.
-    pub fn square(self) -> Self {
+    pub(crate) fn square(self) -> Self {
         Self { square: true, ..self }
     }
 
@@ -65,12 +65,12 @@ impl Plot {
     }
 
     /// A dashed grey line to compare with, such as "Treat all".
-    pub fn guide(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    pub(crate) fn guide(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.add(name, Look::Guide, Mark::Line(points.into_iter().collect()))
     }
 
     /// A faint line outside the legend, for one of many.
-    pub fn faint(self, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    pub(crate) fn faint(self, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.add("", Look::Faint, Mark::Line(points.into_iter().collect()))
     }
 
@@ -85,7 +85,7 @@ impl Plot {
     }
 
     /// A line through estimates, with their intervals as a band.
-    pub fn curve<'a>(
+    pub(crate) fn curve<'a>(
         self,
         name: &str,
         points: impl IntoIterator<Item = (f64, &'a Estimate)>,
@@ -128,8 +128,7 @@ impl Plot {
         self.add(name, Look::Colour, mark)
     }
 
-    /// A translucent histogram with one more edge than heights. Negative heights hang below the
-    /// axis: see [`Axis::mirrored`].
+    /// A translucent histogram with one more edge than heights. Negative heights hang below the axis.
     pub fn histogram(
         self,
         name: &str,
@@ -183,12 +182,12 @@ impl Plot {
     }
 
     /// A dashed line at a position, such as the chosen penalty. The label may be empty.
-    pub fn marker(self, position: f64, label: &str) -> Self {
+    pub(crate) fn marker(self, position: f64, label: &str) -> Self {
         self.rule(Rule::Position(position, label.into()))
     }
 
     /// The dashed line on which value and position are equal.
-    pub fn diagonal(self) -> Self {
+    pub(crate) fn diagonal(self) -> Self {
         self.rule(Rule::Diagonal)
     }
 

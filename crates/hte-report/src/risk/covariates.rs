@@ -68,7 +68,7 @@ pub(super) fn dependence(page: &mut Page, result: &RiskResult) {
         .axis("Mean prediction")
         .including(low)
         .including(high);
-    let panel = |Dependence { column, points }: &Dependence| {
+    let panel = |Dependence { column, points, .. }: &Dependence| {
         let curve: Option<Vec<_>> = points.iter().map(|own| Some((own.value?, own.mean))).collect();
         let plot = match curve.filter(|curve| curve.len() > 2) {
             Some(curve) => Plot::new(Axis::linear(""), mean.clone()).line("", curve),

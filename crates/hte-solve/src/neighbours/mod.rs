@@ -25,6 +25,8 @@ use screen::{Probe, Screen, Tile};
 const BATCH: usize = 16;
 /// Squared distances within this share of each other are tied, so that rounding decides nothing.
 const TIE: f64 = 1e-10;
+/// So are squared distances within this amount, since a distance of 0 has no share to allow.
+const NEAR_ZERO: f64 = 1e-20;
 
 /// What a difference on one axis adds to the squared distance.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -64,10 +66,11 @@ pub struct Neighbour {
 /// Rows, ready to be searched.
 ///
 /// ```
-/// use hte_solve::neighbours::Neighbours;
+/// use hte_solve::neighbours::{Axis, Metric, Neighbours};
 /// use ndarray::array;
 ///
-/// let rows = Neighbours::euclidean(array![[0.], [1.], [3.], [9.]].view())?;
+/// let metric = Metric::Scaled { centre: 0., scale: 1. };
+/// let rows = Neighbours::new(4, vec![Axis { values: vec![0., 1., 3., 9.].into(), metric }])?;
 /// let shares = rows.visit(array![[1.5]].view(), |_, nearby| {
 ///     nearby.nearest(2).iter().map(|near| (near.row, near.share)).collect::<Vec<_>>()
 /// })?;
@@ -97,15 +100,6 @@ impl Neighbours {
         Ok(Self { len, axes, layouts: OnceLock::new() })
     }
 
-    /// From a matrix whose columns are on one scale, as after standardising.
-    pub fn euclidean(rows: ArrayView2<f64>) -> Result<Self> {
-        let axis = |values: Vec<f64>| {
-            let metric = Metric::Scaled { centre: crate::median(&values).unwrap_or(0.), scale: 1. };
-            Axis { values: values.into(), metric }
-        };
-        Self::new(rows.nrows(), rows.columns().into_iter().map(|c| axis(c.to_vec())).collect())
-    }
-
     /// Calls `visit`, in parallel, with the position and the surroundings of each row of `queries`.
     ///
     /// A query's neighbours depend neither on the other queries nor on the processor.
@@ -116,7 +110,7 @@ impl Neighbours {
     ) -> Result<Vec<T>> {
         if queries.ncols() != self.axes.len() {
             let (own, given) = (self.axes.len(), queries.ncols());
-            return Err(Error::data(format!("queries have {given} columns for {own} axes")));
+            return Err(Error::Mismatch(format!("queries have {given} columns for {own} axes")));
         }
         let (screen, ruler) = self
             .layouts
@@ -233,8 +227,8 @@ fn keep_nearest(found: &mut Vec<Neighbour>, k: usize) {
     // The bits of positive numbers sort as they do.
     let mut bits: Vec<u64> = found.iter().map(|near| near.squared_distance.to_bits()).collect();
     let last = f64::from_bits(*bits.select_nth_unstable(k - 1).1);
-    found.retain(|near| near.squared_distance <= last * (1. + TIE));
-    let is_tied = |near: &Neighbour| near.squared_distance >= last * (1. - TIE);
+    found.retain(|near| near.squared_distance <= last * (1. + TIE) + NEAR_ZERO);
+    let is_tied = |near: &Neighbour| near.squared_distance >= last * (1. - TIE) - NEAR_ZERO;
     let tied = found.iter().filter(|near| is_tied(near)).count();
     let share = (k + tied - found.len()) as f64 / tied as f64;
     found.iter_mut().filter(|near| is_tied(near)).for_each(|near| near.share = share);

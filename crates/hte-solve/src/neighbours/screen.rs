@@ -3,7 +3,7 @@
 use ndarray::ArrayView1;
 use pulp::{Simd, WithSimd};
 
-use super::{Axis, Metric};
+use super::{Axis, Metric, NEAR_ZERO};
 use crate::simd::dispatch;
 
 const TILE: usize = 64;
@@ -75,7 +75,7 @@ impl Probe {
     fn limit(&self, bound: f32) -> Option<f32> {
         let (epsilon, bound) = (f64::from(f32::EPSILON), f64::from(bound));
         let relative = 2. * epsilon * (self.scaled.len() + self.codes.len() + 8) as f64;
-        let absolute = 8. * epsilon * self.squared_norm.sqrt() + 1e-14;
+        let absolute = 8. * epsilon * self.squared_norm.sqrt() + 2. * NEAR_ZERO.sqrt();
         let limit = (bound.sqrt() * (1. + relative) + absolute).powi(2);
         (limit < TRUSTED && self.squared_norm < TRUSTED).then_some(limit as f32)
     }

@@ -72,7 +72,7 @@ fn the_screen_never_loses_a_neighbour() {
 #[test]
 fn distances_are_scaled_up_for_gaps() {
     let gap = f64::NAN;
-    let rows = Neighbours::euclidean(array![[3., gap, gap], [1., 4., 0.], [gap, gap, 1.]].view());
+    let rows = euclidean(array![[3., gap, gap], [1., 4., 0.], [gap, gap, 1.]].view());
     let found = rows.unwrap().visit(array![[0., 0., gap]].view(), |_, nearby| {
         nearby.nearest(3).iter().map(|near| (near.row, near.squared_distance)).collect::<Vec<_>>()
     });
@@ -81,7 +81,7 @@ fn distances_are_scaled_up_for_gaps() {
 
 #[test]
 fn rounding_does_not_break_a_tie() {
-    let rows = Neighbours::euclidean(array![[36.5], [36.9], [40.]].view()).unwrap();
+    let rows = euclidean(array![[36.5], [36.9], [40.]].view()).unwrap();
     let found = rows.visit(array![[36.7]].view(), |_, nearby| nearby.nearest(1).to_vec()).unwrap();
     assert_eq!(found[0].iter().map(|near| near.share).collect::<Vec<_>>(), [0.5, 0.5]);
 }
@@ -93,4 +93,13 @@ fn differing_codes_cost_the_same_however_far_apart() {
         nearby.nearest(2).iter().map(|near| near.squared_distance).collect::<Vec<_>>()
     });
     assert_eq!(found.unwrap(), [[0., 3., 3.]]);
+}
+
+/// From a matrix whose columns are on one scale, as after standardising.
+fn euclidean(rows: ArrayView2<f64>) -> Result<Neighbours> {
+    let axis = |values: Vec<f64>| {
+        let metric = Metric::Scaled { centre: crate::median(&values).unwrap_or(0.), scale: 1. };
+        Axis { values: values.into(), metric }
+    };
+    Neighbours::new(rows.nrows(), rows.columns().into_iter().map(|c| axis(c.to_vec())).collect())
 }

@@ -72,7 +72,7 @@ impl<T: Real> ProximalNewton<T> {
             }
         }
         let lambda = stop.lambda;
-        Err(Error::data(format!("the penalised fit did not converge at lambda {lambda}")))
+        Err(Error::NoConvergence(format!("the penalised fit did not converge at lambda {lambda}")))
     }
 
     fn violation(&self, charges: &[Charge]) -> f64 {

@@ -40,7 +40,7 @@ impl Newton<'_> {
                 }
             };
         }
-        Err(Error::data("Firth's regression did not converge"))
+        Err(Error::NoConvergence("Firth's regression did not converge".into()))
     }
 
     /// Without events the usual start is far out where the loss is flat, so it is drawn in.

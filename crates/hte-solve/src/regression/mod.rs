@@ -15,6 +15,7 @@ use crate::{Coefficients, Family, Problem};
 /// When a logistic fit gets Firth's correction, which adds half the log-determinant of the
 /// information to the log-likelihood and so keeps every coefficient finite. Gaussian fits ignore it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
 pub enum Firth {
     /// Maximum likelihood. Separation is an error.
     Never,
@@ -27,6 +28,7 @@ pub enum Firth {
 
 /// Why [`regress`] gave no fit. The `?` operator turns it into an [`Error`].
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum RegressError {
     /// The likelihood has no maximum, because the weights of these columns (counted from 0) grow
     /// without bound. There are none if only the intercept does, as when nobody has the event.
@@ -48,7 +50,7 @@ impl From<RegressError> for Error {
     fn from(error: RegressError) -> Self {
         match error {
             RegressError::Invalid(error) => error,
-            separated => Error::data(separated),
+            separated => Error::NoConvergence(separated.to_string()),
         }
     }
 }
@@ -156,14 +158,14 @@ fn clustered_meat(
 ) -> Result<Array2<f64>> {
     if clusters.len() != data.rows() {
         let (labels, rows) = (clusters.len(), data.rows());
-        return Err(Error::data(format!("there are {labels} cluster labels for {rows} rows")));
+        return Err(Error::Mismatch(format!("there are {labels} cluster labels for {rows} rows")));
     }
     let counted = || clusters.iter().enumerate().filter(|&(row, _)| data.weights[row] > 0.);
     let mut labels: Vec<_> = counted().map(|(_, label)| label).collect();
     labels.sort_unstable();
     labels.dedup();
     if labels.len() < 2 {
-        return Err(Error::data("a clustered covariance needs at least two clusters"));
+        return Err(Error::TooFew("a clustered covariance needs at least two clusters".into()));
     }
     let mut scores = Array2::zeros((labels.len(), design.x.width));
     let residual = design.residual.values();

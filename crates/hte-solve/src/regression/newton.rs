@@ -136,8 +136,9 @@ pub(super) fn no_worse(new: f64, old: f64) -> bool {
 }
 
 pub(super) fn factorise(hessian: &Array2<f64>) -> Result<Cholesky> {
-    Cholesky::new(hessian.view())
-        .ok_or_else(|| Error::data("the information matrix of the regression is singular"))
+    Cholesky::new(hessian.view()).ok_or_else(|| {
+        Error::NoConvergence("the information matrix of the regression is singular".into())
+    })
 }
 
 /// The positions of the terms that earlier ones do not determine, by symmetric elimination.

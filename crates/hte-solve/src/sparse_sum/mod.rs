@@ -22,6 +22,7 @@ use factor::Factor;
 
 /// Which terms a [`SparseSum`] may use beside its constant, which may itself be zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Terms {
     /// None.
     Constant,

@@ -23,13 +23,11 @@ pub struct Bagging {
     pub min_split: usize,
     /// The most splits from the root to a leaf.
     pub max_depth: Option<usize>,
-    /// The most bins of a column. Without it, from 63 to 255 as the rows allow.
-    pub bins: Option<usize>,
 }
 
 impl Default for Bagging {
     fn default() -> Self {
-        Self { trees: 500, tried: None, min_leaf: 5, min_split: 10, max_depth: None, bins: None }
+        Self { trees: 500, tried: None, min_leaf: 5, min_split: 10, max_depth: None }
     }
 }
 
@@ -38,7 +36,7 @@ impl Bagging {
     pub fn fit(&self, rows: &Rows, y: &[f64], cx: &Context) -> Result<Grown> {
         rows.check(&[y])?;
         check_trees("trees", self.trees)?;
-        let training = Training::new(rows, self.bins, self.min_leaf)?;
+        let training = Training::new(rows, None, self.min_leaf)?;
         // With fewer, a node often draws only indicators that it has used up, and stops growing.
         let tried = self.tried.unwrap_or(training.features.len().isqrt().max(3));
         require(tried > 0, "columns_per_split", "at least 1", tried)?;
@@ -66,7 +64,7 @@ impl Bagging {
             }
             let leaf = |rows: &[u32], _| {
                 let count = rows.iter().map(|&row| copies(row as usize)).sum();
-                // Added up afresh: deep down, a total by subtraction loses the lightest rows.
+                // The sum is taken afresh, as one found by subtraction would lose the lightest rows.
                 Leaf::mean(Sums::over(sums, rows), count, criterion.min_leaf)
             };
             (grower.grow(sums, &mut rows, &mut rng, leaf), OutOfBag::new(&draws))

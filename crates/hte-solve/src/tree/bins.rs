@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Quantiles;
+use crate::{Quantiles, differ};
 
 /// The code of a gap.
 pub(super) const GAP: u8 = 0;
@@ -20,12 +20,20 @@ pub struct Cuts(Vec<f64>);
 impl Cuts {
     /// Cuts `values` into at most `bins` bins, up to 255, of at least `least` values.
     ///
-    /// Only ranks matter. Bins are narrower in the tails, where values lie further apart.
+    /// Bins follow the ranks, and are narrower in the tails, where values lie further apart. Values
+    /// that differ by rounding alone share a bin.
     pub fn learn(values: &[f64], bins: usize, least: usize) -> Self {
         let Some(quantiles) = Quantiles::of(values) else { return Self::default() };
         let sorted = quantiles.sorted();
         let (n, bins) = (sorted.len(), bins.min(MAX_BINS));
-        let steps: Vec<usize> = (1..n).filter(|&rank| sorted[rank - 1] < sorted[rank]).collect();
+        // Centring a column or taking a difference leaves rounding that is large beside the value
+        // itself, so a step must also count beside the column's spread.
+        let negligible = 1e-10 * quantiles.at(0.95) - 1e-10 * quantiles.at(0.05);
+        let is_step = |&rank: &usize| {
+            let (below, above) = (sorted[rank - 1], sorted[rank]);
+            above - below > negligible && differ(below, above)
+        };
+        let steps: Vec<usize> = (1..n).filter(is_step).collect();
         let bin_at = |rank: usize| {
             let share = rank as f64 / n as f64;
             ((1. + share.sqrt() - (1. - share).sqrt()) / 2. * bins as f64) as usize
@@ -42,7 +50,7 @@ impl Cuts {
     }
 
     /// The number of bins, which is also the highest code.
-    pub fn bins(&self) -> usize {
+    pub(super) fn bins(&self) -> usize {
         self.0.len() + 1
     }
 
@@ -74,6 +82,13 @@ fn round_between(low: f64, high: f64) -> f64 {
     };
     // Neighbouring floats have nothing between them.
     [round, middle].into_iter().find(|&cut| low < cut && cut < high).unwrap_or(low.max(f64::MIN))
+}
+
+/// A column that can be split.
+pub(super) struct Feature {
+    pub column: usize,
+    /// The lowest and highest code in the column.
+    pub codes: (u8, u8),
 }
 
 /// The codes of some rows, column by column.

@@ -2,10 +2,9 @@
 //!
 //! Clinical tables are mostly indicators, and six of those fit in a bundle.
 
-use super::bins::Codes;
+use super::bins::{Codes, Feature};
 use super::criterion::Sums;
 use super::histogram::Histogram;
-use super::training::Feature;
 
 /// The most joint codes of a bundle. More would cost more to take apart than they save.
 const JOINT_CODES: usize = 64;

@@ -53,10 +53,14 @@ impl TryFrom<Unchecked> for Ensemble {
 
     fn try_from(Unchecked { min_leaf, cuts, trees }: Unchecked) -> Result<Self> {
         if !cuts.iter().all(Cuts::is_valid) {
-            return Err(Error::data("a column's thresholds must rise, and be at most 254"));
+            return Err(Error::Malformed(
+                "a column's thresholds must rise, and be at most 254".into(),
+            ));
         }
         if split_columns(&trees).any(|column| column >= cuts.len()) {
-            return Err(Error::data("a tree splits a column that the model does not have"));
+            return Err(Error::Malformed(
+                "a tree splits a column that the model does not have".into(),
+            ));
         }
         Ok(Self { min_leaf, cuts, trees })
     }
@@ -90,7 +94,7 @@ impl Ensemble {
         work: impl Fn(&mut Block) -> Vec<T> + Sync,
     ) -> Result<Vec<T>> {
         if columns.len() != self.columns() || columns.iter().any(|column| column.len() != rows) {
-            return Err(Error::data(format!(
+            return Err(Error::Mismatch(format!(
                 "the trees need {} columns of {rows} rows",
                 self.columns()
             )));

@@ -2,10 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::bins::GAP;
+use super::bins::{Feature, GAP};
 use super::criterion::{Criterion, Sums};
 use super::node::Rule;
-use super::training::Feature;
 
 /// Columns that share a pass over the rows, so that additions to one bin need not wait in line.
 pub(super) const BATCH: usize = 4;

@@ -9,20 +9,12 @@ use super::ensemble::{Block, Ensemble, OutOfBag, Total, check_trees, grow_all};
 use super::grow::{Grower, Shape};
 use super::node::{Leaf, Router};
 use super::pooled::{Grown, Trees};
-use super::training::{PRIVATE_LEAF, Rows, Training, magnitude, others, tree_sample};
+use super::training::{Rows, Training, magnitude, others, tree_sample};
+use crate::FEWEST_PATIENTS;
 
 /// The trees of a little bag, which share one half of the units. The next bag has the other half,
 /// so every unit is out of bag for exactly half of the trees.
 const BAG: usize = 5;
-
-/// What is left of each row's outcome and treatment once their expected values are taken off.
-#[derive(Debug, Clone, Copy)]
-pub struct Residuals<'a> {
-    /// The outcome less its mean given the covariates.
-    pub outcome: &'a [f64],
-    /// The treatment (0 or 1) less the propensity, so positive for the treated.
-    pub treatment: &'a [f64],
-}
 
 /// The settings of a causal forest. Each tree takes half of a [`tree_sample`] of the units, chooses
 /// its splits on half of those, and fills its leaves from the rest.
@@ -34,29 +26,34 @@ pub struct Honest {
     pub tried: Option<usize>,
     /// The fewest patients of each arm in a leaf, among those that choose the splits.
     pub min_arm: usize,
-    /// The most bins of a column. Without it, from 63 to 255 as the rows allow.
-    pub bins: Option<usize>,
 }
 
 impl Default for Honest {
     fn default() -> Self {
-        Self { trees: 2000, tried: None, min_arm: 10, bins: None }
+        Self { trees: 2000, tried: None, min_arm: 10 }
     }
 }
 
 impl Honest {
-    /// Grows a forest for the slope of the outcome's residual on the treatment's.
-    pub fn fit(&self, rows: &Rows, residuals: Residuals, cx: &Context) -> Result<Grown> {
-        rows.check(&[residuals.outcome, residuals.treatment])?;
+    /// Grows a forest for the slope of the `outcome` on the `treatment`. Each is a residual: the
+    /// outcome less its mean given the covariates, and the treatment (0 or 1) less the propensity.
+    pub fn fit(
+        &self,
+        rows: &Rows,
+        outcome: &[f64],
+        treatment: &[f64],
+        cx: &Context,
+    ) -> Result<Grown> {
+        rows.check(&[outcome, treatment])?;
         check_trees("trees", self.trees)?;
         require(self.min_arm > 0, "smallest_arm", "at least 1", self.min_arm)?;
-        let training = Training::new(rows, self.bins, PRIVATE_LEAF)?;
+        let training = Training::new(rows, None, FEWEST_PATIENTS)?;
         let tried = self.tried.unwrap_or(training.features.len().isqrt() + 20);
         require(tried > 0, "columns_per_split", "at least 1", tried)?;
-        let (sums, centre, scale) = row_sums(&training, residuals)?;
+        let (sums, centre, scale) = row_sums(&training, outcome, treatment)?;
         let criterion = Effect { min_arm: self.min_arm as f64, min_share: 0.05 };
         let shape = Shape { tried, max_depth: None, max_leaves: None };
-        let least = PRIVATE_LEAF as f64;
+        let least = FEWEST_PATIENTS as f64;
         let enough = |rows: &[u32]| {
             let mut patients = 0.;
             rows.iter().any(|&row| {
@@ -84,23 +81,20 @@ impl Honest {
             (0..2 * BAG).map(|at| tree(memory, &halves[at / BAG], &mut rng)).collect::<Vec<_>>()
         })?;
         let (trees, out_of_bag) = pairs.into_iter().flatten().unzip();
-        let ensemble = Ensemble::new(trees, &training.cuts, PRIVATE_LEAF);
+        let ensemble = Ensemble::new(trees, &training.cuts, FEWEST_PATIENTS);
         Ok(Grown { trees: Trees { ensemble, centre, scale }, out_of_bag })
     }
 }
 
 /// Each row's sums once the constant effect is taken off, that effect, and the unit of the rest.
-fn row_sums(
-    training: &Training,
-    Residuals { outcome: y, treatment: t }: Residuals,
-) -> Result<(Vec<Sums>, f64, f64)> {
+fn row_sums(training: &Training, y: &[f64], t: &[f64]) -> Result<(Vec<Sums>, f64, f64)> {
     let mean_product =
         |a: &[f64]| training.mean(&a.iter().zip(t).map(|(a, t)| a * t).collect::<Vec<_>>());
     let information = mean_product(t);
     let centre = mean_product(y) / information;
     if !centre.is_finite() {
-        return Err(Error::data(
-            "the treatment's residuals are all zero, so no effect can be estimated",
+        return Err(Error::TooFew(
+            "the treatment's residuals are all zero, so no effect can be estimated".into(),
         ));
     }
     let response = |row: usize| t[row] * (y[row] - centre * t[row]) / information;
@@ -117,8 +111,8 @@ fn row_sums(
 impl Trees {
     /// Each row's estimate and standard error, for a forest from [`Honest`] of 100 trees or more.
     ///
-    /// Bags differ both in their half of the sample and by the chance within trees. Taking off the
-    /// second leaves the variance of half-sampling, which is that of the estimate.
+    /// Bags differ because each has its own half of the sample, and because their trees are random.
+    /// Subtracting the second variance leaves that of half-sampling, which is the estimate's.
     pub fn with_errors(&self, columns: &[&[f64]], rows: usize) -> Result<Vec<(f64, f64)>> {
         let trees = self.ensemble.trees.len();
         require(trees >= 100, "trees", "at least 100 for intervals", trees)?;

@@ -26,6 +26,6 @@ mod training;
 pub use bagging::Bagging;
 pub use bins::Cuts;
 pub use boost::{Boost, Boosted, EarlyStopping};
-pub use honest::{Honest, Residuals};
+pub use honest::Honest;
 pub use pooled::{Grown, Trees};
-pub use training::{PRIVATE_LEAF, Rows, tree_sample};
+pub use training::{Rows, tree_sample};

@@ -4,11 +4,9 @@ use hte_core::{Error, Random, Result, require};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::bins::{Codes, Cuts, GAP, MAX_BINS, columns_per_task};
+use super::bins::{Codes, Cuts, Feature, GAP, MAX_BINS, columns_per_task};
 use super::bundle::Bundle;
-
-/// The fewest patients whose mean may be saved: of two, each could work out the other.
-pub const PRIVATE_LEAF: usize = 3;
+use crate::FEWEST_PATIENTS;
 
 /// The size of the sample that each tree of a forest is made from, among so many `units`.
 ///
@@ -41,26 +39,21 @@ impl Rows<'_> {
             require(length == n, "the length of every array", &n.to_string(), length)?;
         }
         if self.patients.iter().chain(self.units).any(|&number| number >= n) {
-            return Err(Error::data(
-                "patients and units must be numbered below the number of rows",
+            return Err(Error::Mismatch(
+                "patients and units must be numbered below the number of rows".into(),
             ));
         }
         if outcomes.iter().any(|values| values.iter().any(|value| !value.is_finite())) {
-            return Err(Error::data("outcomes, residuals and offsets must be finite"));
+            return Err(Error::Mismatch("outcomes, residuals and offsets must be finite".into()));
         }
         let total: f64 = self.weights.iter().sum();
         if self.weights.iter().any(|&weight| weight < 0.) || !total.is_normal() {
-            return Err(Error::data("weights must be finite, none negative and not all zero"));
+            return Err(Error::Mismatch(
+                "weights must be finite, none negative and not all zero".into(),
+            ));
         }
         Ok(())
     }
-}
-
-/// A column that can be split.
-pub(super) struct Feature {
-    pub column: usize,
-    /// The lowest and highest code in the column.
-    pub codes: (u8, u8),
 }
 
 /// Binned rows with their weights, rescaled to mean 1.
@@ -86,7 +79,7 @@ impl<'a> Training<'a> {
         require((2..=MAX_BINS).contains(&bins), "bins", "from 2 to 255", bins)?;
         require(min_leaf > 0, "smallest_leaf", "at least 1", min_leaf)?;
         let cuts: Vec<Cuts> = (rows.columns.par_iter().with_min_len(columns_per_task(n)))
-            .map(|values| Cuts::learn(values, bins, min_leaf.min(PRIVATE_LEAF)))
+            .map(|values| Cuts::learn(values, bins, min_leaf.min(FEWEST_PATIENTS)))
             .collect();
         let codes = Codes::new(&cuts, rows.columns, 0..n);
         let feature = |(column, cuts): (usize, &Cuts)| {

@@ -145,7 +145,7 @@ impl Learner for Form {
         if matches!(self.learner, OutcomeLearner::Logistic | OutcomeLearner::Ensemble)
             && terms >= rows
         {
-            return Err(Error::data(format!(
+            return Err(Error::TooFew(format!(
                 "the learner {} cannot fit {terms} terms to {rows} rows without a penalty; use the lasso",
                 self.learner
             )));

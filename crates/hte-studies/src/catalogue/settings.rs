@@ -1,10 +1,10 @@
 //! The settings of the built-in learners: by rule, or chosen from a grid.
 
-use hte_core::{AnyLearner, Cohort, Context, Frame, Learner, Mean, Result};
-use hte_data::{Encode, MeanImputer, Standardise};
+use hte_core::{AnyLearner, Cohort, Context, Learner, Mean, Result};
+use hte_data::{Prepare, Standardise};
 use hte_metrics::Loss;
 use hte_models::{
-    Boosting, ByArm, Forest, Knn, Network, Penalised, Regression, Sparing, Svm, TREATED, Voting,
+    Boosting, ByArm, Forest, Knn, Network, Penalised, Regression, Svm, TREATED, Voting,
 };
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::Moments;
@@ -15,17 +15,12 @@ use super::{OutcomeLearner, Settled};
 /// The most rows on which a few candidates are compared. The winner is fitted on all.
 const MOST_TUNED: usize = 100_000;
 
-/// From raw covariates to complete numeric ones.
-fn numeric() -> impl Learner<Output = Frame> + 'static {
-    MeanImputer::new().then(Encode)
-}
-
-fn lasso() -> Sparing {
-    Penalised::lasso().sparing([TREATED])
+fn lasso() -> Penalised {
+    Penalised::lasso().unpenalised([TREATED])
 }
 
 fn lasso_at(lambda: f64) -> AnyLearner<Mean> {
-    numeric().then(Standardise).then(lasso().at(lambda)).boxed()
+    Prepare.then(Standardise).then(lasso().at(lambda)).boxed()
 }
 
 impl OutcomeLearner {
@@ -49,7 +44,7 @@ impl OutcomeLearner {
                 return Voting::weighted(voters.into(), [1.; 3]).boxed();
             }
         };
-        numeric().then(learner).boxed()
+        Prepare.then(learner).boxed()
     }
 
     /// Chooses the settings with the least held-out loss on the folds of `split`.
@@ -59,7 +54,7 @@ impl OutcomeLearner {
         let grid = match self {
             Self::Logistic => return Ok(settled(self.by_rule(cohort), "none")),
             Self::Lasso => {
-                let tuned = Tuned::new(numeric().then(Standardise), lasso(), split, Loss);
+                let tuned = Tuned::new(Prepare.then(Standardise), lasso(), split, Loss);
                 let lambda = tuned.choose(cohort, cx)?.chosen;
                 return Ok(settled(lasso_at(lambda), format!("lambda {lambda:.2e}")));
             }
@@ -94,9 +89,9 @@ impl OutcomeLearner {
         };
         let candidates: Vec<_> = grid.iter().map(|candidate| &candidate.learner).collect();
         let sample = cohort.subset(&cx.child("sample").sample(cohort.len(), MOST_TUNED));
-        let chosen = Tuned::new(numeric(), candidates, split, Loss).choose(&sample, cx)?.chosen;
+        let chosen = Tuned::new(Prepare, candidates, split, Loss).choose(&sample, cx)?.chosen;
         let Settled { learner, setting } = grid[chosen].clone();
-        Ok(settled(numeric().then(learner), setting))
+        Ok(settled(Prepare.then(learner), setting))
     }
 }
 

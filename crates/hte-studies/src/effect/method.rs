@@ -4,14 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use hte_core::{AnyLearner, Benefit, Error, Learner, Result, find_name};
-use hte_data::{Encode, KeepAvailable, MeanImputer, Standardise};
+use hte_data::{Prepare, Standardise};
 use hte_models::{
     AugmentedTian, Auto, Balanced, Boosting, CausalForest, DrLearner, Prognosis, RLearner,
     RiskBased, SLearner, TwoModel, XLearner,
 };
 use serde::{Serialize, Serializer};
-
-use super::AVAILABLE;
 
 /// How benefit is predicted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -76,7 +74,7 @@ impl Method {
     /// The whole chain from raw covariates, with the default settings.
     pub fn learner(self) -> AnyLearner<Benefit> {
         let effect = match self {
-            Self::Auto => return KeepAvailable(AVAILABLE).then(Auto::new()).boxed(),
+            Self::Auto => return Auto::new().boxed(),
             Self::Tian | Self::Published => {
                 return super::EffectStudy::new().method(self).procedure().boxed();
             }
@@ -91,12 +89,7 @@ impl Method {
             Self::CausalForest => CausalForest::new().boxed(),
             Self::DrLearner => DrLearner::new(Prognosis).boxed(),
         };
-        KeepAvailable(AVAILABLE)
-            .then(MeanImputer::new())
-            .then(Encode)
-            .then(Standardise)
-            .then(effect)
-            .boxed()
+        Prepare.then(Standardise).then(effect).boxed()
     }
 }
 

@@ -136,7 +136,7 @@ impl PathSettings {
         let model =
             model.penalty(if self.ridge { ElasticNet::ridge() } else { ElasticNet::lasso() });
         let model = self.max_weights.into_iter().fold(model, EffectModel::max_weights);
-        Ok(if published { model.without_allocation_weights() } else { model })
+        Ok(model.allocation_weights(!published))
     }
 
     fn fit(&self, published: bool, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
@@ -207,8 +207,8 @@ impl Learner for Procedure {
                 Ok(Fitted { model: learner.fit(cohort, cx)?, fit: Fit::default(), parts: None })
             }
             Self::Auto => {
-                let model = KeepAvailable(AVAILABLE).then(Auto::new()).fit(cohort, cx)?;
-                let fit = Fit { candidates: model.1.candidates().to_vec(), ..Fit::default() };
+                let model = Auto::new().fit(cohort, cx)?;
+                let fit = Fit { candidates: model.candidates().to_vec(), ..Fit::default() };
                 Ok(Fitted { model: Arc::new(model), fit, parts: None })
             }
         }

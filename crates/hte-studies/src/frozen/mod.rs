@@ -146,7 +146,7 @@ impl FrozenModel {
     /// Whether the policy tree, which an effect study saves beside its model, treats each patient.
     /// Only the columns that the tree asks about are needed.
     pub fn follow_policy(&self, patients: &Frame, cx: &Context) -> Result<Vec<bool>> {
-        let none = || Error::data(format!("the model {:?} has no policy tree", self.name));
+        let none = || Error::Mismatch(format!("the model {:?} has no policy tree", self.name));
         let tree = self.policy.as_ref().ok_or_else(none)?;
         let used = patients.select(&tree.columns())?;
         self.ranges.iter().try_for_each(|range| range.note_outliers(&used, cx))?;
@@ -166,7 +166,7 @@ impl FrozenModel {
             let Some(&level) = absent.first() else { continue };
             let unknown = Error::unknown("level", level, labels.levels());
             if found.is_empty() {
-                return Err(Error::data(format!(
+                return Err(Error::Mismatch(format!(
                     "column {column:?}: {unknown}; if it is coded as the model expects, name the \
                      reference level in the model, as `0 * ({column} = LEVEL)`"
                 )));
@@ -182,5 +182,13 @@ impl FrozenModel {
             FinalModel::Benefit(_) => Quantity::Benefit,
             FinalModel::Mean(_) => Quantity::Risk,
         }
+    }
+}
+
+impl ModelFile {
+    /// Predicts new patients from the columns that the model uses, and notes values that lie
+    /// outside the training range by over half its width.
+    pub fn predict(&self, patients: &Frame, loader: &Loader, cx: &Context) -> Result<Vec<f64>> {
+        FrozenModel::from_file("model", self, loader)?.predict(patients, cx)
     }
 }

@@ -39,14 +39,14 @@ pub(super) fn parse(line: &str) -> Result<(f64, Vec<Term>)> {
     let weight = match (parts.next(), tokens.len()) {
         (Some([Token::Bare(weight)]), 2..) => number(weight)?,
         _ => {
-            return Err(Error::data(
-                "expected a term such as `0.5 * age`, or a setting such as `intercept: -2`",
+            return Err(Error::Malformed(
+                "expected a term such as `0.5 * age`, or a setting such as `intercept: -2`".into(),
             ));
         }
     };
     let factors = parts.take(MOST_FACTORS + 1).map(factor).collect::<Result<Vec<_>>>()?;
     if factors.len() > MOST_FACTORS {
-        return Err(Error::data(format!("a term may have at most {MOST_FACTORS} factors")));
+        return Err(Error::Limit(format!("a term may have at most {MOST_FACTORS} factors")));
     }
     Ok((weight, factors))
 }
@@ -65,7 +65,7 @@ pub(super) fn number(text: &str) -> Result<f64> {
     };
     match digits.trim_start().parse::<f64>() {
         Ok(size) if (0.0..=LARGEST_NUMBER).contains(&size) => Ok(sign * size),
-        _ => Err(Error::data(format!(
+        _ => Err(Error::Malformed(format!(
             "{text:?} is not a number with a decimal point, within ±{LARGEST_NUMBER:e}"
         ))),
     }
@@ -78,8 +78,9 @@ fn tokens(line: &str) -> Result<Vec<Token<'_>>> {
         let (token, after) = if let Some((spelling, plain)) = symbol(rest) {
             (Token::Symbol(plain), &rest[spelling.len()..])
         } else if let Some(quoted) = rest.strip_prefix('"') {
-            let (inside, after) =
-                quoted.split_once('"').ok_or_else(|| Error::data("a quote is not closed"))?;
+            let (inside, after) = quoted
+                .split_once('"')
+                .ok_or_else(|| Error::Malformed("a quote is not closed".into()))?;
             (Token::Quoted(inside), after)
         } else {
             let mut starts = rest.char_indices().map(|(at, _)| at);
@@ -116,15 +117,16 @@ fn factor(tokens: &[Token]) -> Result<Term> {
 }
 
 fn no_factor() -> Error {
-    Error::data(
+    Error::Malformed(
         "a factor is a column (`age`), a level (`sex = male`) or a threshold (`temp > 37.8`); for \
-         anything else, derive a column first",
+         anything else, derive a column first"
+            .into(),
     )
 }
 
 fn column(token: Token) -> Result<String> {
     match token {
-        Token::Bare(name) if number(name).is_ok() => Err(Error::data(format!(
+        Token::Bare(name) if number(name).is_ok() => Err(Error::Malformed(format!(
             "{name} is a number where a column is expected; if it is a name, put it in quotes"
         ))),
         _ => text(token),
@@ -136,7 +138,7 @@ fn text(token: Token) -> Result<String> {
     let arithmetic = ["+", "^", " - ", " − ", " / ", " and ", " or ", "&", "|", "!"];
     match token {
         Token::Bare(text) if arithmetic.iter().any(|sign| text.contains(sign)) => {
-            Err(Error::data(format!(
+            Err(Error::Malformed(format!(
                 "{text:?} holds an operator; write one term to a line and join factors with `*`, or \
                  if it is a name, put it in quotes"
             )))

@@ -41,7 +41,7 @@ struct Draft {
 
 pub(super) fn parse(text: &str, default_name: &str) -> Result<FrozenModel> {
     if text.len() > LARGEST_TEXT {
-        return Err(Error::data("a model's text may have at most 1 MB"));
+        return Err(Error::Limit("a model's text may have at most 1 MB".into()));
     }
     let mut draft = Draft::default();
     for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
@@ -83,7 +83,7 @@ impl Draft {
             return if key == "developed in" { Ok(()) } else { self.once(key, line) };
         }
         if self.terms.len() == MOST_TERMS {
-            return Err(Error::data(format!("a model may have at most {MOST_TERMS} terms")));
+            return Err(Error::Limit(format!("a model may have at most {MOST_TERMS} terms")));
         }
         let (weight, factors) = terms::parse(content)?;
         let mut spelled: Vec<String> = factors.iter().map(Term::to_string).collect();
@@ -94,7 +94,9 @@ impl Draft {
 
     fn once(&mut self, what: String, line: usize) -> Result<()> {
         match self.lines.insert(what.clone(), line) {
-            Some(first) => Err(Error::data(format!("{what} is already given in line {first}"))),
+            Some(first) => {
+                Err(Error::Malformed(format!("{what} is already given in line {first}")))
+            }
             None => Ok(()),
         }
     }
@@ -124,9 +126,10 @@ impl Draft {
     }
 
     fn model(&self) -> Result<FinalModel> {
-        let fault = |key: &str, problem: &str| at(self.lines[key], Error::data(problem));
+        let fault =
+            |key: &str, problem: &str| at(self.lines[key], Error::Malformed(problem.to_string()));
         if self.terms.is_empty() && self.intercept.is_none() {
-            return Err(Error::data("the model has no intercept and no terms"));
+            return Err(Error::Malformed("the model has no intercept and no terms".into()));
         }
         let sum = linear(self.intercept.unwrap_or(0.), &self.terms);
         let (family, main, modifier, coding) = match (self.predicts, self.form) {
@@ -185,7 +188,7 @@ impl Draft {
 }
 
 fn no_intercept() -> Error {
-    Error::data("the model has no `intercept:`, without which its risks mean nothing")
+    Error::Malformed("the model has no `intercept:`, without which its risks mean nothing".into())
 }
 
 fn linear(intercept: f64, terms: &[(f64, Vec<Term>)]) -> Linear {
@@ -219,6 +222,8 @@ fn auc(text: &str) -> Result<Estimate> {
         [auc, low, high] if [0., low, auc, high, 1.].is_sorted() => {
             Ok(Estimate::between(auc, low, high))
         }
-        _ => Err(Error::data("write an AUC between 0 and 1, as `0.70` or `0.70 (0.65 to 0.75)`")),
+        _ => Err(Error::Malformed(
+            "write an AUC between 0 and 1, as `0.70` or `0.70 (0.65 to 0.75)`".into(),
+        )),
     }
 }

@@ -2,7 +2,7 @@
 
 use hte_core::{Categorical, Cohort, Context, Error, Frame, Model, Result, Scored, gather};
 use hte_metrics::{By, Characteristic, Evaluation, baseline};
-use hte_models::{Dependence, Importance, Judged, Permutation, Strategy, partial_dependence};
+use hte_models::{Dependence, Importance, Permutation, Strategy, TestSet, partial_dependence};
 use hte_resample::in_parallel;
 
 use super::pipeline::{Applied, Fitted};
@@ -60,7 +60,10 @@ impl Panel<'_> {
         let rows = self.joined(|applied| &applied.rows);
         let judging = self.judging(cohort, &rows);
         if judging.is_empty() {
-            return Err(Error::data(format!("the {} cohort has no untreated patient", self.name)));
+            return Err(Error::TooFew(format!(
+                "the {} cohort has no untreated patient",
+                self.name
+            )));
         }
         let patients = cohort.subset(&gather(&rows, &judging));
         let folds =
@@ -100,7 +103,7 @@ impl Panel<'_> {
         let choices = &self.parts[0].fitted.field().choices;
         in_parallel("importance", choices.len(), cx, |at, cx| {
             let parts: Vec<_> = std::iter::zip(&self.parts, &judging)
-                .map(|(part, (rows, covariates))| Judged {
+                .map(|(part, (rows, covariates))| TestSet {
                     model: &part.fitted.field().models[at],
                     rows,
                     covariates: covariates.clone(),

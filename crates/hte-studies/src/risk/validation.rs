@@ -96,13 +96,13 @@ fn rest(cohort: &Cohort, external: &[(CohortKind, String, Vec<usize>)]) -> Resul
     }
     let rest: Vec<usize> = (0..cohort.len()).filter(|&row| !row_aside[row]).collect();
     match rest.iter().find(|&&row| unit_aside[units[row]]) {
-        Some(&row) => Err(Error::data(format!(
+        Some(&row) => Err(Error::Mismatch(format!(
             "the patient of row {} is also in an external cohort; if identifiers repeat between \
              groups, make them differ",
             cohort.rows()[row] + 1
         ))),
         None if rest.is_empty() => {
-            Err(Error::data("every group is external, so none is left to train on"))
+            Err(Error::TooFew("every group is external, so none is left to train on".into()))
         }
         None => Ok(rest),
     }

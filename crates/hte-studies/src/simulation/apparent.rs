@@ -1,9 +1,10 @@
 //! The measures of one prognostic model on one dataset, as Groenwold and colleagues define them.
 //!
-//! They are taken 90,000 times and need no intervals, so they are counted here in one pass each.
+//! They are taken 90,000 times, so none has an interval of its own.
 
 use std::sync::LazyLock;
 
+use hte_metrics::{CStatistic, Evaluation};
 use hte_resample::Measures;
 
 /// The treatment thresholds are 1, 2, … `STEPS` times this.
@@ -53,39 +54,9 @@ pub(super) fn with_accuracy(measures: Measures, y: &[f64], fitted: &[f64], rate:
     let (squares, sum) = y.iter().zip(fitted).fold((0., 0.), |(squares, sum), (y, risk)| {
         (squares + (y - risk) * (y - risk), sum + risk)
     });
+    let concordance = Evaluation::risk(y, fitted).and_then(|risks| risks.value(&CStatistic));
     measures
         .with("brier", squares / y.len() as f64)
-        .with("c_statistic", concordance(y, fitted))
+        .with("c_statistic", concordance.unwrap_or(f64::NAN))
         .with("observed_over_expected", rate * y.len() as f64 / sum)
-}
-
-/// The c-statistic of risks from 0 to 1, or NaN. Events are few, so only they are sorted, and a
-/// table of where each thousandth of risk starts among them places every other patient at once.
-fn concordance(y: &[f64], risks: &[f64]) -> f64 {
-    const CELLS: usize = 1024;
-    let cell = |risk: f64| ((risk * CELLS as f64) as u32 as usize).min(CELLS - 1);
-    let mut events: Vec<f64> =
-        y.iter().zip(risks).filter(|(y, _)| **y == 1.).map(|(_, &r)| r).collect();
-    events.sort_unstable_by(f64::total_cmp);
-    let (count, mut starts, mut next) = (events.len(), [0_u32; CELLS + 1], 0);
-    for (at, end) in events.iter().map(|&risk| cell(risk)).chain([CELLS]).enumerate() {
-        starts[next..=end].fill(at as u32);
-        next = end + 1;
-    }
-    events.extend([f64::INFINITY; 2]);
-    // Twice the number of events that score below a patient, ties counting half.
-    let doubled = |risk: f64| {
-        let (start, end) = (starts[cell(risk)] as usize, starts[cell(risk) + 1] as usize);
-        let counted = |event: f64| usize::from(event < risk) + usize::from(event <= risk);
-        let near = &events[start..end];
-        // Nearly every cell has at most two events, which are counted without a branch.
-        2 * start
-            + match near.len() {
-                ..=2 => counted(events[start]) + counted(events[start + 1]),
-                _ => near.partition_point(|&e| e < risk) + near.partition_point(|&e| e <= risk),
-            }
-    };
-    // The pairs of two events, each with itself included, add up to the square of their number.
-    let discordant = risks.iter().map(|&risk| doubled(risk)).sum::<usize>() - count.pow(2);
-    1. - discordant as f64 / (2 * count * (y.len() - count)) as f64
 }

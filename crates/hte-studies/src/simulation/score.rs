@@ -62,10 +62,10 @@ pub fn benefit_errors(predicted: &Benefit, truth: &Truth) -> Result<Measures> {
 fn errors(predicted: &[f64], truth: &[f64]) -> Result<Measures> {
     let (given, rows) = (predicted.len(), truth.len());
     if given != rows {
-        return Err(Error::data(format!("there are {given} predictions for {rows} patients")));
+        return Err(Error::Mismatch(format!("there are {given} predictions for {rows} patients")));
     }
     if predicted.iter().any(|value| !value.is_finite()) {
-        return Err(Error::data("a prediction is not finite"));
+        return Err(Error::NoConvergence("a prediction is not finite".into()));
     }
     let errors = || predicted.iter().zip(truth).map(|(predicted, truth)| predicted - truth);
     let mse = errors().map(|error| error * error).sum::<f64>() / rows as f64;

@@ -54,14 +54,16 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, precedence: u8) -> Result<Value> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Error::data(format!("the expression nests deeper than {MAX_DEPTH}")));
+            return Err(Error::Limit(format!("the expression nests deeper than {MAX_DEPTH}")));
         }
         let (mut left, mut last) = (self.operand()?, 0);
         while let Some(&(operator, own)) =
             OPERATORS.iter().find(|&&(op, own)| own >= precedence && self.eat(op))
         {
             if (last, own) == (COMPARISON, COMPARISON) {
-                return Err(Error::data("comparisons do not chain; join them with `and`"));
+                return Err(Error::Malformed(
+                    "comparisons do not chain; join them with `and`".into(),
+                ));
             }
             let right = self.binary(if own == POWER { own } else { own + 1 })?;
             (left, last) = (value::operate(operator, &left, &right, self.frame.len())?, own);
@@ -138,8 +140,8 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, what: &str) -> Error {
         match self.rest.trim() {
-            "" => Error::data(format!("the expression ends where {what} should follow")),
-            rest => Error::data(format!("the expression needs {what} at {rest:?}")),
+            "" => Error::Malformed(format!("the expression ends where {what} should follow")),
+            rest => Error::Malformed(format!("the expression needs {what} at {rest:?}")),
         }
     }
 }

@@ -49,7 +49,7 @@ impl Value {
             Self::Label(label) => self
                 .column(len)
                 .to_numbers(label)
-                .map_err(|_| Error::data(format!("{label:?} is not a number"))),
+                .map_err(|_| Error::Malformed(format!("{label:?} is not a number"))),
         }
     }
 
@@ -144,9 +144,10 @@ pub(super) fn call(function: &str, arguments: &[Value], len: usize) -> Result<Va
             let column = x.column(len);
             Ok(Value::computed((0..len).map(|row| column.is_gap(row).into()).collect::<Vec<f64>>()))
         }
-        _ if FUNCTIONS.contains(&function) => {
-            Err(Error::data(format!("`{function}` does not take {} arguments", arguments.len())))
-        }
+        _ if FUNCTIONS.contains(&function) => Err(Error::Malformed(format!(
+            "`{function}` does not take {} arguments",
+            arguments.len()
+        ))),
         _ => Err(Error::unknown("function", function, &FUNCTIONS)),
     }
 }

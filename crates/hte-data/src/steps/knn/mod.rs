@@ -3,9 +3,11 @@
 mod donors;
 mod variable;
 
+use std::sync::Arc;
+
 use hte_core::{
-    Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Model, NameIndex, Names,
-    PatientRows, Result, Saved, require,
+    AnyModel, Cohort, Context, Error, Frame, Learner, Linear, Load, Loader, Model, NameIndex,
+    Names, PatientRows, Result, Saved, require,
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +23,8 @@ use variable::Variable;
 ///   shared columns. Constant columns take no part. Differing categories add 2 / (1 − Σp²) to its
 ///   square, where p are the shares of the levels: for two levels, as much as a standardised 0/1 column.
 /// - Donors tied at the last distance share its weight, and sampling weights enter the mean.
-/// - A column of 0 and 1 becomes 1 from a mean of 0.5. Categories take the donors' commonest level.
+/// - A column of 0 and 1 becomes 1 from a mean of 0.5. Categories take the donors' commonest level,
+///   or `(other)` if under five patients have that.
 /// - Without any donor, the column's mean or mode is used.
 ///
 /// The model is saved without its donors unless [`PatientRows::Keep`] is given. It then predicts
@@ -61,9 +64,9 @@ impl Default for KnnImputer {
 
 impl Learner for KnnImputer {
     type Output = Frame;
-    type Model = KnnImputation;
+    type Model = AnyModel<Frame>;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<KnnImputation> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         require(self.neighbours > 0, "the number of neighbours", "1 or more", self.neighbours)?;
         require(self.max_donors > 0, "max_donors", "1 or more", self.max_donors)?;
         cx.check()?;
@@ -72,12 +75,14 @@ impl Learner for KnnImputer {
             && !training.names().is_empty()
             && !training.names().iter().any(|name| outside.has(name))
         {
-            return Err(Error::data("the outside donors have none of the cohort's covariates"));
+            return Err(Error::Mismatch(
+                "the outside donors have none of the cohort's covariates".into(),
+            ));
         }
         let mut pool = Pool::new(self.neighbours, cohort, outside.map_or(0, Frame::len));
         let mut variables = vec![];
         for (name, column) in training.columns() {
-            let variable = Variable::of(name, &column);
+            let variable = Variable::of(name, &column, cohort);
             let mut values = variable.to_numbers(&column)?;
             if let Some(outside) = outside {
                 let more =
@@ -90,13 +95,13 @@ impl Learner for KnnImputer {
             }
         }
         let donors = Donors::new(pool.at_most(self.max_donors, cx))?;
-        Ok(KnnImputation { variables, donors: Some(donors) })
+        Ok(Arc::new(KnnImputation { variables, donors: Some(donors) }))
     }
 }
 
 /// A fitted [`KnnImputer`].
 #[derive(Debug, Clone)]
-pub struct KnnImputation {
+pub(crate) struct KnnImputation {
     variables: Vec<Variable>,
     donors: Option<Donors>,
 }
@@ -130,7 +135,11 @@ impl Model for KnnImputation {
     fn save(&self, rows: PatientRows) -> Result<Saved> {
         let donors = self.donors.as_ref().filter(|_| rows == PatientRows::Keep);
         let donors = donors.map(|donors| donors.pool().clone());
-        Saved::new(Self::KIND, &State { variables: self.variables.clone(), donors })
+        let variables = match donors {
+            Some(_) => self.variables.clone(),
+            None => self.variables.iter().map(Variable::without_labels).collect(),
+        };
+        Saved::new(Self::KIND, &State { variables, donors })
     }
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {

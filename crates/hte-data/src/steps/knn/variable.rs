@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use hte_core::{Column, Error, Frame, Result};
+use hte_core::{Cohort, Column, Error, Frame, Result, gather};
 use serde::{Deserialize, Serialize};
 
-use crate::steps::summary::{Aligned, present_levels};
+use crate::steps::levels::{OTHER, common_levels};
+use crate::steps::summary::Aligned;
 
 /// A column as the training rows had it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,15 +16,26 @@ pub(super) struct Variable {
     /// The levels, if it is categorical.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub levels: Option<Vec<String>>,
+    /// The positions of the levels of under five patients. They fill a gap as [`OTHER`], since
+    /// they would else pass for common in a later step, which would save them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rare: Vec<usize>,
 }
 
 impl Variable {
-    pub(super) fn of(name: &str, column: &Column) -> Self {
-        let levels = match column {
-            Column::Numeric(_) => None,
-            Column::Categorical(labels) => Some(present_levels(labels)),
+    pub(super) fn of(name: &str, column: &Column, cohort: &Cohort) -> Self {
+        let Column::Categorical(labels) = column else {
+            return Self { name: name.into(), levels: None, rare: vec![] };
         };
-        Self { name: name.into(), levels }
+        let (counts, common) = (labels.counts(), common_levels(labels, cohort));
+        let present: Vec<usize> = (0..counts.len()).filter(|&code| counts[code] > 0).collect();
+        let rare = (0..present.len()).filter(|&at| !common[present[at]]).collect();
+        Self { name: name.into(), levels: Some(gather(labels.levels(), &present)), rare }
+    }
+
+    /// The same without its labels, which only the donors' codes need.
+    pub(super) fn without_labels(&self) -> Self {
+        Self { name: self.name.clone(), levels: self.levels.as_ref().map(|_| vec![]), rare: vec![] }
     }
 
     /// The values, or the positions of the levels. A level that training lacked counts as a gap.
@@ -54,7 +66,12 @@ impl Variable {
             }
             Some(levels) => {
                 let mut aligned = Aligned::new(&column.to_categorical(), levels);
-                fills.for_each(|&(row, fill)| aligned.codes[row] = fill as u32);
+                let other = aligned.levels.len() as u32;
+                aligned.levels.extend((!self.rare.is_empty()).then(|| OTHER.into()));
+                for &(row, fill) in fills {
+                    let is_rare = self.rare.binary_search(&(fill as usize)).is_ok();
+                    aligned.codes[row] = if is_rare { other } else { fill as u32 };
+                }
                 aligned.into_labels().into()
             }
         };

@@ -1,10 +1,11 @@
 //! Choosing covariates by the lasso, as a step.
 
+mod nonlinear;
+
 use std::collections::HashMap;
 
 use hte_core::{
-    Cohort, Column, Context, Frame, Learner, Model, Names, Result, Term, Wrapper, distinct_names,
-    fit_step,
+    Cohort, Context, Frame, Learner, Model, Names, Result, Wrapper, distinct_names, fit_step,
 };
 use hte_data::{Recipe, Select};
 use hte_metrics::Loss;
@@ -16,19 +17,20 @@ use crate::{LinearModel, Penalised, TREATED};
 
 /// Keeps the covariates to which a cross-validated lasso gives any weight.
 ///
-/// The lasso sees them standardised, with gaps filled by the mean. A categorical column stays whole
-/// if any of its levels has weight. The [treatment](TREATED) is never penalised and always kept.
+/// The lasso sees them [prepared](hte_data::Prepare) and standardised. A column stays whole if any of
+/// its levels, or its gaps, have weight. The [treatment](TREATED) is never penalised and always kept.
 #[derive(Debug, Clone)]
 pub struct LassoSelection {
     split: Split,
     lambda: Option<f64>,
     kept: Names,
+    nonlinear: bool,
 }
 
 /// Chooses λ by ten-fold cross-validation.
 impl Default for LassoSelection {
     fn default() -> Self {
-        Self { split: Split::KFold(10), lambda: None, kept: vec![] }
+        Self { split: Split::KFold(10), lambda: None, kept: vec![], nonlinear: false }
     }
 }
 
@@ -53,6 +55,12 @@ impl LassoSelection {
         Self { kept: distinct_names(columns), ..self }
     }
 
+    /// Whether also to keep the columns along which the lasso's residuals curve, and the pairs whose
+    /// product explains them. The lasso alone sees straight lines only.
+    pub fn nonlinear(self, nonlinear: bool) -> Self {
+        Self { nonlinear, ..self }
+    }
+
     /// The columns that are always kept, in the frame's own spelling.
     fn kept(&self, covariates: &Frame) -> Result<Names> {
         let treatment = Some(TREATED).filter(|name| covariates.has(name));
@@ -68,8 +76,13 @@ impl Learner for LassoSelection {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<SelectionModel> {
         let (covariates, cx) = (cohort.covariates(), &cx.aside());
         let kept = self.kept(covariates)?;
-        let lasso = Penalised::lasso().sparing(encoded(covariates, &kept)?);
         let (step, prepared) = fit_step(&standardised(), cohort, cx)?;
+        let is_kept = |&term: &&String| {
+            step.columns_for(std::slice::from_ref(term)).iter().any(|c| kept.contains(c))
+        };
+        let lasso =
+            Penalised::lasso().unpenalised(prepared.covariates().names().iter().filter(is_kept));
+
         let (lambda, lambdas, scores) = match self.lambda {
             Some(lambda) => (lambda, vec![lambda], vec![None]),
             None => {
@@ -81,7 +94,15 @@ impl Learner for LassoSelection {
         };
         let path = lasso.fit_grid(&prepared, &lambdas, cx)?;
         let chosen = &path[lambdas.iter().position(|&own| own == lambda).unwrap_or(0)];
-        let used = [step.columns_for(&chosen.columns()), kept].concat();
+
+        let linear = [step.columns_for(&chosen.columns()), kept].concat();
+        let mut nonlinear = vec![];
+        if self.nonlinear {
+            let fitted = chosen.predict(prepared.covariates())?;
+            nonlinear = step.columns_for(&nonlinear::terms(&prepared, &fitted, cx)?);
+            nonlinear.retain(|name| !linear.contains(name));
+        }
+        let used = [linear, nonlinear.clone()].concat();
         let columns: Names =
             covariates.names().iter().filter(|c| used.contains(c)).cloned().collect();
         let losses = scores.into_iter().map(|score| score.map(|score| -score)).collect();
@@ -91,24 +112,13 @@ impl Learner for LassoSelection {
                 weights: chosen.predictor.terms.iter().map(|(t, w)| (t.to_string(), *w)).collect(),
                 traces: traces(&path),
                 columns,
+                nonlinear,
                 lambda,
                 lambdas,
                 losses,
             },
         })
     }
-}
-
-/// Every name that `columns` may have once they are encoded.
-fn encoded(covariates: &Frame, columns: &[String]) -> Result<Names> {
-    let mut names = columns.to_vec();
-    for name in columns {
-        if let Column::Categorical(labels) = covariates.column(name)? {
-            let indicator = |level: &String| Term::Level(name.clone(), level.clone()).to_string();
-            names.extend(labels.levels().iter().map(indicator));
-        }
-    }
-    Ok(names)
 }
 
 /// Each term that ever has weight, in order of entry, with its weight in each model of the `path`.
@@ -126,9 +136,12 @@ fn traces(path: &[LinearModel]) -> Vec<(String, Vec<f64>)> {
 
 /// What the lasso chose, and the path that led there. Weights are per standard deviation.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Selection {
     /// The columns kept.
     pub columns: Names,
+    /// Those of them that were kept for a curve or a product alone.
+    pub nonlinear: Names,
     /// The chosen penalty.
     pub lambda: f64,
     /// The terms that have weight at that penalty.
