@@ -2,4 +2,5 @@
 
 mod decisions;
 mod learners;
+mod robust;
 mod saved;

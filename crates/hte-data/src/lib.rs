@@ -44,10 +44,10 @@ use hte_core::Loader;
 use read::limits;
 use steps::KnnImputation;
 
-pub use combine::{Edit, Mapping, Stack, StackBuilder};
+pub use combine::{Edit, Mapping, Responders, Stack, StackBuilder};
 pub use read::{Decimal, Layout, Reader, read_table, read_text};
 pub use simulate::{
-    Draw, Generator, Patient, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
+    Draw, Generator, Patient, PlannedTrial, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
 };
 pub use steps::{
     Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, NaturalSplines, Prepare, Recipe,

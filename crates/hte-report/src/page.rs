@@ -1,8 +1,8 @@
 //! The document that every form of a report is made from.
 
+use crate::Table;
 use crate::chart::Chart;
 use crate::words::count;
-use crate::{Table, render};
 
 /// The most rows of a table, and items of a list. `result.json` has the rest.
 const MOST_ROWS: usize = 500;
@@ -123,16 +123,6 @@ impl Page {
                 other => self.push(other),
             }
         }
-    }
-
-    /// The finding and the [summary](Self::summary), as plain text for a terminal.
-    pub fn to_text(&self) -> String {
-        render::text(self)
-    }
-
-    /// The whole report as one HTML file, without scripts or outside resources.
-    pub fn to_html(&self) -> String {
-        render::html(self)
     }
 
     /// Each figure's name and the text of its SVG file.

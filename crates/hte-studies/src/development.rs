@@ -9,7 +9,7 @@ use crate::judging::datasets;
 
 /// With fewer distinct rows, so few datasets may be possible that one could try them all.
 const FEWEST_DISTINCT: usize = 20;
-/// The binary logarithm of a number of datasets of which 65,000 share any digest.
+/// If 2⁴⁸ datasets are possible, 65,000 of them share each digest, so it identifies none.
 const ENOUGH_BITS: f64 = 48.;
 
 /// The groups and files of a study, and all of them together.
@@ -21,8 +21,8 @@ struct Part {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     group: Option<String>,
     rows: usize,
-    /// Of the outcome and the model's columns. Its 32 bits tell datasets apart, and hold no row.
-    /// A group that was set aside is listed even if it can have none.
+    /// A digest of the outcome and the model's columns, whose 32 bits tell datasets apart and hold
+    /// no row. A group that was set aside is listed even without one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     digest: Option<u32>,
     /// Whether any of its rows reached the fit.
@@ -40,8 +40,9 @@ impl Development {
             let fitted = rows.iter().any(|&row| fitted[row]);
             Part { group, rows: rows.len(), digest: digest(&hashes, &rows), fitted }
         };
-        let telling = |part: &Part| part.digest.is_some() || (part.group.is_some() && !part.fitted);
-        Ok(Self::default().and(parts.map(part).filter(telling)))
+        let informative =
+            |part: &Part| part.digest.is_some() || (part.group.is_some() && !part.fitted);
+        Ok(Self::default().and(parts.map(part).filter(informative)))
     }
 
     /// With the data of an `earlier` model that this one was built on.
@@ -109,8 +110,9 @@ fn files(cohort: &Cohort) -> Vec<Vec<usize>> {
     files.into_values().chain([(0..cohort.len()).collect()]).collect()
 }
 
-/// A sum, so that the order of the rows is immaterial. It is mixed again before it is cut short, so
-/// that one digest cannot be taken from another. There is none of rows that it could give away.
+/// The digest is a sum, so that the order of the rows is immaterial. It is mixed again before it is
+/// cut short, so that one digest cannot be subtracted from another. No digest is written for so few
+/// rows that they could be guessed from it.
 fn digest(hashes: &[u64], rows: &[usize]) -> Option<u32> {
     let mut distinct = HashSet::new();
     let varied =
@@ -122,9 +124,9 @@ fn digest(hashes: &[u64], rows: &[usize]) -> Option<u32> {
     (varied || bits >= ENOUGH_BITS).then(|| (Seed(sum).nth(0).0 >> 32) as u32)
 }
 
-/// The same for a row however its file orders the columns, cases the labels or types the codes.
+/// A hash of each row that is the same however its file orders the columns, cases the labels or types the codes.
 fn row_hashes(cohort: &Cohort, columns: &[String]) -> Result<Vec<u64>> {
-    // Single precision survives a file's being written again with fewer digits. Adding 0 unsigns −0.
+    // Single precision survives a file's being written again with fewer digits. Adding 0 turns −0 into 0.
     let number = |of: Seed, value: f64| match value.is_nan() {
         true => 0,
         false => of.nth((value as f32 + 0.).to_bits() as usize).0,

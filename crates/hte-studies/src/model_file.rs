@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hte_core::{
     Cohort, Column, Context, Error, Frame, Load, Loader, Names, Outcome, PatientRows, Result,
-    Saved, Term,
+    Saved, Term, distinct_names,
 };
 use hte_models::LinearModel;
 use serde::{Deserialize, Serialize};
@@ -90,10 +90,9 @@ impl ModelFile {
             fitted[row] = false;
         }
         let (columns, asked) = (model.columns(), policy.iter().flat_map(|tree| tree.columns()));
-        let used = cohort
-            .covariates()
-            .select(&hte_core::distinct_names(columns.iter().cloned().chain(asked)))?;
-        let used = used.subset(&(0..cohort.len()).filter(|&row| fitted[row]).collect::<Vec<_>>());
+        let used =
+            cohort.covariates().select(&distinct_names(columns.iter().cloned().chain(asked)))?;
+        let used = used.subset(&Vec::from_iter((0..cohort.len()).filter(|&row| fitted[row])));
         Ok(Self {
             format: FORMAT.into(),
             version: VERSION,
@@ -128,9 +127,8 @@ impl ModelFile {
             |error| Error::Malformed(format!("not a model file, or a damaged one: {error}"));
         let Header { format, version } = serde_json::from_str(text).map_err(damaged)?;
         if format != FORMAT || version == 0 {
-            return Err(Error::Malformed(format!(
-                "not a model file: its format is {format:?}, version {version}"
-            )));
+            let problem = format!("not a model file: its format is {format:?}, version {version}");
+            return Err(Error::Malformed(problem));
         }
         if version > VERSION {
             return Err(Error::Malformed(format!(

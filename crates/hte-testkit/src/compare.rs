@@ -106,22 +106,23 @@ impl Comparable for Frame {
     }
 }
 
-/// [`Mean`] and [`Benefit`] are the predictions.
-impl<P: hte_core::Prediction + Numbers> Comparable for P {
-    fn approx(&self) -> Approx {
-        Approx::of(&**self)
-    }
+macro_rules! comparable_prediction {
+    ($prediction:ident) => {
+        impl Comparable for $prediction {
+            fn approx(&self) -> Approx {
+                Approx::of(&self.0)
+            }
 
-    fn rows(&self, rows: &[usize]) -> Self {
-        hte_core::gather(self, rows).into()
-    }
+            fn rows(&self, rows: &[usize]) -> Self {
+                Self(hte_core::gather(self, rows))
+            }
 
-    fn is_whole(&self, len: usize) -> bool {
-        self.len() == len && self.iter().all(|value| value.is_finite())
-    }
+            fn is_whole(&self, len: usize) -> bool {
+                self.len() == len && self.iter().all(|value| value.is_finite())
+            }
+        }
+    };
 }
 
-/// Tells the compiler that no frame is a prediction.
-pub trait Numbers {}
-impl Numbers for Mean {}
-impl Numbers for Benefit {}
+comparable_prediction!(Mean);
+comparable_prediction!(Benefit);

@@ -3,6 +3,7 @@
 mod draw;
 mod generator;
 mod patient;
+mod planned;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -10,5 +11,6 @@ mod truth;
 
 pub use generator::Generator;
 pub use patient::Patient;
+pub use planned::PlannedTrial;
 pub use shapes::{PneumoniaTrials, PrognosisScenario};
 pub use truth::{Draw, Simulated, Truth};

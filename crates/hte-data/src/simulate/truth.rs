@@ -4,6 +4,7 @@ use hte_core::{Benefit, Cohort, Frame, Mean, Result};
 
 /// A cohort with its truth.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Simulated {
     /// What a study would have recorded.
     pub cohort: Cohort,
@@ -17,6 +18,7 @@ pub struct Simulated {
 
 /// Each patient's true expectations, given all variables: hidden ones and those behind gaps too.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Truth {
     /// The outcome's mean under control.
     pub control: Mean,

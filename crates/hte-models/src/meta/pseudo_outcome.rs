@@ -43,6 +43,7 @@ pub(super) fn residual_on_residual(
 #[derive(Clone)]
 pub struct RLearner {
     effect: AnyLearner<Mean>,
+    /// Whether to model the log odds ratio of a binary outcome, with baseline risk as a covariate.
     relative: bool,
     nuisance: Nuisance,
 }
@@ -56,13 +57,7 @@ impl RLearner {
     /// The model with shrunk main effects and sparse interactions: on the relative scale, the
     /// effect is a sum of a few lines, averaged over which they are.
     pub fn sparse_interactions() -> Self {
-        Self::new(SparseRegression::new(Terms::FewLines)).relative(true)
-    }
-
-    /// Whether to model the log odds ratio of a binary outcome, with baseline risk as one more
-    /// covariate. A constant then gives more benefit to patients at higher risk.
-    pub fn relative(self, relative: bool) -> Self {
-        Self { relative, ..self }
+        Self { relative: true, ..Self::new(SparseRegression::new(Terms::FewLines)) }
     }
 
     /// Replaces the outcome and propensity models.

@@ -41,8 +41,10 @@ fn each_type_is_found_and_a_saved_model_predicts_the_same() {
     let trial =
         Cohort::adverse(frame.clone(), y).unwrap().randomised((0..161).map(|row| row % 2 == 1));
     let learner = TwoModel(MeanImputer::new().then(Encode).then(Regression::new()));
-    let model = learner.fit(&trial.unwrap(), &Context::default()).unwrap();
-    assert_eq!(model.response_types(&frame.subset(&[0, 40, 80, 120])).unwrap(), ResponseType::ALL);
+    let trial = trial.unwrap();
+    let model = learner.fit(&trial, &Context::default()).unwrap();
+    let means = model.means(&frame.subset(&[0, 40, 80, 120])).unwrap();
+    assert_eq!(ResponseType::of(&means, trial.outcome()).unwrap(), ResponseType::ALL);
     let predicted = model.predict(&frame).unwrap();
     assert!(predicted[40] > 0.7 && predicted[80] < -0.7);
 

@@ -21,7 +21,8 @@ use serde::{Deserialize, Serialize};
 /// let trial = Cohort::desirable(Frame::empty(20), recovered)?.randomised((0..20).map(|i| i < 10))?;
 /// let model = TwoModel(Regression::new()).fit(&trial, &Context::default())?;
 /// assert!((model.predict(&Frame::empty(1))?[0] - 0.5).abs() < 1e-6);
-/// assert_eq!(model.response_types(&Frame::empty(1))?, [ResponseType::Persuadable]);
+/// let types = ResponseType::of(&model.means(&Frame::empty(1))?, trial.outcome())?;
+/// assert_eq!(types, [ResponseType::Persuadable]);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -137,11 +138,6 @@ impl<M: Model<Output = Mean>> TwoModels<M> {
             self.models[arm].predict(&seen)
         };
         Ok(ArmMeans { control: predict(0)?, treated: predict(1)? })
-    }
-
-    /// Each row's [type](ResponseType::of). The outcome must be binary.
-    pub fn response_types(&self, covariates: &Frame) -> Result<Vec<ResponseType>> {
-        ResponseType::of(&self.means(covariates)?, &self.state.outcome)
     }
 }
 

@@ -24,16 +24,9 @@ pub(super) enum Kind {
 impl Axis {
     /// An axis of numbers that spans the data.
     pub fn linear(label: impl Into<String>) -> Self {
-        let (label, kind, limits) = (label.into(), Kind::Linear, (-1e300, 1e300));
-        Self {
-            label,
-            kind,
-            unit: Unit::PLAIN,
-            range: None,
-            included: vec![],
-            limits,
-            mirrored: false,
-        }
+        let (label, kind, unit) = (label.into(), Kind::Linear, Unit::PLAIN);
+        let (included, limits) = (vec![], (-1e300, 1e300));
+        Self { label, kind, unit, range: None, included, limits, mirrored: false }
     }
 
     /// A logarithmic axis, as for ratios and penalties.

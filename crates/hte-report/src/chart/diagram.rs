@@ -101,11 +101,8 @@ impl Diagram {
         chart.area(&corners, WHITE, 1.);
         chart.shape(&corners, opacity, ink);
         for (number, line) in lines_of(text, BOX_WIDTH, 4).iter().enumerate() {
-            chart.text(
-                (x, y - height / 2. + 7. + LINE * (number as f64 + 0.5)),
-                line,
-                Type::CENTRE,
-            );
+            let down = 7. + LINE * (number as f64 + 0.5);
+            chart.text((x, y - height / 2. + down), line, Type::CENTRE);
         }
     }
 }

@@ -114,10 +114,9 @@ impl Row {
             return;
         };
         let [low, middle, high] = shares.map(|share| (left + LENGTH * share.clamp(0., 1.), y));
-        let ink = if let Self::Single(_, series) = self {
-            colour::series(*series)
-        } else {
-            Ink::new(BLACK, 1.)
+        let ink = match self {
+            Self::Single(_, series) => colour::series(*series),
+            _ => Ink::new(BLACK, 1.),
         };
         chart.line(&[low, high], Ink::new(ink.colour, 1.5));
         for (cut, tip, inwards) in [(shares[0] < 0., low, 1.), (shares[2] > 1., high, -1.)] {

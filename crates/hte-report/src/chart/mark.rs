@@ -93,11 +93,8 @@ impl Mark {
             }
             Self::Bars(bars) => {
                 for &(x, y) in bars {
-                    chart.area(
-                        &pixels(&rectangle((x - reach, 0.), (x + reach, y))),
-                        ink.colour,
-                        0.85,
-                    );
+                    let bar = rectangle((x - reach, 0.), (x + reach, y));
+                    chart.area(&pixels(&bar), ink.colour, 0.85);
                 }
             }
             &Self::Box(x, [low, first, median, third, high]) => {
@@ -113,10 +110,8 @@ impl Mark {
                 let outline: Vec<Point> = side(1.).chain(side(-1.).rev()).collect();
                 chart.shape(&pixels(&outline), 0.35, thin);
                 let half = reach * shape.iter().find(|(y, _)| y >= median).map_or(1., |at| at.1);
-                chart.line(
-                    &pixels(&[(x - half, *median), (x + half, *median)]),
-                    Ink { width: 2., ..thin },
-                );
+                let across = [(x - half, *median), (x + half, *median)];
+                chart.line(&pixels(&across), Ink { width: 2., ..thin });
             }
             Self::Bins(bins) => {
                 for &([from, to], strength) in bins {

@@ -95,10 +95,8 @@ impl Plot {
             let (low, high) = estimate.interval().unwrap_or((f64::NAN, f64::NAN));
             (*x, low, high)
         };
-        self.band(name, points.iter().map(ends)).line(
-            name,
-            points.iter().map(|(x, estimate)| (*x, estimate.value().unwrap_or(f64::NAN))),
-        )
+        let middle = points.iter().map(|(x, own)| (*x, own.value().unwrap_or(f64::NAN)));
+        self.band(name, points.iter().map(ends)).line(name, middle)
     }
 
     /// Symbols at pairs of position and value.

@@ -11,31 +11,34 @@ const LONG_TABLE: usize = 25;
 /// A table of more characters across is set smaller, and may break the line before an interval.
 const WIDE_TABLE: usize = 105;
 
-pub(crate) fn html(page: &Page) -> String {
-    let mut figures = 0;
-    let document = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy"
-                    content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (printable(&page.title)) }
-                style { (PreEscaped(include_str!("report.css"))) }
-            }
-            body {
-                h1 { (printable(&page.title)) }
-                section.finding { @for text in &page.finding { p { (printable(text)) } } }
-                @for (content, _) in &page.blocks { (block(content, &mut figures)) "\n" }
-                @if !page.methods.is_empty() {
-                    h2 { "Methods" }
-                    p { (printable(&page.methods.join(" "))) }
+impl Page {
+    /// The whole report as one HTML file, without scripts or outside resources.
+    pub fn to_html(&self) -> String {
+        let mut figures = 0;
+        let document = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy"
+                        content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (printable(&self.title)) }
+                    style { (PreEscaped(include_str!("report.css"))) }
+                }
+                body {
+                    h1 { (printable(&self.title)) }
+                    section.finding { @for text in &self.finding { p { (printable(text)) } } }
+                    @for (content, _) in &self.blocks { (block(content, &mut figures)) "\n" }
+                    @if !self.methods.is_empty() {
+                        h2 { "Methods" }
+                        p { (printable(&self.methods.join(" "))) }
+                    }
                 }
             }
-        }
-    };
-    document.into_string()
+        };
+        document.into_string()
+    }
 }
 
 fn block(block: &Block, figures: &mut usize) -> Markup {

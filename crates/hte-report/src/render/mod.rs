@@ -2,6 +2,3 @@
 
 mod html;
 mod text;
-
-pub(crate) use html::html;
-pub(crate) use text::text;

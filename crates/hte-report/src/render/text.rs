@@ -10,27 +10,31 @@ use crate::{Page, Table};
 const WIDTH: usize = 100;
 const GAP: &str = "  ";
 
-pub(crate) fn text(page: &Page) -> String {
-    let mut parts = vec![underlined(&page.title, "=")];
-    parts.extend(page.finding.iter().map(|paragraph| wrap(paragraph, WIDTH).join("\n")));
-    let mut heading = None;
-    for (block, in_summary) in &page.blocks {
-        let part = match block {
-            Block::Heading(text) => {
-                heading = Some(underlined(text, "-"));
-                continue;
-            }
-            Block::Paragraph(text) if *in_summary => wrap(text, WIDTH).join("\n"),
-            Block::List(items) if *in_summary => {
-                let bullet = |item: &String| format!("- {}", wrap(item, WIDTH - 2).join("\n  "));
-                items.iter().map(bullet).collect::<Vec<_>>().join("\n")
-            }
-            Block::Table(rows) if *in_summary => table(rows),
-            _ => continue,
-        };
-        parts.push(heading.take().into_iter().chain([part]).collect::<Vec<_>>().join("\n"));
+impl Page {
+    /// The finding and the [summary](Self::summary), as plain text for a terminal.
+    pub fn to_text(&self) -> String {
+        let mut parts = vec![underlined(&self.title, "=")];
+        parts.extend(self.finding.iter().map(|paragraph| wrap(paragraph, WIDTH).join("\n")));
+        let mut heading = None;
+        for (block, in_summary) in &self.blocks {
+            let part = match block {
+                Block::Heading(text) => {
+                    heading = Some(underlined(text, "-"));
+                    continue;
+                }
+                Block::Paragraph(text) if *in_summary => wrap(text, WIDTH).join("\n"),
+                Block::List(items) if *in_summary => {
+                    let bullet =
+                        |item: &String| format!("- {}", wrap(item, WIDTH - 2).join("\n  "));
+                    items.iter().map(bullet).collect::<Vec<_>>().join("\n")
+                }
+                Block::Table(rows) if *in_summary => table(rows),
+                _ => continue,
+            };
+            parts.push(heading.take().into_iter().chain([part]).collect::<Vec<_>>().join("\n"));
+        }
+        parts.join("\n\n") + "\n"
     }
-    parts.join("\n\n") + "\n"
 }
 
 fn wrap(text: &str, width: usize) -> Vec<String> {

@@ -55,19 +55,15 @@ pub(super) fn importance(page: &mut Page, result: &RiskResult) {
         [column.clone()].into_iter().chain(result.importance.iter().map(cell)).collect::<Vec<_>>()
     };
     let header = ["Column"].into_iter().chain(result.importance.iter().map(|own| &own.learner[..]));
-    page.table(
-        Table::new(format!("The rise in the {loss}, for every learner."), header)
-            .rows(columns.iter().map(row)),
-    );
+    let caption = format!("The rise in the {loss}, for every learner.");
+    page.table(Table::new(caption, header).rows(columns.iter().map(row)));
 }
 
 pub(super) fn dependence(page: &mut Page, result: &RiskResult) {
     let means = || result.dependence.iter().flat_map(|own| &own.points).map(|point| point.mean);
     let Some((low, high)) = means().reduce(f64::min).zip(means().reduce(f64::max)) else { return };
-    let mean = Unit::outcome(&result.overview.data.outcome)
-        .axis("Mean prediction")
-        .including(low)
-        .including(high);
+    let unit = Unit::outcome(&result.overview.data.outcome);
+    let mean = unit.axis("Mean prediction").including(low).including(high);
     let panel = |Dependence { column, points, .. }: &Dependence| {
         let curve: Option<Vec<_>> = points.iter().map(|own| Some((own.value?, own.mean))).collect();
         let plot = match curve.filter(|curve| curve.len() > 2) {
@@ -84,7 +80,7 @@ pub(super) fn dependence(page: &mut Page, result: &RiskResult) {
     page.figure(
         "partial dependence",
         caption,
-        result.dependence.iter().map(panel).collect::<Panels>(),
+        Panels::from_iter(result.dependence.iter().map(panel)),
     );
 }
 
@@ -111,10 +107,8 @@ fn imputed(Characteristic { name, distribution, .. }: &Characteristic) -> Option
             plot
         }
         Distribution::Categorical { levels } => {
-            let mut plot = Plot::new(
-                Axis::categories("", levels.iter().map(|own| &own.level)),
-                Unit::PERCENT.axis("Share"),
-            );
+            let names = Axis::categories("", levels.iter().map(|own| &own.level));
+            let mut plot = Plot::new(names, Unit::PERCENT.axis("Share"));
             for (at, origin) in ORIGINS.iter().enumerate() {
                 let shares: Option<Vec<f64>> =
                     levels.iter().map(|own| Some((*own.groups.get(at)?)?.share)).collect();

@@ -18,7 +18,7 @@ pub(super) fn performance(cohort: &CohortResult) -> Table {
     let binary = cohort.events.is_some();
     let [first, second] =
         if binary { ["c-statistic", "Brier score"] } else { ["R²", "Mean squared error"] };
-    let row = |LearnerResult { learner, performance: own }: &LearnerResult| {
+    let row = |LearnerResult { learner, performance: own, .. }: &LearnerResult| {
         [
             learner.clone(),
             Unit::PLAIN.estimate(if binary { &own.c_statistic } else { &own.scaled_brier }),
@@ -32,39 +32,31 @@ pub(super) fn performance(cohort: &CohortResult) -> Table {
 }
 
 pub(super) fn model(page: &mut Page, result: &RiskResult) {
-    let choice = |Choice { learner, setting, vote }: &Choice| {
-        [
-            learner.clone(),
-            setting.clone(),
-            vote.map(|share| Unit::RATIO.number(share)).unwrap_or_default(),
-        ]
+    let choice = |Choice { learner, setting, vote, .. }: &Choice| {
+        let vote = vote.map(|share| Unit::RATIO.number(share));
+        [learner.clone(), setting.clone(), vote.unwrap_or_default()]
     };
     let voted = result.choices.iter().any(|choice| choice.vote.is_some());
     let header =
         ["Learner", "Settings", "Share of the vote"].into_iter().take(2 + usize::from(voted));
+    let settings = Table::new("The final model's settings.", header);
     page.summary(|page| {
         if !result.excluded.is_empty() {
             page.paragraph(format!("Left out for their gaps: {}.", list(&result.excluded)));
         }
-        if let Some(selection) = &result.selection {
-            page.paragraph(match &selection.columns[..] {
-                [] => "The lasso selected no covariate, so every patient gets the same prediction."
-                    .into(),
-                columns => format!("The lasso selected {}.", list(columns)),
-            });
+        match result.selection.as_ref().map(|selection| &selection.columns[..]) {
+            Some([]) => {
+                page.paragraph("No covariate was selected, so all get the same prediction.")
+            }
+            Some(columns) => page.paragraph(format!("Selected: {}.", list(columns))),
+            None => {}
         }
-        page.table(
-            Table::new("The final model's settings.", header)
-                .rows(result.choices.iter().map(choice)),
-        );
+        page.table(settings.rows(result.choices.iter().map(choice)));
     });
+
     let scale = if result.overview.data.outcome.binary { "log odds" } else { "outcome" };
-    let weights = result.coefficients.iter().flatten();
-    page.table(
-        Table::new(
-            format!("The change in the {scale} per unit of each term."),
-            ["Term", "Coefficient"],
-        )
-        .rows(weights.map(|(term, weight)| [term.clone(), Unit::PLAIN.number(*weight)])),
-    );
+    let caption = format!("The change in the {scale} per unit of each term.");
+    let row = |(term, weight): &(String, f64)| [term.clone(), Unit::PLAIN.number(*weight)];
+    let rows = result.coefficients.iter().flatten().map(row);
+    page.table(Table::new(caption, ["Term", "Coefficient"]).rows(rows));
 }

@@ -22,12 +22,8 @@ fn incidents(page: &mut Page, heading: &str, incidents: &[Incident], in_summary:
         true => page.summary(|page| page.paragraph(total)),
         false => page.paragraph(total),
     }
-    page.list(incidents.iter().take(MOST_INCIDENTS).map(
-        |Incident { scenario, method, text, replicates }| {
-            format!(
-                "Scenario {scenario}, {method}, {}: {text}",
-                counted(replicates.len(), "replicate")
-            )
-        },
-    ));
+    let item = |Incident { scenario, method, text, replicates, .. }: &Incident| {
+        format!("Scenario {scenario}, {method}, {}: {text}", counted(replicates.len(), "replicate"))
+    };
+    page.list(incidents.iter().take(MOST_INCIDENTS).map(item));
 }

@@ -2,7 +2,7 @@
 
 use hte_core::Estimate;
 use hte_metrics::Scale;
-use hte_studies::PowerResult;
+use hte_studies::{PowerAt, PowerResult};
 
 use super::incidents;
 use crate::chart::{Axis, Plot};
@@ -13,35 +13,26 @@ impl Report for PowerResult {
     fn page(&self) -> Page {
         let (mut page, settings) = (Page::new("Power to find a modifier"), &self.settings);
         let (unit, wanted) = (Unit::PERCENT, Unit::PERCENT.amount(self.settings.power));
-        page.finding(format!(
-            "For {wanted} power to find that benefit differs, {}.",
-            needed(&self.patients)
-        ));
+        let patients = needed(&self.patients);
+        page.finding(format!("For {wanted} power to find that benefit differs, {patients}."));
         if let Some(patients) = &self.patients_to_name {
             page.finding(format!("To name the right modifier as often, {}.", needed(patients)));
         }
         page.heading("Power by size");
         let header =
             ["Patients".into(), unit.label("Finds a difference"), unit.label("Names the modifier")];
-        let table = Table::new(
-            "With 95% Monte Carlo intervals",
-            &header[..2 + usize::from(settings.modifier.is_some())],
-        );
+        let header = &header[..2 + usize::from(settings.modifier.is_some())];
+        let table = Table::new("With 95% Monte Carlo intervals", header);
         let rows = self.curve.iter().map(|at| {
-            [count(at.patients), unit.estimate(&at.power)]
-                .into_iter()
-                .chain(at.named.iter().map(|named| unit.estimate(named)))
+            let named = at.named.as_ref().map(|named| unit.estimate(named));
+            [count(at.patients), unit.estimate(&at.power), named.unwrap_or_default()]
         });
         page.summary(|page| page.table(table.rows(rows)));
         let caption = "Power by the number of patients, with the 95% Monte Carlo intervals of finding a \
                        difference. The dashed line is the power wanted.";
         page.figure("power", caption, curve(self));
-        incidents(
-            &mut page,
-            "Cohorts that could not be analysed, and count as finding nothing",
-            &self.failures,
-            true,
-        );
+        let heading = "Cohorts that could not be analysed, and count as finding nothing";
+        incidents(&mut page, heading, &self.failures, true);
         let null = match settings.scale {
             Scale::Absolute => "absolute benefit",
             Scale::Relative => "odds ratio",
@@ -62,28 +53,21 @@ fn curve(result: &PowerResult) -> Plot {
         .reference(result.settings.power)
         .curve("Finds a difference", found())
         .estimates("Finds a difference", found());
-    let named = result
-        .curve
-        .iter()
-        .filter_map(|at| Some((at.patients as f64, at.named.as_ref()?.value().ok()?)));
+    let point = |at: &PowerAt| Some((at.patients as f64, at.named.as_ref()?.value().ok()?));
+    let (name, named) = ("Names the modifier", result.curve.iter().filter_map(point));
     match result.settings.modifier {
-        Some(_) => {
-            plot.line("Names the modifier", named.clone()).points("Names the modifier", named)
-        }
+        Some(_) => plot.line(name, named.clone()).points(name, named),
         None => plot,
     }
 }
 
 fn needed(patients: &Estimate) -> String {
     let about = |size: f64| count(hte_core::significant(size, 2) as usize);
-    match (patients.value(), patients.interval()) {
-        (Err(reason), _) => reason.0,
-        (Ok(size), Err(_)) => format!("about {} patients are needed", about(size)),
-        (Ok(size), Ok((low, high))) => format!(
-            "about {} patients are needed ({} to {} within Monte Carlo error)",
-            about(size),
-            about(low),
-            about(high)
-        ),
+    let range =
+        |(low, high)| format!(" ({} to {} within Monte Carlo error)", about(low), about(high));
+    let range = patients.interval().map(range).unwrap_or_default();
+    match patients.value() {
+        Ok(size) => format!("about {} patients are needed{range}", about(size)),
+        Err(reason) => reason.0,
     }
 }

@@ -8,8 +8,9 @@ use crate::words::{count, counted};
 use crate::{Page, Report, Table, Unit};
 
 const METHODS: [&str; 9] = ["SIT1", "AUT1", "IPW1", "MT1", "SIT2", "AUT2", "IPW2", "MT2", "true"];
-/// Each measure's name and caption, and whether it is a share of patients.
-const MEASURES: [(&str, &str, bool); 6] = [
+/// A measure's name and caption, and whether it is a share of patients.
+type Measure = (&'static str, &'static str, bool);
+const MEASURES: [Measure; 6] = [
     ("false_positive", "Wrongly treated at a threshold of 10% (% of patients)", true),
     ("false_negative", "Wrongly left untreated at a threshold of 10% (% of patients)", true),
     ("brier", "Brier score", false),
@@ -67,9 +68,7 @@ fn scenarios(result: &PrognosisResult) -> Table {
         let design = if scenario.confounded { "by X1 and X2" } else { "randomised" };
         let numbers =
             [scenario.correlation, scenario.slopes[0], scenario.slopes[1], scenario.odds_ratio];
-        [format!("{number}"), design.into()]
-            .into_iter()
-            .chain(numbers.map(|value| value.to_string()))
+        [format!("{number}"), design.into()].into_iter().chain(numbers.map(|n| n.to_string()))
     });
     let header =
         ["Scenario", "Treatment", "Correlation", "Slope of X1", "Slope of X2", "Odds ratio"];
@@ -86,22 +85,16 @@ fn by_threshold(page: &mut Page, result: &PrognosisResult) {
             );
         }
         for (digit, predictors) in [('1', "one predictor"), ('2', "both predictors")] {
-            let curves = result
-                .curves
-                .iter()
-                .filter(|c| c.scenario == scenario && c.method.ends_with(digit));
-            let curves: Vec<_> =
-                curves.map(|curve| (&curve.method[..], &curve.points[..])).collect();
+            let curves = result.curves.iter().filter(|curve| curve.scenario == scenario);
+            let curves = curves.filter(|curve| curve.method.ends_with(digit));
+            let curves = Vec::from_iter(curves.map(|curve| (&curve.method[..], &curve.points[..])));
             let label = format!("Scenario {scenario}, {predictors}.");
             page.aside(&label, &label, |page| wrong_decisions(page, &curves));
         }
     }
 }
 
-fn measure_table(
-    result: &PrognosisResult,
-    &(measure, caption, share): &(&str, &str, bool),
-) -> Table {
+fn measure_table(result: &PrognosisResult, &(measure, caption, share): &Measure) -> Table {
     let number = |value: f64, digits: usize| match share {
         true => format!("{:.*}", digits - 2, 100. * value),
         false => format!("{value:.digits$}"),

@@ -13,11 +13,13 @@ use hte_core::{
 use hte_resample::Split;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use settings::Configured;
+
 /// With more rows than this, three folds tell settings apart as surely as ten do with fewer.
 const TEN_FOLD_ROWS: usize = 2000;
 
 /// A built-in outcome learner: a whole chain from raw covariates, with gaps and categories, to the
-/// risk or the mean. Gaps are filled without donors.
+/// risk or the mean. It starts with [`Prepare`](hte_data::Prepare).
 ///
 /// ```
 /// use hte_core::{Cohort, Context, Frame, Learner, Model};
@@ -32,6 +34,7 @@ const TEN_FOLD_ROWS: usize = 2000;
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum OutcomeLearner {
     /// Logistic regression, or least squares for a continuous outcome. It has nothing to tune.
     Logistic,
@@ -49,14 +52,6 @@ pub enum OutcomeLearner {
     Boosting,
     /// A weighted vote of the [three voters](Self::VOTERS).
     Ensemble,
-}
-
-/// A learner whose settings are fixed.
-#[derive(Clone)]
-pub(crate) struct Settled {
-    pub learner: AnyLearner<Mean>,
-    /// The settings in words.
-    pub setting: String,
 }
 
 impl OutcomeLearner {
@@ -89,25 +84,25 @@ impl OutcomeLearner {
         }
     }
 
-    /// [`Logistic`](Self::Logistic) if `cohort` has ten rows for each term, and else, with a note,
+    /// [`Logistic`](Self::Logistic) if `cohort` has ten patients for each term, and else, with a note,
     /// [`Lasso`](Self::Lasso).
     pub fn regression_for(cohort: &Cohort, cx: &Context) -> Self {
-        let (terms, rows) = (terms(cohort), cohort.len());
-        if 10 * terms <= rows {
+        let (terms, patients) = (terms(cohort), cohort.patients().1);
+        if 10 * terms <= patients {
             return Self::Logistic;
         }
-        cx.note(format!("the learner is the lasso, as {rows} rows are too few to fit {terms} terms without a penalty"));
+        cx.note(format!("the learner is the lasso, as {patients} patients are too few to fit {terms} terms without a penalty"));
         Self::Lasso
     }
 
     /// The learner that chooses its settings from a small grid, on the folds of [`tuning_split`].
     pub fn tuned(self) -> AnyLearner<Mean> {
-        Form { learner: self, tuned: true }.boxed()
+        Deferred { learner: self, tuned: true }.boxed()
     }
 
     /// The learner with settings fixed by rule, for studies that refit hundreds of times.
     pub fn quick(self) -> AnyLearner<Mean> {
-        Form { learner: self, tuned: false }.boxed()
+        Deferred { learner: self, tuned: false }.boxed()
     }
 }
 
@@ -130,23 +125,23 @@ fn terms(cohort: &Cohort) -> usize {
     cohort.covariates().columns().map(count).sum()
 }
 
-/// Settles a learner's settings once it sees the cohort.
-struct Form {
+/// A built-in learner whose settings are chosen once it sees the cohort.
+struct Deferred {
     learner: OutcomeLearner,
     tuned: bool,
 }
 
-impl Learner for Form {
+impl Learner for Deferred {
     type Output = Mean;
     type Model = AnyModel<Mean>;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
         let (terms, rows) = (terms(cohort), cohort.len());
-        if matches!(self.learner, OutcomeLearner::Logistic | OutcomeLearner::Ensemble)
-            && terms >= rows
-        {
+        let unpenalised = [OutcomeLearner::Logistic, OutcomeLearner::Ensemble];
+        if unpenalised.contains(&self.learner) && terms >= rows {
+            let problem = format!("cannot fit {terms} terms to {rows} rows without a penalty");
             return Err(Error::TooFew(format!(
-                "the learner {} cannot fit {terms} terms to {rows} rows without a penalty; use the lasso",
+                "the learner {} {problem}; use the lasso",
                 self.learner
             )));
         }

@@ -7,13 +7,28 @@ use hte_models::{
     Boosting, ByArm, Forest, Knn, Network, Penalised, Regression, Svm, TREATED, Voting,
 };
 use hte_resample::{Split, Tunable, Tuned};
-use hte_solve::Moments;
 use hte_solve::tree::tree_sample;
+use hte_solve::{FEWEST_PATIENTS, Moments};
 
-use super::{OutcomeLearner, Settled};
+use super::OutcomeLearner;
 
 /// The most rows on which a few candidates are compared. The winner is fitted on all.
 const MOST_TUNED: usize = 100_000;
+
+/// A learner whose settings are fixed.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    pub learner: AnyLearner<Mean>,
+    /// The settings in words.
+    pub setting: String,
+}
+
+fn configured(
+    learner: impl Learner<Output = Mean> + 'static,
+    setting: impl ToString,
+) -> Configured {
+    Configured { learner: learner.boxed(), setting: setting.to_string() }
+}
 
 fn lasso() -> Penalised {
     Penalised::lasso().unpenalised([TREATED])
@@ -24,20 +39,27 @@ fn lasso_at(lambda: f64) -> AnyLearner<Mean> {
 }
 
 impl OutcomeLearner {
+    /// Whether it is fitted [`ByArm`], and so has no effect of treatment to shrink.
+    pub(crate) fn is_fitted_by_arm(self) -> bool {
+        matches!(self, Self::Forest | Self::Boosting)
+    }
+
     /// The learner with settings that follow from the size of the cohort.
     pub(super) fn by_rule(self, cohort: &Cohort) -> AnyLearner<Mean> {
-        let (rows, columns) = (cohort.len(), cohort.covariates().names().len());
+        let (patients, columns) = (cohort.patients().1, cohort.covariates().names().len());
         let learner = match self {
             Self::Logistic => Regression::new().boxed(),
             Self::Lasso => {
                 // Half the penalty that keeps out every column of pure noise.
                 let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |own| own.sd);
-                return lasso_at(spread * ((columns as f64).ln_1p() / (2. * rows as f64)).sqrt());
+                return lasso_at(
+                    spread * ((columns as f64).ln_1p() / (2. * patients as f64)).sqrt(),
+                );
             }
             Self::Svm => Svm::new().boxed(),
             Self::Knn => Knn::new().boxed(),
             Self::Network => Network::new().units(3).boxed(),
-            Self::Forest => ByArm(Forest::new().trees(100).smallest_leaf(leaf_size(rows))).boxed(),
+            Self::Forest => forest(100, leaf_size(cohort)).boxed(),
             Self::Boosting => boosting(4).boxed(),
             Self::Ensemble => {
                 let voters = Self::VOTERS.map(|voter| voter.by_rule(cohort));
@@ -48,60 +70,57 @@ impl OutcomeLearner {
     }
 
     /// Chooses the settings with the least held-out loss on the folds of `split`.
-    pub(crate) fn tune(self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Settled> {
+    pub(crate) fn tune(self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Configured> {
         // Every candidate in every fold would repeat the notes of the final fit.
         let cx = &cx.aside();
         let grid = match self {
-            Self::Logistic => return Ok(settled(self.by_rule(cohort), "none")),
+            Self::Logistic => return Ok(configured(self.by_rule(cohort), "none")),
             Self::Lasso => {
                 let tuned = Tuned::new(Prepare.then(Standardise), lasso(), split, Loss);
                 let lambda = tuned.choose(cohort, cx)?.chosen;
-                return Ok(settled(lasso_at(lambda), format!("lambda {lambda:.2e}")));
+                return Ok(configured(lasso_at(lambda), format!("lambda {lambda:.2e}")));
             }
             Self::Ensemble => {
                 let tuned = Self::VOTERS.iter().map(|own| Ok(own.tune(cohort, split, cx)?.learner));
                 let voting = Voting::chosen(tuned.collect::<Result<_>>()?, split);
-                return Ok(settled(voting, "tuned voters, weighted out of fold"));
+                return Ok(configured(voting, "tuned voters, weighted out of fold"));
             }
             Self::Svm => [0.001, 0.03, 1.]
-                .map(|cost| settled(Svm::new().cost(cost), format!("cost {cost}")))
+                .map(|cost| configured(Svm::new().cost(cost), format!("cost {cost}")))
                 .to_vec(),
             Self::Knn => [6, 2, 1]
                 .map(|halves| (halves * cohort.len().min(Knn::MOST_DONORS).isqrt()).div_ceil(2))
-                .map(|k| settled(Knn::new().k(k), format!("{k} neighbours")))
+                .map(|k| configured(Knn::new().k(k), format!("{k} neighbours")))
                 .to_vec(),
             Self::Network => [(2, 2.), (2, 0.3), (6, 1.), (6, 0.1)]
                 .map(|(units, decay)| {
                     let network = Network::new().units(units).decay(decay);
-                    settled(network, format!("{units} units, decay {decay}"))
+                    configured(network, format!("{units} units, decay {decay}"))
                 })
                 .to_vec(),
             Self::Forest => [9, 3, 1]
-                .map(|thirds| (thirds * leaf_size(cohort.len())).div_ceil(3))
-                .map(|size| {
-                    let forest = ByArm(Forest::new().trees(200).smallest_leaf(size));
-                    settled(forest, format!("leaves of at least {size}"))
-                })
+                .map(|thirds| (thirds * leaf_size(cohort)).div_ceil(3).max(FEWEST_PATIENTS))
+                .map(|size| configured(forest(200, size), format!("leaves of at least {size}")))
                 .to_vec(),
             Self::Boosting => [2, 4, 8]
-                .map(|leaves| settled(boosting(leaves), format!("{leaves} leaves")))
+                .map(|leaves| configured(boosting(leaves), format!("{leaves} leaves")))
                 .to_vec(),
         };
         let candidates: Vec<_> = grid.iter().map(|candidate| &candidate.learner).collect();
         let sample = cohort.subset(&cx.child("sample").sample(cohort.len(), MOST_TUNED));
         let chosen = Tuned::new(Prepare, candidates, split, Loss).choose(&sample, cx)?.chosen;
-        let Settled { learner, setting } = grid[chosen].clone();
-        Ok(settled(Prepare.then(learner), setting))
+        let Configured { learner, setting } = grid[chosen].clone();
+        Ok(configured(Prepare.then(learner), setting))
     }
 }
 
-fn settled(learner: impl Learner<Output = Mean> + 'static, setting: impl Into<String>) -> Settled {
-    Settled { learner: learner.boxed(), setting: setting.into() }
+/// Leaves that grow with the cohort give steadier risks than those grown for classifying.
+fn leaf_size(cohort: &Cohort) -> usize {
+    (tree_sample(cohort.patients().1).isqrt() / 4).max(FEWEST_PATIENTS)
 }
 
-/// Leaves that grow with the cohort give steadier risks than those grown for classifying.
-fn leaf_size(rows: usize) -> usize {
-    (tree_sample(rows).isqrt() / 4).max(5)
+fn forest(trees: usize, leaf: usize) -> ByArm<Forest> {
+    ByArm(Forest::new().trees(trees).smallest_leaf(leaf))
 }
 
 fn boosting(leaves: usize) -> ByArm<Boosting> {

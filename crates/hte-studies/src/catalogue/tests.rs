@@ -74,33 +74,3 @@ fn trees_keep_the_untreated_risk_among_many_useless_columns() -> Result<()> {
     }
     Ok(())
 }
-
-#[test]
-fn no_learner_tells_values_apart_that_differ_by_rounding() -> Result<()> {
-    // The outcome follows the last bit of the first 200 rows' value, and nothing else.
-    for others in [0.3, 0.7] {
-        let value = |row: usize| if row < 200 { [0.3, 0.1 + 0.2][row % 2] } else { others };
-        let frame = Frame::new([("c", Vec::from_iter((0..300).map(value)))])?;
-        let cohort = Cohort::adverse(frame, (0..300).map(|row| f64::from(row % 2)))?;
-        for learner in OutcomeLearner::ALL {
-            let (_, risks) = learner.quick().fit_predict(&cohort, &Context::default())?;
-            assert!((risks[0] - risks[1]).abs() < 1e-9, "{learner}");
-        }
-    }
-    Ok(())
-}
-
-#[test]
-fn errors_have_kinds() -> Result<()> {
-    let cx = Context::default();
-    let x = Frame::new([("x", Vec::from_iter((0..20).map(f64::from)))])?;
-    let separated = Cohort::adverse(x, (0..20).map(|row| f64::from(row < 10)))?;
-    let strict = hte_models::Regression::new().firth(hte_solve::Firth::Never);
-    assert!(matches!(strict.fit(&separated, &cx).unwrap_err().root(), Error::NoConvergence(_)));
-    let few = OutcomeLearner::Logistic.quick().fit(&clinic(3, 1), &cx).map(drop);
-    assert!(matches!(few.unwrap_err().root(), Error::TooFew(_)));
-    let absent = crate::ModelFile::read("no such folder/model.json").unwrap_err();
-    assert!(matches!(absent.root(), Error::Io(_)));
-    assert!(matches!(crate::ModelFile::from_json("{").unwrap_err().root(), Error::Malformed(_)));
-    Ok(())
-}

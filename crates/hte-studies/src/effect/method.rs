@@ -104,9 +104,8 @@ impl FromStr for Method {
 
     fn from_str(name: &str) -> Result<Self> {
         let names = Self::ALL.map(|(_, name)| name);
-        find_name(&names, name)
-            .map(|at| Self::ALL[at].0)
-            .ok_or_else(|| Error::unknown("method", name, &names))
+        let found = find_name(&names, name).map(|at| Self::ALL[at].0);
+        found.ok_or_else(|| Error::unknown("method", name, &names))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The text in which a person writes a model down from a paper.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use hte_core::{Direction, Error, Estimate, Linear, Names, Outcome, Result, Term};
 use hte_models::{Coding, Contrast, LinearModel};
@@ -126,64 +125,60 @@ impl Draft {
     }
 
     fn model(&self) -> Result<FinalModel> {
-        let fault =
-            |key: &str, problem: &str| at(self.lines[key], Error::Malformed(problem.to_string()));
         if self.terms.is_empty() && self.intercept.is_none() {
             return Err(Error::Malformed("the model has no intercept and no terms".into()));
         }
         let sum = linear(self.intercept.unwrap_or(0.), &self.terms);
-        let (family, main, modifier, coding) = match (self.predicts, self.form) {
+        match (self.predicts, self.form) {
+            (Some(Quantity::Benefit), Some(form)) => {
+                Ok(FinalModel::benefit(self.contrast(form, sum)?))
+            }
             (Some(Quantity::Benefit), None) => {
-                return Err(fault(
-                    "predicts",
-                    "a benefit needs a `form:`, direct, tian or logistic",
-                ));
-            }
-            (Some(Quantity::Benefit), Some(Form::Direct)) => {
-                (Family::Gaussian, Linear::default(), sum, Coding::ZeroOne)
-            }
-            (Some(Quantity::Benefit), Some(Form::Tian)) => {
-                (Family::Logistic, Linear::default(), sum, Coding::PlusMinus)
-            }
-            (Some(Quantity::Benefit), Some(Form::Logistic)) => {
-                let (main, modifier) = self.by_treatment().ok_or_else(|| {
-                    fault(
-                        "form",
-                        "a logistic model of benefit needs a term with the factor `treated`",
-                    )
-                })?;
-                (Family::Logistic, main, modifier, Coding::ZeroOne)
+                Err(self.fault("predicts", "a benefit needs a `form:`, direct, tian or logistic"))
             }
             (_, Some(Form::Direct | Form::Tian)) => {
-                return Err(fault("form", "this form is for `predicts: benefit`"));
+                Err(self.fault("form", "this form is for `predicts: benefit`"))
             }
-            _ if self.intercept.is_none() => return Err(no_intercept()),
-            _ => {
-                let model = LinearModel { family: Family::Logistic, predictor: sum };
-                return Ok(FinalModel::Mean(Arc::new(model)));
-            }
+            _ if self.intercept.is_none() => Err(no_intercept()),
+            _ => Ok(FinalModel::mean(LinearModel { family: Family::Logistic, predictor: sum })),
+        }
+    }
+
+    /// The model of benefit in which `sum` has this `form`.
+    fn contrast(&self, form: Form, sum: Linear) -> Result<Contrast> {
+        let (family, (main, modifier), coding) = match form {
+            Form::Direct => (Family::Gaussian, (Linear::default(), sum), Coding::ZeroOne),
+            Form::Tian => (Family::Logistic, (Linear::default(), sum), Coding::PlusMinus),
+            Form::Logistic => (Family::Logistic, self.by_treatment()?, Coding::ZeroOne),
         };
-        let sign = match (self.form, self.direction) {
-            (Some(Form::Direct), _) => 1.,
-            (Some(Form::Logistic), _) if self.intercept.is_none() => return Err(no_intercept()),
+        let unsigned = "this form needs an `outcome:`, adverse or desirable";
+        let sign = match (form, self.direction) {
+            (Form::Direct, _) => 1.,
+            (Form::Logistic, _) if self.intercept.is_none() => return Err(no_intercept()),
             (_, Some(direction)) => Outcome::of("", direction, &[]).sign(),
-            (_, None) => {
-                return Err(fault("form", "this form needs an `outcome:`, adverse or desirable"));
-            }
+            (_, None) => return Err(self.fault("form", unsigned)),
         };
-        Ok(FinalModel::Benefit(Arc::new(Contrast { family, main, modifier, coding, sign })))
+        Ok(Contrast { family, main, modifier, coding, sign })
+    }
+
+    /// An error on the line of the setting `key`.
+    fn fault(&self, key: &str, problem: &str) -> Error {
+        at(self.lines[key], Error::Malformed(problem.into()))
     }
 
     /// The terms without the factor `treated`, and those with it, less that factor.
-    fn by_treatment(&self) -> Option<(Linear, Linear)> {
+    fn by_treatment(&self) -> Result<(Linear, Linear)> {
         let is_treatment = |factor: &Term| matches!(factor, Term::Column(name) if name.eq_ignore_ascii_case("treated"));
         let (mut modifying, main): (Vec<_>, Vec<_>) =
             self.terms.iter().cloned().partition(|(_, factors)| factors.iter().any(is_treatment));
-        modifying
-            .iter_mut()
-            .for_each(|(_, factors)| factors.retain(|factor| !is_treatment(factor)));
-        let main = linear(self.intercept.unwrap_or(0.), &main);
-        (!modifying.is_empty()).then(|| (main, linear(0., &modifying)))
+        if modifying.is_empty() {
+            let problem = "a logistic model of benefit needs a term with the factor `treated`";
+            return Err(self.fault("form", problem));
+        }
+        for (_, factors) in &mut modifying {
+            factors.retain(|factor| !is_treatment(factor));
+        }
+        Ok((linear(self.intercept.unwrap_or(0.), &main), linear(0., &modifying)))
     }
 }
 

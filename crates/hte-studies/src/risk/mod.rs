@@ -1,26 +1,24 @@
 //! The risk study: who will have the outcome?
 
-mod contest;
-mod judge;
+mod learners;
 mod pipeline;
-mod responders;
 mod result;
+mod sample;
 mod settings;
 #[cfg(test)]
 mod tests;
 mod validation;
 
 use hte_core::{
-    AnyLearner, Categorical, Cohort, Context, Estimate, Frame, Learner, Model, Names, Result,
-    fit_step,
+    AnyLearner, Categorical, Chain, Cohort, Context, Estimate, Frame, Learner, Model, Names,
+    Result, fit_step,
 };
 use hte_data::{KeepAvailable, MeanImputer, impute_by_group};
 use hte_metrics::{Baseline, By, Characteristic};
 use hte_models::{Forest, IterativeImputer, Strategy};
-use hte_resample::in_parallel;
 
-pub use contest::{Choice, Entrant, Vote};
-pub use responders::Responders;
+pub use hte_data::Responders;
+pub use learners::{Choice, Entrant, Vote};
 pub use result::{
     CohortResult, LearnerImportance, LearnerResult, Mistakes, RiskMethods, RiskResult,
 };
@@ -30,8 +28,8 @@ pub use validation::CohortKind;
 use crate::describe::{baseline, missingness};
 use crate::findings::Background;
 use crate::{FinalModel, Findings, Overview};
-use judge::{Panel, Part};
-use pipeline::{Applied, Fitted, Pipeline};
+use pipeline::{Fitted, Pipeline};
+use sample::Sample;
 use validation::Plan;
 
 /// Forest imputation fits a forest for each column, on all the others.
@@ -50,23 +48,25 @@ impl RiskStudy {
             prepare: self.filter().then(self.imputer(raw)).boxed(),
             strategy: self.strategy_for(raw).unwrap_or(Strategy::Ignore),
             restricted: self.restricted,
-            contest: self.contest(raw, cx)?,
+            learners: self.learners(raw, cx)?,
         };
-        let fits = Fits::new(&pipeline, &plan, cohort, cx)?;
-        let (last, held_out) = (&fits.last, fits.held_out(&plan));
-        let judge = |panel: &Panel| panel.judge(cohort, self.threshold, &cx.child(panel.name));
-        let cohorts = fits.panels(&plan).iter().map(judge).collect::<Result<Vec<_>>>()?;
+        let parts = pipeline.run(&plan, cohort, cx)?;
+        let (last, held_out) = (&parts[0].fitted, Sample(&parts[1..]));
+
+        let performance = |sample: Sample| sample.performance(cohort, self.threshold, cx);
+        let cohorts =
+            Sample::all(&parts).into_iter().map(performance).collect::<Result<Vec<_>>>()?;
         let importance = held_out.importance(cohort, cx)?;
         let ranked = &importance[importance.len() - 1].columns;
-        let dependence = judge::dependence(&fits.training(), ranked, cohort, cx)?;
+        let dependence = sample::dependence(&parts[0], ranked, cohort, cx)?;
         let (excluded, imputed) = self.gaps(raw, cohort, last, &plan)?;
         let result = RiskResult {
             overview: Overview::new("risk", raw, headline(&cohorts[cohorts.len() - 1]), cx),
             settings: self.clone(),
             methods: self.methods(raw, last, &plan),
             excluded,
-            selection: last.field().selection.clone(),
-            choices: last.field().choices.clone(),
+            selection: last.model.inner.selection.clone(),
+            choices: last.model.inner.choices.clone(),
             coefficients: coefficients(last),
             cohorts,
             importance,
@@ -77,7 +77,7 @@ impl RiskStudy {
             by_outcome: raw.outcome().binary.then(|| baseline(raw, By::Outcome)).transpose()?,
         };
         let predictions = held_out.predictions(cohort, plan.split.map_or("cohort", |_| "fold"))?;
-        let model = Some(FinalModel::Mean(fits.last.into_model()));
+        let model = Some(FinalModel::mean(Chain(last.prepare.clone(), last.model.clone())));
         let background = Background { external: plan.external(), ..Background::default() };
         Ok(Findings { result, predictions, model, background })
     }
@@ -96,7 +96,8 @@ impl RiskStudy {
         match self.imputation_for(cohort) {
             Imputation::Forest => {
                 // Leaves that grow with the cohort keep the time and the saved model small.
-                let forest = Forest::new().trees(50).smallest_leaf((cohort.len() / 200).max(5));
+                let forest =
+                    Forest::new().trees(50).smallest_leaf((cohort.patients().1 / 200).max(5));
                 IterativeImputer::new(forest).boxed()
             }
             Imputation::Mean => MeanImputer::new().boxed(),
@@ -118,13 +119,12 @@ impl RiskStudy {
         last: &Fitted,
         plan: &Plan,
     ) -> Result<(Names, Vec<Characteristic>)> {
-        let filtered = if self.impute_by_site { raw } else { &last.training };
-        let available = filtered.covariates().available(self.filter().0)?;
+        let filtered = if self.impute_by_site { raw.covariates() } else { &last.training };
+        let available = filtered.available(self.filter().0)?;
         let excluded = raw.covariates().without(&available)?.names().to_vec();
         let training = cohort.covariates().subset(&plan.training);
-        let imputed =
-            last.prepare.predict(&training.with_levels_of(last.training.covariates())?)?;
-        Ok((excluded, judge::imputed_values(&raw.subset(&plan.training), &imputed)?))
+        let imputed = last.prepare.predict(&training.with_levels_of(&last.training)?)?;
+        Ok((excluded, sample::imputed_values(&raw.subset(&plan.training), &imputed)?))
     }
 
     fn methods(&self, cohort: &Cohort, last: &Fitted, plan: &Plan) -> RiskMethods {
@@ -134,80 +134,10 @@ impl RiskStudy {
             missing_limit: self.missing_limit,
             imputation: self.imputation_for(cohort),
             impute_by_site: self.impute_by_site,
-            tuning: last.field().split,
+            tuning: last.model.inner.split,
             validation: plan.split,
             threshold: self.threshold,
         }
-    }
-}
-
-/// Every fit of a study, and what it predicted.
-struct Fits {
-    /// The final model.
-    last: Fitted,
-    apparent: Applied,
-    /// The final model in each validation cohort.
-    validated: Vec<Applied>,
-    folds: Vec<(Fitted, Applied)>,
-}
-
-impl Fits {
-    fn new(pipeline: &Pipeline, plan: &Plan, cohort: &Cohort, cx: &Context) -> Result<Self> {
-        let fit = |training: &[usize], predicted: &[usize], in_fold: bool, cx: &Context| {
-            let fitted = pipeline.fit(&cohort.subset(training), in_fold, cx)?;
-            fitted.apply(cohort, predicted).map(|applied| (fitted, applied))
-        };
-        let mut folds =
-            in_parallel("fitting", 1 + plan.folds.len(), cx, |at, cx| match at.checked_sub(1) {
-                None => fit(&plan.training, &plan.training, false, cx),
-                Some(at) => {
-                    let fold = &plan.folds[at];
-                    // The notes that concern the reader are those of the final model.
-                    fit(&fold.training, &fold.held_out, true, &cx.aside())
-                        .map_err(|error| error.within(format!("fold {}", fold.label)))
-                }
-            })?;
-        let (last, apparent) = folds.remove(0);
-        let validated = plan.cohorts.iter().map(|(.., rows)| last.apply(cohort, rows));
-        Ok(Self { validated: validated.collect::<Result<_>>()?, last, apparent, folds })
-    }
-
-    fn training(&self) -> Part<'_> {
-        Part { label: "training", fitted: &self.last, applied: &self.apparent }
-    }
-
-    fn validated<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (CohortKind, Part<'a>)> {
-        plan.cohorts
-            .iter()
-            .zip(&self.validated)
-            .map(|((kind, label, _), applied)| (*kind, Part { label, fitted: &self.last, applied }))
-    }
-
-    /// All held-out rows: those of the folds, or else of the validation cohorts.
-    fn held_out<'a>(&'a self, plan: &'a Plan) -> Panel<'a> {
-        let folds = plan.folds.iter().zip(&self.folds);
-        let folds =
-            folds.map(|(fold, (fitted, applied))| Part { label: &fold.label, fitted, applied });
-        let parts = folds.chain(self.validated(plan).map(|(_, part)| part)).collect();
-        Panel { kind: CohortKind::CrossValidated, name: "cross-validated", parts }
-    }
-
-    /// The cohorts of the result, from the least strict to the strictest.
-    fn panels<'a>(&'a self, plan: &'a Plan) -> Vec<Panel<'a>> {
-        let alone = |(kind, part): (CohortKind, Part<'a>)| Panel {
-            kind,
-            name: part.label,
-            parts: vec![part],
-        };
-        let mut panels = vec![alone((CohortKind::Training, self.training()))];
-        panels.extend(self.validated(plan).map(alone));
-        let external = self.validated(plan).filter(|(kind, _)| *kind == CohortKind::External);
-        let parts: Vec<Part> = external.map(|(_, part)| part).collect();
-        if parts.len() > 1 {
-            panels.push(Panel { kind: CohortKind::External, name: "all external", parts });
-        }
-        panels.extend(plan.split.map(|_| self.held_out(plan)));
-        panels
     }
 }
 
@@ -224,7 +154,7 @@ fn headline(cohort: &CohortResult) -> Vec<(&'static str, Estimate)> {
 
 /// The weights of a linear model, the treatment's included. Imputation changes no column's unit.
 fn coefficients(fitted: &Fitted) -> Option<Vec<(String, f64)>> {
-    let linear = fitted.field().linear()?;
+    let linear = fitted.model.inner.linear()?;
     let terms = linear.terms.iter().map(|(term, weight)| (term.to_string(), *weight));
     Some([("intercept".into(), linear.intercept)].into_iter().chain(terms).collect())
 }

@@ -13,6 +13,7 @@ use crate::Overview;
 ///
 /// Wherever learners are listed, the study's own is the last.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct RiskResult {
     /// The data, the notes, and the study's own learner in the [headline cohort](Self::headline).
     #[serde(flatten)]
@@ -47,6 +48,7 @@ pub struct RiskResult {
 
 /// The settings of a [`RiskStudy`] as they came out on its cohort.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct RiskMethods {
     /// The study's own learner.
     pub learner: String,
@@ -68,6 +70,7 @@ pub struct RiskMethods {
 
 /// The learners in one cohort.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct CohortResult {
     /// Such as `training` or `external B`.
     pub name: String,
@@ -85,6 +88,7 @@ pub struct CohortResult {
 
 /// The wrong decisions made by acting on risks from a threshold up, judged by the outcomes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Mistakes {
     /// The least risk that is acted on.
     pub threshold: f64,
@@ -96,6 +100,7 @@ pub struct Mistakes {
 
 /// One learner in one cohort.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct LearnerResult {
     /// Its name.
     pub learner: String,
@@ -105,6 +110,7 @@ pub struct LearnerResult {
 
 /// The importance of one learner's columns.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct LearnerImportance {
     /// Its name.
     pub learner: String,

@@ -5,7 +5,7 @@ use hte_models::{Knn, LassoSelection, Strategy};
 use hte_resample::Split;
 use serde::Serialize;
 
-use super::contest::{Contest, Entrant, Vote};
+use super::learners::{Entrant, Learners, Vote};
 use crate::OutcomeLearner::{self, Boosting, Ensemble, Forest, Lasso, Logistic, Network, Svm};
 
 /// How gaps are filled. Either way the imputer is fitted on training rows and sees no outcome.
@@ -188,8 +188,8 @@ impl RiskStudy {
             return Err(Error::setting("restricting to overlap", "is for the strategy weight"));
         }
         if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
-            return Err(Error::data(
-                "every patient has the same outcome, so there is nothing to predict",
+            return Err(Error::TooFew(
+                "every patient has the same outcome, so there is nothing to predict".into(),
             ));
         }
         self.kept.iter().try_for_each(|name| cohort.covariates().resolve(name).map(drop))
@@ -201,7 +201,7 @@ impl RiskStudy {
     }
 
     /// The selection and the learners, which are the same in every fold of `cohort`.
-    pub(super) fn contest(&self, cohort: &Cohort, cx: &Context) -> Result<Contest> {
+    pub(super) fn learners(&self, cohort: &Cohort, cx: &Context) -> Result<Learners> {
         let (voting, own) = (self.learner.is(Ensemble), self.learner.name());
         let mut entrants = if voting { self.voters.clone() } else { vec![] };
         let names = distinct_names(entrants.iter().map(Entrant::name).chain([own]));
@@ -222,7 +222,7 @@ impl RiskStudy {
         }
         entrants.extend((!voting).then(|| self.learner.clone()));
         let vote = voting.then(|| (self.voters.len(), self.vote.clone()));
-        Ok(Contest { selection: self.lasso(), entrants, vote, split: self.tuning })
+        Ok(Learners { selection: self.lasso(), entrants, vote, split: self.tuning })
     }
 
     fn lasso(&self) -> Option<LassoSelection> {

@@ -226,20 +226,3 @@ fn impossible_settings_are_named() {
         assert!(error.contains(words), "{error}");
     }
 }
-
-#[test]
-fn responders_are_below_every_median_of_their_class() {
-    let gap = f64::NAN;
-    let table = Frame::new([
-        ("stay", vec![5., 6., 9., 12., 20., 30., 40., 1., gap]),
-        ("oxygen", vec![gap, 8., 2., 5., 1., 9., 9., 1., gap]),
-        ("class", vec![1., 1., 1., 1., 2., 2., 2., 2., 2.]),
-        ("died", vec![0., 0., 0., 0., 0., 0., 0., 1., 0.]),
-    ]);
-    let responders = Responders::new(["stay", "oxygen"]).death("died", "1").severity("class");
-    let labelled = responders.label(&table.unwrap()).unwrap();
-    let labels = labelled.numbers(Responders::COLUMN).unwrap();
-    assert_eq!(labels[..8], [1., 0., 0., 0., 1., 0., 0., 0.]);
-    assert!(labels[8].is_nan());
-    assert_eq!(labelled.names(), ["class", "response"]);
-}

@@ -12,6 +12,7 @@ const TEN_FOLD_ROWS: usize = 10_000;
 /// How a cohort stands to the model that it judges.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum CohortKind {
     /// The model was fitted on it, so its figures are optimistic.
     Training,
@@ -69,10 +70,7 @@ fn usual(cohort: &Cohort) -> Split {
 
 fn external(names: &[String], cohort: &Cohort) -> Result<Vec<(CohortKind, String, Vec<usize>)>> {
     if !names.is_empty() && cohort.groups().is_none() {
-        return Err(Error::setting(
-            "an external cohort",
-            "is a group, and the cohort has no groups",
-        ));
+        return Err(Error::setting("an external cohort", "is a group, and there are no groups"));
     }
     let groups = cohort.groups().map(|groups| groups.partition()).unwrap_or_default();
     let known: Vec<&str> = groups.iter().map(|(name, _)| *name).collect();

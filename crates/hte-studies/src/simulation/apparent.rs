@@ -21,31 +21,24 @@ pub(super) static CURVE: LazyLock<Vec<(f64, [String; 2])>> = LazyLock::new(|| {
 
 /// The shares of all patients who are wrongly treated and wrongly left untreated at 10%.
 pub(super) fn decisions(predicted: &[f64], truth: &[f64]) -> Measures {
-    let share = |high: &[f64], low: &[f64]| {
-        let wrong = high.iter().zip(low).filter(|&(&h, &l)| (h >= THRESHOLD) & (l < THRESHOLD));
-        wrong.count() as f64 / truth.len() as f64
-    };
     Measures::new()
-        .with("false_positive", share(predicted, truth))
-        .with("false_negative", share(truth, predicted))
+        .with("false_positive", share_across(THRESHOLD, predicted, truth))
+        .with("false_negative", share_across(THRESHOLD, truth, predicted))
 }
 
 /// Adds those shares at every threshold of the [`CURVE`].
 pub(super) fn with_curve(measures: Measures, predicted: &[f64], truth: &[f64]) -> Measures {
-    let reached = |risk: f64| ((risk * STEP.recip()) as u32 as usize).min(STEPS);
-    let mut counts = [[0_u32; STEPS + 1]; STEPS + 1];
-    predicted.iter().zip(truth).for_each(|(&p, &t)| counts[reached(p)][reached(t)] += 1);
-    let mut wrong = [[0; 2]; STEPS];
-    for (given, counts) in counts.iter().enumerate() {
-        for (needed, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
-            let between = &mut wrong[given.min(needed)..given.max(needed)];
-            between.iter_mut().for_each(|at| at[usize::from(needed > given)] += count);
-        }
-    }
-    let named = CURVE.iter().flat_map(|(_, names)| names).zip(wrong.as_flattened());
-    named.fold(measures, |measures, (name, &count)| {
-        measures.with(name.as_str(), f64::from(count) / truth.len() as f64)
+    CURVE.iter().fold(measures, |measures, (threshold, [positive, negative])| {
+        measures
+            .with(positive.as_str(), share_across(*threshold, predicted, truth))
+            .with(negative.as_str(), share_across(*threshold, truth, predicted))
     })
+}
+
+/// The share of patients whose risk in `high` reaches the `threshold` while that in `low` does not.
+fn share_across(threshold: f64, high: &[f64], low: &[f64]) -> f64 {
+    let across = high.iter().zip(low).filter(|&(&h, &l)| (h >= threshold) & (l < threshold));
+    across.count() as f64 / high.len() as f64
 }
 
 /// Adds the accuracy of the `fitted` risks for the outcomes `y`, and the `rate` of the whole sample

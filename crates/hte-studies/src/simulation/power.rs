@@ -49,6 +49,7 @@ pub struct PowerStudy {
 
 /// What a [`PowerStudy`] found.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct PowerResult {
     /// The version of `hte` that ran it.
     pub version: &'static str,
@@ -69,6 +70,7 @@ pub struct PowerResult {
 
 /// The power at one size, with exact Monte Carlo intervals.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct PowerAt {
     /// The size of the cohort.
     pub patients: usize,
@@ -155,16 +157,13 @@ impl PowerStudy {
         let found: Vec<_> = curve.iter().map(|at| (at.patients, &at.power)).collect();
         let named: Option<Vec<_>> =
             curve.iter().map(|at| Some((at.patients, at.named.as_ref()?))).collect();
-        let (patients, patients_to_name) =
-            (self.needed(&found), named.map(|named| self.needed(&named)));
-        let version = env!("CARGO_PKG_VERSION");
         Ok(PowerResult {
-            version,
+            version: env!("CARGO_PKG_VERSION"),
             seed: cx.seed(),
             settings: study,
+            patients: self.needed(&found),
+            patients_to_name: named.map(|named| self.needed(&named)),
             curve,
-            patients,
-            patients_to_name,
             failures,
         })
     }
@@ -172,12 +171,8 @@ impl PowerStudy {
     /// Refuses at once what would make every replicate fail, and spells the modifier as the data do.
     fn checked(&self, population: &Generator, cx: &Context) -> Result<Self> {
         require((0.005..=0.5).contains(&self.level), "the level", "from 0.005 to 0.5", self.level)?;
-        require(
-            self.level < self.power && self.power < 1.,
-            "the power",
-            "above the level and below 1",
-            self.power,
-        )?;
+        let reachable = self.level < self.power && self.power < 1.;
+        require(reachable, "the power", "above the level and below 1", self.power)?;
         for size in &self.sizes {
             require((20..=1_000_000).contains(size), "a size", "from 20 to 1,000,000", size)?;
         }

@@ -44,6 +44,7 @@ pub struct PrognosisSimulation {
 
 /// What a [`PrognosisSimulation`] found.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct PrognosisResult {
     /// The version of `hte` that ran it.
     pub version: &'static str,
@@ -65,6 +66,7 @@ pub struct PrognosisResult {
 
 /// One method's wrong decisions by threshold, with Monte Carlo intervals.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct ThresholdCurve {
     /// The scenario's name.
     pub scenario: String,
@@ -157,19 +159,16 @@ fn fitted(
     let model = learner.fit_plain(&cohort, cx)?;
     let untreated = model.predict(cohort.covariates())?;
     let se = model.inner.coefficient(PREDICTORS[0])?.se().unwrap_or(f64::NAN);
-    Ok(match model.strategy {
-        Strategy::Ignore | Strategy::Weight => {
-            measures(data, &untreated, cohort.y(), &untreated, se)
-        }
-        Strategy::Model => {
-            measures(data, &untreated, cohort.y(), &model.predict_as_treated(&cohort)?, se)
-        }
+    let (y, risks) = match model.strategy {
+        Strategy::Ignore | Strategy::Weight => (cohort.y(), &untreated[..]),
+        Strategy::Model => (cohort.y(), &model.predict_as_treated(&cohort)?[..]),
         Strategy::Untreated => {
             let treated = cohort.treated()?;
             let rows: Vec<usize> = (0..cohort.len()).filter(|&row| !treated[row]).collect();
-            measures(data, &untreated, &gather(cohort.y(), &rows), &gather(&untreated, &rows), se)
+            (&gather(cohort.y(), &rows)[..], &gather(&untreated, &rows)[..])
         }
-    })
+    };
+    Ok(measures(data, &untreated, y, risks, se))
 }
 
 fn true_model(data: &Dataset, _: &Context) -> Result<Measures> {
@@ -179,7 +178,7 @@ fn true_model(data: &Dataset, _: &Context) -> Result<Measures> {
     Ok(measures(data, &truth.control, cohort.y(), &risks, 0.))
 }
 
-/// Judges everybody's `untreated` risk, and the `fitted` risks of the patients with outcomes `y`.
+/// Measures everybody's `untreated` risk, and the `fitted` risks of the patients with outcomes `y`.
 fn measures(
     (data, curves): &Dataset,
     untreated: &[f64],
@@ -188,8 +187,7 @@ fn measures(
     se: f64,
 ) -> Measures {
     let truth = &data.truth.control;
-    let rate =
-        data.cohort.y().iter().filter(|&&y| y == 1.).count() as f64 / data.cohort.len() as f64;
+    let rate = data.cohort.mean(data.cohort.y());
     let measures = with_accuracy(decisions(untreated, truth), y, fitted, rate).with("se_x1", se);
     if *curves { with_curve(measures, untreated, truth) } else { measures }
 }

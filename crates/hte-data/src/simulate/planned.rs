@@ -3,9 +3,10 @@
 use std::fmt;
 
 use hte_core::{Direction, Result, require, significant};
-use hte_data::{Generator, Patient};
 use hte_solve::{expit, logit};
 use serde::Serialize;
+
+use super::{Generator, Patient};
 
 /// A randomised trial with one modifier among independent standard normal covariates.
 ///

@@ -1,11 +1,11 @@
-//! Judging and explaining the learners on the rows that they predicted.
+//! The learners' performance, and what they rely on, in the rows that they predicted.
 
 use hte_core::{Categorical, Cohort, Context, Error, Frame, Model, Result, Scored, gather};
 use hte_metrics::{By, Characteristic, Evaluation, baseline};
 use hte_models::{Dependence, Importance, Permutation, Strategy, TestSet, partial_dependence};
 use hte_resample::in_parallel;
 
-use super::pipeline::{Applied, Fitted};
+use super::pipeline::Predicted;
 use super::result::{CohortResult, LearnerImportance, LearnerResult, Mistakes};
 use super::validation::CohortKind;
 use crate::Predictions;
@@ -16,117 +16,110 @@ const IMPUTED: usize = 24;
 /// The predictions spent on each column's importance, for the study's learner and for any other.
 const SHUFFLED_ROWS: (usize, usize) = (10_000, 2000);
 
-/// Some rows, and the model that predicted them.
-pub(super) struct Part<'a> {
-    pub label: &'a str,
-    pub fitted: &'a Fitted,
-    pub applied: &'a Applied,
-}
+/// Predicted rows that are evaluated together.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a>(pub &'a [Predicted]);
 
-/// A cohort in which the learners are judged.
-pub(super) struct Panel<'a> {
-    pub kind: CohortKind,
-    pub name: &'a str,
-    pub parts: Vec<Part<'a>>,
-}
+impl<'a> Sample<'a> {
+    /// The cohorts of the result, from the least strict to the strictest: each by itself, and then
+    /// the external ones, or the folds, together.
+    pub(super) fn all(parts: &'a [Predicted]) -> Vec<Self> {
+        let alone = parts.chunks(1).filter(|own| own[0].kind != CohortKind::CrossValidated);
+        let together = parts.chunk_by(|a, b| a.kind == b.kind).filter(|same| same.len() > 1);
+        alone.chain(together).map(Self).collect()
+    }
 
-impl Panel<'_> {
     /// One value for each row, part after part.
-    fn joined<T: Clone>(&self, values: impl Fn(&Applied) -> &[T]) -> Vec<T> {
-        self.parts.iter().flat_map(|part| values(part.applied).to_vec()).collect()
+    fn joined<T: Clone>(self, values: impl Fn(&Predicted) -> &[T]) -> Vec<T> {
+        self.0.iter().flat_map(|part| values(part).to_vec()).collect()
     }
 
     /// For each row, the position of its part.
-    fn part_of(&self) -> Vec<usize> {
-        let sizes = self.parts.iter().map(|part| part.applied.rows.len()).enumerate();
-        sizes.flat_map(|(at, size)| std::iter::repeat_n(at, size)).collect()
+    fn part_of(self) -> Vec<usize> {
+        self.0.iter().enumerate().flat_map(|(at, part)| vec![at; part.rows.len()]).collect()
     }
 
-    /// The positions among `rows` whose outcomes can judge the model. A model of the untreated
+    /// The positions among `rows` whose outcomes can test the model. A model of the untreated
     /// alone says nothing about the outcomes of the treated.
-    fn judging(&self, cohort: &Cohort, rows: &[usize]) -> Vec<usize> {
-        let untreated_only = self.parts[0].fitted.model.strategy == Strategy::Untreated;
+    fn testable(self, cohort: &Cohort, rows: &[usize]) -> Vec<usize> {
+        let untreated_only = self.0[0].fitted.model.strategy == Strategy::Untreated;
         let treated = cohort.treated().ok().filter(|_| untreated_only);
         (0..rows.len()).filter(|&at| treated.is_none_or(|treated| !treated[rows[at]])).collect()
     }
 
     /// Every learner's performance under the treatment received.
-    pub(super) fn judge(
-        &self,
+    pub(super) fn performance(
+        self,
         cohort: &Cohort,
         threshold: f64,
         cx: &Context,
     ) -> Result<CohortResult> {
-        let rows = self.joined(|applied| &applied.rows);
-        let judging = self.judging(cohort, &rows);
-        if judging.is_empty() {
-            return Err(Error::TooFew(format!(
-                "the {} cohort has no untreated patient",
-                self.name
-            )));
+        let Predicted { kind, ref label, ref fitted, .. } = self.0[0];
+        let name = match kind {
+            CohortKind::CrossValidated => "cross-validated",
+            _ if self.0.len() > 1 => "all external",
+            _ => label,
+        };
+        let rows = self.joined(|part| &part.rows);
+        let tested = self.testable(cohort, &rows);
+        if tested.is_empty() {
+            return Err(Error::TooFew(format!("the {name} cohort has no untreated patient")));
         }
-        let patients = cohort.subset(&gather(&rows, &judging));
-        let folds =
-            (self.kind == CohortKind::CrossValidated).then(|| gather(&self.part_of(), &judging));
-        let choices = &self.parts[0].fitted.field().choices;
-        let scores = |at: usize| gather(&self.joined(|applied| &applied.scores[at]), &judging);
-        let learners = in_parallel("judging", choices.len(), cx, |at, cx| {
+
+        let (patients, choices) =
+            (cohort.subset(&gather(&rows, &tested)), &fitted.model.inner.choices);
+        let folds = (kind == CohortKind::CrossValidated).then(|| gather(&self.part_of(), &tested));
+        let scores = |at: usize| gather(&self.joined(|part| &part.scores[at]), &tested);
+        let learners = in_parallel("evaluating", choices.len(), &cx.child(name), |at, cx| {
             let scored = Scored::new(&patients, scores(at), folds.clone())?;
             let performance =
                 Evaluation::risk(&patients, &scored)?.context(cx).performance(threshold)?;
             Ok(LearnerResult { learner: choices[at].learner.clone(), performance })
         })?;
+
         let (own, risks) = (&learners[choices.len() - 1].performance, scores(choices.len() - 1));
-        let thresholds = own.decision_curve.iter().map(|point| point.threshold);
-        Ok(CohortResult {
-            name: self.name.into(),
-            kind: self.kind,
-            rows: own.patients,
-            events: own.events,
-            mistakes: thresholds.map(|threshold| mistakes(&patients, &risks, threshold)).collect(),
-            learners,
-        })
+        let mistakes =
+            own.decision_curve.iter().map(|at| mistakes(&patients, &risks, at.threshold));
+        let (rows, events, mistakes) = (own.patients, own.events, mistakes.collect());
+        Ok(CohortResult { name: name.into(), kind, rows, events, learners, mistakes })
     }
 
     /// Every learner's permutation importance, on imputed covariates.
     pub(super) fn importance(
-        &self,
+        self,
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<Vec<LearnerImportance>> {
-        let judging = |Part { applied, .. }: &Part| {
-            let judging = self.judging(cohort, &applied.rows);
-            (gather(&applied.rows, &judging), applied.covariates.subset(&judging))
+        let test_rows = |part: &Predicted| {
+            let tested = self.testable(cohort, &part.rows);
+            (gather(&part.rows, &tested), part.covariates.subset(&tested))
         };
-        let judging: Vec<(Vec<usize>, Frame)> = self.parts.iter().map(judging).collect();
-        let total: usize = judging.iter().map(|(rows, _)| rows.len()).sum();
-        let choices = &self.parts[0].fitted.field().choices;
+        let tests: Vec<(Vec<usize>, Frame)> = self.0.iter().map(test_rows).collect();
+        let total: usize = tests.iter().map(|(rows, _)| rows.len()).sum();
+        let choices = &self.0[0].fitted.model.inner.choices;
         in_parallel("importance", choices.len(), cx, |at, cx| {
-            let parts: Vec<_> = std::iter::zip(&self.parts, &judging)
-                .map(|(part, (rows, covariates))| TestSet {
-                    model: &part.fitted.field().models[at],
-                    rows,
-                    covariates: covariates.clone(),
-                })
-                .collect();
+            let sets = self.0.iter().zip(&tests).map(|(part, (rows, covariates))| TestSet {
+                model: &part.fitted.model.inner.models[at],
+                rows,
+                covariates: covariates.clone(),
+            });
             let budget = if at + 1 == choices.len() { SHUFFLED_ROWS.0 } else { SHUFFLED_ROWS.1 };
             let permutation = Permutation::new().rows(budget).repeats((budget / total).clamp(1, 5));
-            let columns = permutation.pooled(&parts, cohort, cx)?;
+            let columns = permutation.pooled(&Vec::from_iter(sets), cohort, cx)?;
             Ok(LearnerImportance { learner: choices[at].learner.clone(), columns })
         })
     }
 
     /// The study's own predictions, in the order of the source table. `column` names their parts.
-    pub(super) fn predictions(&self, cohort: &Cohort, column: &str) -> Result<Predictions> {
-        let rows = self.joined(|applied| &applied.rows);
-        let risks = self.joined(|applied| &applied.risks);
-        let Predictions { rows, mut columns } =
-            Predictions::new(&cohort.subset(&rows), "risk", risks)?;
-        let labels = self.part_of().into_iter().map(|at| self.parts[at].label);
+    pub(super) fn predictions(self, cohort: &Cohort, column: &str) -> Result<Predictions> {
+        let patients = cohort.subset(&self.joined(|part| &part.rows));
+        let Predictions { rows, mut columns, .. } =
+            Predictions::new(&patients, "risk", self.joined(|part| &part.risks))?;
+        let labels = self.part_of().into_iter().map(|at| &self.0[at].label);
         columns = columns.with(column, Categorical::new(labels))?;
-        if self.parts[0].fitted.model.strategy == Strategy::Model {
-            let own = |applied: &Applied| applied.scores.len() - 1;
-            columns = columns.with("risk_as_treated", self.joined(|a| &a.scores[own(a)]))?;
+        if self.0[0].fitted.model.strategy == Strategy::Model {
+            let own = self.joined(|part| &part.scores[part.scores.len() - 1]);
+            columns = columns.with("risk_as_treated", own)?;
         }
         let mut order: Vec<usize> = (0..rows.len()).collect();
         order.sort_by_key(|&at| rows[at]);
@@ -146,18 +139,16 @@ fn mistakes(patients: &Cohort, risks: &[f64], threshold: f64) -> Mistakes {
 
 /// The partial dependence of the final model on its most important columns, in its training rows.
 pub(super) fn dependence(
-    Part { fitted, applied, .. }: &Part,
+    Predicted { fitted, rows, covariates, .. }: &Predicted,
     importance: &[Importance],
     cohort: &Cohort,
     cx: &Context,
 ) -> Result<Vec<Dependence>> {
-    let imputed = cohort.subset(&applied.rows).with_covariates(applied.covariates.clone())?;
+    let imputed = cohort.subset(rows).with_covariates(covariates.clone())?;
     let used = fitted.model.columns();
     let columns = importance.iter().map(|own| &own.column).filter(|&name| used.contains(name));
-    columns
-        .take(DEPENDENCES)
-        .map(|name| partial_dependence(&fitted.model, &imputed, name, cx))
-        .collect()
+    let curve = |name: &String| partial_dependence(&fitted.model, &imputed, name, cx);
+    columns.take(DEPENDENCES).map(curve).collect()
 }
 
 /// Imputed beside observed values, for the columns of `imputed` that have most gaps in `raw`.

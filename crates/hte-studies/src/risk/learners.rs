@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use hte_core::{
-    AnyLearner, AnyModel, Chain, Cohort, Context, Error, Frame, Learner, Mean, Result, Unchanged,
-    Wrapper, fit_step,
+    AnyLearner, AnyModel, Chain, Cohort, Context, Frame, Learner, Mean, Result, Unchanged, Wrapper,
+    fit_step,
 };
-use hte_data::{Encode, Standardise};
+use hte_data::{Prepare, Standardise};
 use hte_metrics::Loss;
 use hte_models::{LassoSelection, Penalised, Selection, Stacking, Unshrunk, Voting};
 use hte_resample::{Split, Tuned, in_parallel};
 use serde::{Serialize, Serializer};
 
-use crate::catalogue::Settled;
+use crate::catalogue::Configured;
 use crate::{OutcomeLearner, tuning_split};
 
 /// A learner in a risk study: a built-in one, or a user's own under a name.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Entrant {
     /// A built-in learner, which the study tunes.
     BuiltIn(OutcomeLearner),
@@ -42,17 +43,17 @@ impl Entrant {
         matches!(self, Self::BuiltIn(own) if *own == learner)
     }
 
-    fn settle(&self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Settled> {
-        let Settled { learner, setting } = match self {
-            Self::BuiltIn(learner) => learner.tune(cohort, split, cx)?,
-            Self::Own(_, learner) => Settled {
-                learner: Encode.then(learner.clone()).boxed(),
+    /// The learner with its settings chosen, and with the effect of treatment left unshrunk.
+    fn configure(&self, cohort: &Cohort, split: Split, cx: &Context) -> Result<Configured> {
+        let Configured { learner, setting } = match self {
+            Self::BuiltIn(own) if own.is_fitted_by_arm() => return own.tune(cohort, split, cx),
+            Self::BuiltIn(own) => own.tune(cohort, split, cx)?,
+            Self::Own(_, own) => Configured {
+                learner: Prepare.then(own.clone()).boxed(),
                 setting: "as given".into(),
             },
         };
-        // Trees are fitted in each arm, so they have no effect of treatment to shrink.
-        let by_arm = self.is(OutcomeLearner::Forest) || self.is(OutcomeLearner::Boosting);
-        Ok(Settled { learner: if by_arm { learner } else { Unshrunk(learner).boxed() }, setting })
+        Ok(Configured { learner: Unshrunk(learner).boxed(), setting })
     }
 }
 
@@ -77,6 +78,7 @@ impl Serialize for Entrant {
 /// How the ensemble combines its voters.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Vote {
     /// By weights chosen on out-of-fold predictions of the training rows.
     #[default]
@@ -89,6 +91,7 @@ pub enum Vote {
 
 /// What was chosen for one learner on the training rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Choice {
     /// The learner.
     pub learner: String,
@@ -99,7 +102,7 @@ pub struct Choice {
 }
 
 /// Everything that is fitted after imputation.
-pub(super) struct Contest {
+pub(super) struct Learners {
     pub selection: Option<LassoSelection>,
     /// The voters come first. Without a vote, the study's own learner is the last.
     pub entrants: Vec<Entrant>,
@@ -109,8 +112,9 @@ pub(super) struct Contest {
     pub split: Option<Split>,
 }
 
-/// A fitted [`Contest`]. It predicts and is saved as its last model, which is the study's own.
-pub(super) struct Field {
+/// A fitted [`Learners`]. It predicts and is saved as its last model, which is the study's own.
+#[derive(Clone)]
+pub(super) struct FittedLearners {
     pub selection: Option<Selection>,
     pub split: Split,
     pub choices: Vec<Choice>,
@@ -118,11 +122,11 @@ pub(super) struct Field {
     pub models: Vec<AnyModel<Mean>>,
 }
 
-impl Learner for Contest {
+impl Learner for Learners {
     type Output = Mean;
-    type Model = Field;
+    type Model = FittedLearners;
 
-    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Field> {
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<FittedLearners> {
         let split = self.split.unwrap_or_else(|| tuning_split(cohort));
         let (step, selection, cohort): (AnyModel<Frame>, _, _) = match &self.selection {
             Some(lasso) => {
@@ -132,39 +136,38 @@ impl Learner for Contest {
             }
             None => (Arc::new(Unchanged), None, cohort.clone()),
         };
-        let settled =
-            self.each("tuning", 0, cx, |at, cx| self.entrants[at].settle(&cohort, split, cx))?;
-        let voters = self.vote.as_ref().map_or(0, |(voters, _)| *voters);
-        let mut models =
-            self.each("fitting", voters, cx, |at, cx| settled[at].learner.fit(&cohort, cx))?;
-        let choice = |(entrant, settled): (&Entrant, &Settled)| Choice {
+
+        let configure = |at: usize, cx: &_| self.entrants[at].configure(&cohort, split, cx);
+        let configured = self.each("tuning", 0, cx, configure)?;
+        let choice = |(entrant, Configured { setting, .. }): (&Entrant, &Configured)| Choice {
             learner: entrant.name().into(),
-            setting: settled.setting.clone(),
+            setting: setting.clone(),
             vote: None,
         };
-        let mut choices: Vec<Choice> = self.entrants.iter().zip(&settled).map(choice).collect();
+        let mut choices: Vec<Choice> = self.entrants.iter().zip(&configured).map(choice).collect();
+
+        // The ensemble fits its own voters.
+        let voters = self.vote.as_ref().map_or(0, |(voters, _)| *voters);
+        let mut models =
+            self.each("fitting", voters, cx, |at, cx| configured[at].learner.fit(&cohort, cx))?;
         if let Some((_, vote)) = &self.vote {
-            let members = settled[..voters].iter().map(|own| own.learner.clone()).collect();
+            let members = configured[..voters].iter().map(|own| own.learner.clone()).collect();
             let ensemble = vote.fit(members, &cohort, split, &cx.child("ensemble"))?;
-            choices
-                .iter_mut()
-                .zip(ensemble.weights)
-                .for_each(|(own, share)| own.vote = Some(share));
+            for (choice, share) in choices.iter_mut().zip(ensemble.weights) {
+                choice.vote = Some(share);
+            }
             let (learner, setting) = (OutcomeLearner::Ensemble.to_string(), vote.words().into());
             choices.push(Choice { learner, setting, vote: None });
             models = [ensemble.members, models, vec![ensemble.model]].concat();
         }
+
         let after_step = |model| Arc::new(Chain(step.clone(), model)) as AnyModel<Mean>;
-        Ok(Field {
-            selection,
-            split,
-            choices,
-            models: models.into_iter().map(after_step).collect(),
-        })
+        let models = models.into_iter().map(after_step).collect();
+        Ok(FittedLearners { selection, split, choices, models })
     }
 }
 
-impl Contest {
+impl Learners {
     /// Runs `work` for each entrant from the one numbered `first`. Its seed follows from its name,
     /// so its result does not depend on which others take part.
     fn each<T: Send>(
@@ -176,7 +179,7 @@ impl Contest {
     ) -> Result<Vec<T>> {
         in_parallel(task, self.entrants.len() - first, cx, |at, _| {
             let name = self.entrants[first + at].name();
-            work(first + at, &cx.child(name).nth(0)).map_err(|error: Error| error.within(name))
+            work(first + at, &cx.child(name).nth(0)).map_err(|error| error.within(name))
         })
     }
 }
@@ -221,7 +224,7 @@ impl Vote {
     }
 }
 
-impl Wrapper for Field {
+impl Wrapper for FittedLearners {
     type Inner = AnyModel<Mean>;
 
     fn inner(&self) -> &Self::Inner {
