@@ -5,6 +5,7 @@
 
 mod effect_study;
 mod in_memory;
+mod released_log;
 mod traits;
 
 use hte::prelude::*;

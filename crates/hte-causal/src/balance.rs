@@ -1,7 +1,7 @@
 //! How alike the arms are, before and after weighting.
 
 use hte_core::{Cohort, Column, Estimate, Result};
-use hte_metrics::{FEWEST_SHOWN, Spread, StandardisedDifference};
+use hte_metrics::{Spread, StandardisedDifference};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -9,6 +9,7 @@ use crate::{Target, Weighting};
 
 /// The treated minus the controls in one covariate, in standard deviations of the unweighted data.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Balance {
     /// A numeric covariate, a level such as `sex = f`, or a gap such as `crp is missing`.
     pub name: String,
@@ -30,14 +31,16 @@ pub fn balance(cohort: &Cohort, weighting: Weighting) -> Result<Vec<Balance>> {
         Ok(Balance { name, before: difference.before(), after: difference.after(&weights)? })
     };
     let of_column = |name: &String| -> Result<Vec<Balance>> {
-        features(name, &cohort.covariates().column(name)?).map(compare).collect()
+        features(cohort, name, &cohort.covariates().column(name)?).map(compare).collect()
     };
     let rows: Result<Vec<_>> = cohort.covariates().names().par_iter().map(of_column).collect();
     Ok(rows?.concat())
 }
 
 /// A covariate as named numbers: itself or its levels, then its gaps. Of two levels one is enough.
+/// Levels and gaps of under five patients are left out.
 pub(crate) fn features<'a>(
+    cohort: &'a Cohort,
     name: &'a str,
     column: &'a Column,
 ) -> impl Iterator<Item = (String, Vec<f64>)> + 'a {
@@ -46,14 +49,17 @@ pub(crate) fn features<'a>(
         Column::Categorical(labels) => (None, Some(labels)),
     };
     let levels = labels.into_iter().flat_map(move |labels| {
-        let present = labels.counts().into_iter().enumerate().filter(|&(_, count)| count > 0);
-        let shown = present.skip((labels.present().len() == 2).into());
-        shown.filter(|&(_, count)| count >= FEWEST_SHOWN).map(move |(level, _)| {
-            let is = |row| labels.code(row).map_or(f64::NAN, |code| (code == level).into());
-            (format!("{name} = {}", labels.levels()[level]), (0..column.len()).map(is).collect())
+        let levels = labels.partition();
+        let redundant = usize::from(levels.len() == 2);
+        let shown = levels.into_iter().skip(redundant).filter(|(_, rows)| cohort.may_show(rows));
+        shown.map(move |(level, rows)| {
+            let own = labels.code(rows[0]);
+            let is = |row| labels.code(row).map_or(f64::NAN, |code| (Some(code) == own).into());
+            (format!("{name} = {level}"), (0..column.len()).map(is).collect())
         })
     });
-    let gaps = (column.gaps() >= FEWEST_SHOWN).then(|| {
+    let gaps: Vec<usize> = (0..column.len()).filter(|&row| column.is_gap(row)).collect();
+    let gaps = cohort.may_show(&gaps).then(|| {
         let is_gap = (0..column.len()).map(|row| column.is_gap(row).into());
         (format!("{name} is missing"), is_gap.collect())
     });

@@ -18,6 +18,7 @@ pub struct ArmMeans {
 
 impl ArmMeans {
     /// Fits `learner` in each arm of each fold's training rows, and predicts the held-out rows.
+    /// Lost patients are predicted, but not fitted on.
     pub fn cross_fit(
         learner: &impl Learner<Output = Mean>,
         cohort: &Cohort,
@@ -30,7 +31,7 @@ impl ArmMeans {
         }
         let predict = |arm: bool, task: &str| {
             let parts = folds.map(task, cx, |training, held_out, cx| {
-                let training = training.arm(arm)?;
+                let training = training.observed_only().arm(arm)?;
                 learner
                     .fit(&training, cx)?
                     .predict(&held_out.with_levels_of(training.covariates())?)
@@ -79,7 +80,7 @@ impl ArmMeans {
     }
 
     /// Each row's contribution to the mean outcome under control, and under treatment.
-    fn corrected(&self, cohort: &Cohort, target: Target) -> Result<[Vec<f64>; 2]> {
+    pub(crate) fn corrected(&self, cohort: &Cohort, target: Target) -> Result<[Vec<f64>; 2]> {
         treated_share(cohort)?;
         let (treated, e, y) = (cohort.treated()?, cohort.propensity()?, cohort.y());
         let under = |arm: bool, means: &Mean| -> Result<Vec<f64>> {
@@ -87,7 +88,7 @@ impl ArmMeans {
             let term = |row: usize| {
                 let weight = if treated[row] == arm { target.weight(arm, e[row]) } else { 0. };
                 target.membership(treated[row], e[row]) * means[row]
-                    + weight * (y[row] - means[row])
+                    + weight * cohort.observation_weight(row) * (y[row] - means[row])
             };
             Ok((0..cohort.len()).map(term).collect())
         };

@@ -3,12 +3,14 @@
 use std::f64::consts::SQRT_2;
 
 use hte_core::{Cohort, Estimate, Undefined};
-use hte_metrics::effective_size;
+use hte_metrics::{critical_value, effective_size};
 use hte_solve::Moments;
 use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// The effect of treatment in a target population. Intervals count patients, not rows.
+/// The effect of treatment in a target population. Intervals count patients or clusters, not rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct AverageEffect {
     /// The gain from treatment in the outcome's unit, with the test that it is 0. Positive means "treat".
     pub benefit: Estimate,
@@ -35,6 +37,7 @@ pub struct AverageEffect {
 /// assert_eq!(format!("{:.2} and {:.2}", e_value.estimate, e_value.interval), "7.46 and 1.00");
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct EValue {
     /// To move the estimate to no effect.
     pub estimate: Estimate,
@@ -62,27 +65,28 @@ pub(crate) struct ArmMean {
 
 impl AverageEffect {
     pub(crate) fn new(cohort: &Cohort, [control, treated]: &[ArmMean; 2]) -> Self {
-        let unseen =
-            [(false, control), (true, treated)].map(|(arm, mean)| unseen(cohort, arm, mean));
+        let sparse_error =
+            [(false, control), (true, treated)].map(|(arm, mean)| sparse_error(cohort, arm, mean));
         let combined = |value: f64, of_control: f64, of_treated: f64| {
             let both = control.influence.iter().zip(&treated.influence);
-            let extra = (of_control * unseen[0]).hypot(of_treated * unseen[1]);
-            normal(cohort, value, both.map(|(c, t)| of_control * c + of_treated * t), extra)
+            let extra = (of_control * sparse_error[0]).hypot(of_treated * sparse_error[1]);
+            tested(cohort, value, both.map(|(c, t)| of_control * c + of_treated * t), extra)
         };
         let (sign, c, t) = (cohort.outcome().sign(), control.value, treated.value);
-        let benefit = combined(sign * (t - c) + 0., -sign, sign).tested();
+        let benefit = combined(sign * (t - c) + 0., -sign, sign);
         let risk_ratio = cohort.outcome().binary.then(|| match c > 0. && t > 0. {
-            true => combined((t / c).ln(), -1. / c, 1. / t).map(f64::exp),
+            true => combined((t / c).ln(), -1. / c, 1. / t).with_p(f64::NAN).map(f64::exp),
             false => Estimate::undefined("an arm's estimated risk is not above 0"),
         });
         let approximate = || {
-            let sd = Moments::of(cohort.y(), cohort.weights()).map_or(0., |moments| moments.sd);
+            let observed = cohort.observed_only();
+            let sd = Moments::of(observed.y(), observed.weights()).map_or(0., |moments| moments.sd);
             benefit.clone().map(|benefit| (0.91 * benefit / sd).exp())
         };
         let e_value = EValue::of(&risk_ratio.clone().unwrap_or_else(approximate));
         Self {
-            control: combined(c, 1., 0.),
-            treated: combined(t, 0., 1.),
+            control: combined(c, 1., 0.).with_p(f64::NAN),
+            treated: combined(t, 0., 1.).with_p(f64::NAN),
             benefit,
             risk_ratio,
             e_value,
@@ -90,16 +94,17 @@ impl AverageEffect {
     }
 }
 
-/// The error that an arm with under five events, or five without, cannot show: that of two more.
-/// Without it, an arm with no event would seem to have a risk of exactly 0.
-fn unseen(cohort: &Cohort, arm: bool, mean: &ArmMean) -> f64 {
+/// An allowance for the standard error of an arm with under five events, or five without: the error
+/// that two more would add. Without it, an arm with no event would seem to have a risk of exactly 0.
+fn sparse_error(cohort: &Cohort, arm: bool, mean: &ArmMean) -> f64 {
     let Ok(weights) = cohort.arm(arm).and_then(|arm| arm.allocation_weights()) else { return 0. };
-    let size = effective_size(weights) * cohort.units().1 as f64 / cohort.len() as f64;
+    let size = effective_size(weights) * cohort.patients().1 as f64 / cohort.len() as f64;
     let sparse = cohort.outcome().binary && size * mean.value.min(1. - mean.value) < 5.;
     if sparse { SQRT_2 / (size + 4.) } else { 0. }
 }
 
-fn normal(
+/// `value` with its interval and the test that it is 0, from each row's `influence` and an `extra` error.
+fn tested(
     cohort: &Cohort,
     value: f64,
     influence: impl Iterator<Item = f64>,
@@ -108,8 +113,21 @@ fn normal(
     let (units, count) = cohort.units();
     let mut totals = vec![0.; count];
     influence.zip(units).for_each(|(influence, unit)| totals[unit] += influence);
-    match totals.iter().map(|total| total * total).sum::<f64>().sqrt().hypot(extra) {
-        0. => Estimate::point(value).without_interval("the outcome does not vary"),
-        se => Estimate::normal(value, se),
+    let se = totals.iter().map(|total| total * total).sum::<f64>().sqrt().hypot(extra);
+    if se == 0. {
+        return Estimate::point(value).without_interval("the outcome does not vary");
     }
+    if cohort.clusters().is_none() {
+        return Estimate::normal(value, se).tested();
+    }
+
+    // Clusters may be few, and the two arms' means each take a degree of freedom from them.
+    let freedom = count as f64 - 2.;
+    let Ok(student) = StudentsT::new(0., 1., freedom) else {
+        return Estimate::point(value).without_interval("there are too few clusters");
+    };
+    let se = se * (count as f64 / freedom).sqrt();
+    let (reach, statistic) = (critical_value(freedom) * se, (value / se).abs());
+    let p = if statistic.is_finite() { 2. * student.sf(statistic) } else { f64::NAN };
+    Estimate::between(value, value - reach, value + reach).with_se(se).with_p(p)
 }

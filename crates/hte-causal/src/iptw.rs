@@ -61,7 +61,7 @@ impl Propensities {
         let Some(terms) = &self.terms else { return Ok(None) };
         let cohort = self.cohort.with_covariates(self.confounders.select(terms)?)?;
         let design = fit_step(&MeanImputer::new().then(Encode), &cohort, &cx.aside())?.1;
-        let smaller = cohort.arm(true)?.len().min(cohort.arm(false)?.len());
+        let smaller = cohort.arm(true)?.patients().1.min(cohort.arm(false)?.patients().1);
         Ok((smaller >= FEWEST_PER_COLUMN * design.covariates().names().len()).then_some(design))
     }
 }
@@ -69,7 +69,9 @@ impl Propensities {
 fn weighted_means(cohort: &Cohort, weights: &[f64]) -> Result<[ArmMean; 2]> {
     let (treated, y, rows) = (cohort.treated()?, cohort.y(), 0..cohort.len());
     Ok([false, true].map(|arm| {
-        let weight = |row: usize| if treated[row] == arm { weights[row] } else { 0. };
+        let weight = |row: usize| {
+            if treated[row] == arm { weights[row] * cohort.observation_weight(row) } else { 0. }
+        };
         let total: f64 = rows.clone().map(weight).sum();
         let value = rows.clone().map(|row| weight(row) * y[row]).sum::<f64>() / total;
         let influence = rows.clone().map(|row| weight(row) * (y[row] - value) / total).collect();

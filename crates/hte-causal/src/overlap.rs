@@ -10,6 +10,7 @@ const BINS: usize = 20;
 
 /// How far the arms' propensities coincide. It holds no patient's value.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Overlap {
     /// The controls.
     pub control: ArmOverlap,
@@ -21,6 +22,7 @@ pub struct Overlap {
 
 /// The propensities and weights of one arm.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ArmOverlap {
     /// Its rows.
     pub rows: usize,

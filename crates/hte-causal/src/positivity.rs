@@ -52,13 +52,13 @@ impl Bounds {
     }
 }
 
-/// Patients without overlap.
-pub(crate) struct Lack {
+/// A violation of positivity: the rows without overlap, and who they are in words.
+pub(crate) struct Violation {
     pub rows: Vec<bool>,
     pub who: String,
 }
 
-impl Lack {
+impl Violation {
     pub(crate) fn error(&self, cohort: &Cohort, can_restrict: bool) -> Error {
         let rows =
             (0..cohort.len()).filter(|&row| self.rows[row]).map(|row| cohort.rows()[row] + 1);
@@ -66,8 +66,8 @@ impl Lack {
             true => "Restrict the study to the patients with overlap",
             false => "Find patients who could have had either treatment",
         };
-        Error::data(format!(
-            "no overlap: {} (rows {}). The other arm has nobody like them, so no adjustment can \
+        Error::NoOverlap(format!(
+            "{} (rows {}). The other arm has nobody like them, so no adjustment can \
              tell their benefit. {advice}; or, if a covariate is a result of the treatment or has \
              no bearing on the outcome, do not adjust for it",
             self.who,
@@ -78,49 +78,63 @@ impl Lack {
 
 /// Looks among the covariates of `cohort` first, since a smooth model can miss a sharp rule such as
 /// "nobody over 80 is treated", and then among the propensities `e`.
-pub(crate) fn find(cohort: &Cohort, e: &[f64], cx: &Context) -> Result<Option<Lack>> {
+pub(crate) fn find(cohort: &Cohort, e: &[f64], cx: &Context) -> Result<Option<Violation>> {
     let (treated, covariates) = (cohort.treated()?, cohort.covariates());
     let share = treated.iter().filter(|&&arm| arm).count() as f64 / cohort.len() as f64;
-    let search = Search { treated, e, share };
+    let (units, _) = if assigned_by_cluster(cohort)? { cohort.units() } else { cohort.patients() };
+    let search = Search { treated, e, share, units: &units };
     let largest = |name: &String| Ok(search.largest(name, &covariates.column(name)?));
     let regions: Vec<_> = covariates.names().par_iter().map(largest).collect::<Result<_>>()?;
     if let Some(region) = regions.into_iter().flatten().max_by_key(|region| region.rows.len()) {
-        let (size, all) = (region.rows.len(), cohort.len());
-        let count = region.rows.iter().filter(|&&row| treated[row]).count();
+        let (size, all) = (patients(cohort, region.rows.iter().copied()), cohort.patients().1);
+        let count = patients(cohort, region.rows.iter().copied().filter(|&row| treated[row]));
         let who =
             format!("of the {size} patients (among {all}) {}, {count} were treated", region.label);
         if size as f64 >= LARGE_REGION * all as f64 {
-            let mut rows = vec![false; all];
+            let mut rows = vec![false; cohort.len()];
             region.rows.iter().for_each(|&row| rows[row] = true);
-            return Ok(Some(Lack { rows, who }));
+            return Ok(Some(Violation { rows, who }));
         }
         cx.note(format!("overlap is thin: {who}, so their benefit is extrapolated"));
     }
     let bounds = Bounds::of(cohort)?;
-    let extreme = e.iter().filter(|&&e| bounds.exclude(e)).count();
-    if extreme as f64 <= MOST_EXTREME * cohort.len() as f64 {
+    let extreme = patients(cohort, (0..e.len()).filter(|&row| bounds.exclude(e[row])));
+    if extreme as f64 <= MOST_EXTREME * cohort.patients().1 as f64 {
         return Ok(None);
     }
-    // With only the extreme ones gone, the rest would stand at the very edge of the rule.
+    // The bounds are narrowed, or the patients who remain would only just pass the rule after a refit.
     let bounds = Bounds::around(treated_share(cohort)?, EXTREME_ODDS / 5.);
     let sides = [
         describe(cohort, e.iter().map(|&e| e > bounds.high).collect(), "treated")?,
         describe(cohort, e.iter().map(|&e| e < bounds.low).collect(), "controls")?,
     ];
     let who = sides.into_iter().flatten().collect::<Vec<_>>().join(", and ");
-    Ok(Some(Lack { rows: e.iter().map(|&e| bounds.exclude(e)).collect(), who }))
+    Ok(Some(Violation { rows: e.iter().map(|&e| bounds.exclude(e)).collect(), who }))
+}
+
+/// The number of patients that `rows` are of.
+fn patients(cohort: &Cohort, rows: impl Iterator<Item = usize>) -> usize {
+    cohort.subset(&rows.collect::<Vec<_>>()).patients().1
+}
+
+/// Whether most clusters received one treatment as a whole. If they mix the arms, it was chosen
+/// patient by patient.
+pub(crate) fn assigned_by_cluster(cohort: &Cohort) -> Result<bool> {
+    let arms = cohort.unit_arms()?;
+    Ok(cohort.clusters().is_some() && 5 * arms.iter().flatten().count() >= 4 * arms.len())
 }
 
 /// Says how the patients `picked` differ most from the rest.
 fn describe(cohort: &Cohort, picked: Vec<bool>, arm: &str) -> Result<Option<String>> {
-    let count = picked.iter().filter(|&&picked| picked).count();
-    let who = format!("{count} of {} patients were all but certain to be {arm}", cohort.len());
+    let count = patients(cohort, (0..picked.len()).filter(|&row| picked[row]));
+    let who =
+        format!("{count} of {} patients were all but certain to be {arm}", cohort.patients().1);
     let Ok(contrast) = cohort.observational(picked) else {
         return Ok((count > 0).then_some(who));
     };
     let mut marks = vec![];
     for (name, column) in cohort.covariates().columns() {
-        for (label, values) in features(name, &column) {
+        for (label, values) in features(cohort, name, &column) {
             let difference = StandardisedDifference::new(&contrast, &values, Spread::Pooled)?;
             marks.extend(difference.before().value().map(|difference| (difference, label)));
         }
@@ -143,6 +157,8 @@ struct Search<'a> {
     treated: &'a [bool],
     e: &'a [f64],
     share: f64,
+    /// Each row's patient or cluster. Its further rows are no further evidence.
+    units: &'a [usize],
 }
 
 impl Search<'_> {
@@ -174,6 +190,9 @@ impl Search<'_> {
     }
 
     fn lacks_an_arm(&self, rows: &[usize]) -> bool {
+        let mut rows = rows.to_vec();
+        rows.sort_by_key(|&row| (self.units[row], self.treated[row]));
+        rows.dedup_by_key(|row| (self.units[*row], self.treated[*row]));
         [false, true].into_iter().any(|arm| {
             let found = rows.iter().filter(|&&row| self.treated[row] == arm).count();
             let due = chance(arm, self.share) * rows.len() as f64;
@@ -205,17 +224,25 @@ impl Search<'_> {
     fn run(&self, order: &[usize], values: &[f64], arm: bool) -> usize {
         let (mut size, mut found, mut modelled) = (0, 0, 0.);
         let (mut longest, mut clearest) = (0, 0.);
+        let (mut length, mut seen) = (0, vec![[false; 2]; self.units.len()]);
         for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
-            size += tied.len();
-            found += tied.iter().filter(|&&row| self.treated[row] == arm).count();
-            modelled += tied.iter().map(|&row| chance(arm, self.e[row])).sum::<f64>();
+            length += tied.len();
+            for &row in tied {
+                let treated = self.treated[row];
+                if !std::mem::replace(&mut seen[self.units[row]][usize::from(treated)], true) {
+                    size += 1;
+                    found += usize::from(treated == arm);
+                    modelled += chance(arm, self.e[row]);
+                }
+            }
             let due = chance(arm, self.share) * size as f64;
-            // Any confounder has thin ends, so a short run counts only if the model finds it odd.
+            // Any confounder has few of one arm at its ends, so a short run counts only if the
+            // propensity model expects more there.
             let scarce = is_scarce(found, due, modelled.max(due / 10.));
             // This peaks where the arm stops being scarce, which is the cut-off to report.
             let clarity = due - 10. * found as f64;
             if scarce && clarity > clearest {
-                (longest, clearest) = (size, clarity);
+                (longest, clearest) = (length, clarity);
             }
         }
         longest

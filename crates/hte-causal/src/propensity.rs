@@ -16,6 +16,10 @@ const MOST_RESTRICTIONS: usize = 10;
 /// With fewer patients in an arm, no interval could be trusted.
 const FEWEST_IN_ARM: usize = 10;
 
+/// Clusters are adjusted for if they have at least so many patients on average, and are at most so many.
+const FEWEST_IN_SITE: usize = 20;
+const MOST_SITES: usize = 1_000;
+
 /// Estimates propensities with any outcome learner, which sees the treatment as its outcome.
 ///
 /// By default they are cross-fitted on five folds. The real outcome reaches neither the fits nor
@@ -28,7 +32,7 @@ const FEWEST_IN_ARM: usize = 10;
 ///   fiftieth of its share of one arm, beyond what chance or a smooth trend explains.
 /// - Over 10% of the patients have odds of treatment 100 times above or below the cohort's.
 ///
-/// It also fails with under ten patients in an arm. Short of that, odds beyond those bounds are
+/// It also fails with under ten patients, or clusters, in an arm. Short of that, odds beyond those bounds are
 /// moved to them, with a note.
 #[derive(Debug, Clone)]
 pub struct Propensity<L> {
@@ -41,6 +45,7 @@ pub struct Propensity<L> {
 
 /// Fitted propensities.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Propensities {
     /// The cohort [with its propensities](Cohort::with_propensity).
     pub cohort: Cohort,
@@ -51,7 +56,8 @@ pub struct Propensities {
 }
 
 impl<L: Learner<Output = Mean>> Propensity<L> {
-    /// Cross-fits `learner` on all covariates and, if there are several, the trial or site.
+    /// Cross-fits `learner` on all covariates and, if there are several, the trial or site. Large
+    /// clusters that hold both arms count as sites.
     pub fn new(learner: L) -> Self {
         Self {
             learner,
@@ -96,7 +102,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
             check_arms(&cohort)?;
             let adjusted = cohort.with_covariates(self.confounders_of(&cohort)?)?;
             let (e, terms) = self.predict(&adjusted, cx).map_err(|e| e.within("propensity"))?;
-            let Some(lack) = positivity::find(&adjusted, &e, cx)? else {
+            let Some(violation) = positivity::find(&adjusted, &e, cx)? else {
                 let cohort = cohort.with_propensity(Bounds::of(&cohort)?.apply(e, cx))?;
                 return Ok(Propensities {
                     cohort,
@@ -104,14 +110,14 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
                     terms,
                 });
             };
-            let rest = cohort.drop_where("there is no overlap", |row| lack.rows[row]);
+            let rest = cohort.drop_where("there is no overlap", |row| violation.rows[row]);
             let comparable = |rest: &Cohort| rest.arm(true).and(rest.arm(false)).is_ok();
             match rest.ok().filter(comparable) {
                 Some(rest) if self.restricted && restrictions < MOST_RESTRICTIONS => {
-                    cx.note(format!("left out for lack of overlap: {}", lack.who));
+                    cx.note(format!("left out for lack of overlap: {}", violation.who));
                     (cohort, restrictions) = (rest, restrictions + 1);
                 }
-                rest => return Err(lack.error(&cohort, rest.is_some() && !self.restricted)),
+                rest => return Err(violation.error(&cohort, rest.is_some() && !self.restricted)),
             }
         }
     }
@@ -119,12 +125,17 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
     fn confounders_of(&self, cohort: &Cohort) -> Result<Frame> {
         match &self.confounders {
             Some(names) => cohort.covariates().select(names),
-            None => with_site(cohort),
+            None => with_sites(cohort),
         }
     }
 
     fn predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Vec<f64>, Option<Names>)> {
-        let (assignment, cx) = (cohort.treatment_as_outcome()?, cx.child("propensity"));
+        let (mut assignment, cx) = (cohort.treatment_as_outcome()?, cx.child("propensity"));
+        if sites_as_clusters(cohort)?.is_some() {
+            // A site's habit can be learnt only from its own patients, so the folds part the sites.
+            let patients = cohort.patients().0.into_iter().map(|patient| patient as f64);
+            assignment = assignment.with_clusters(patients.collect::<Vec<_>>())?;
+        }
         let (e, models) = match self.split {
             Some(Split::Holdout(_)) => {
                 return Err(Error::setting("the split", "must hold out every row"));
@@ -156,32 +167,42 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
 }
 
 fn check_arms(cohort: &Cohort) -> Result<()> {
-    for (arm, name) in [(false, "controls"), (true, "treated patients")] {
+    let names = match cohort.clusters() {
+        Some(_) => ["clusters with controls", "clusters with treated patients"],
+        None => ["controls", "treated patients"],
+    };
+    for (arm, name) in [false, true].into_iter().zip(names) {
         let count = cohort.arm(arm)?.units().1;
         if count < FEWEST_IN_ARM {
-            return Err(Error::data(format!(
-                "no overlap: there are only {count} {name}, and adjusting needs {FEWEST_IN_ARM} in each arm"
+            return Err(Error::NoOverlap(format!(
+                "there are only {count} {name}, and adjusting needs {FEWEST_IN_ARM} in each arm"
             )));
         }
     }
     Ok(())
 }
 
+/// The clusters, if treatment was chosen within them and they are large enough to adjust for.
+fn sites_as_clusters(cohort: &Cohort) -> Result<Option<&Categorical>> {
+    let count = cohort.units().1;
+    let large = count <= MOST_SITES && cohort.patients().1 >= FEWEST_IN_SITE * count;
+    let sites = large && !positivity::assigned_by_cluster(cohort)?;
+    Ok(cohort.clusters().filter(|_| sites))
+}
+
 /// The covariates and the trial or site, since sites differ in both their habits and their patients.
-fn with_site(cohort: &Cohort) -> Result<Frame> {
-    let covariates = cohort.covariates().clone();
-    let listed = |groups: &Categorical| {
-        let same = |(_, column)| matches!(column, Column::Categorical(c) if c == *groups);
-        cohort.covariates().columns().any(same)
-    };
-    match cohort.groups() {
-        Some(groups) if groups.present().len() > 1 && !listed(groups) => {
-            let mut name = String::from("group");
+fn with_sites(cohort: &Cohort) -> Result<Frame> {
+    let mut covariates = cohort.covariates().clone();
+    for (name, sites) in [("group", cohort.strata()), ("cluster", sites_as_clusters(cohort)?)] {
+        let Some(sites) = sites.filter(|sites| sites.present().len() > 1) else { continue };
+        let same = |(_, column)| matches!(column, Column::Categorical(own) if own == *sites);
+        if !covariates.columns().any(same) {
+            let mut name = String::from(name);
             while covariates.has(&name) {
                 name.push('\'');
             }
-            covariates.with(name, groups.clone())
+            covariates = covariates.with(name, sites.clone())?;
         }
-        _ => Ok(covariates),
     }
+    Ok(covariates)
 }

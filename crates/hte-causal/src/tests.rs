@@ -185,3 +185,74 @@ fn a_certain_arm_names_its_rows() {
     let certain = cohort.observational([true, false, true]).unwrap().with_propensity([0.5, 0., 1.]);
     assert!(certain.unwrap_err().to_string().contains("0 or 1 in rows 2, 3"));
 }
+
+#[test]
+fn patients_are_counted_rather_than_their_rows() {
+    // Three patients of a kind are all treated, and each has twenty rows.
+    let cohort = simulated(60, 5);
+    let treated = cohort.treated().unwrap();
+    let few: Vec<usize> = (0..60).filter(|&row| treated[row]).take(3).collect();
+    let kinds = (0..60).map(|row| if few.contains(&row) { "secret" } else { ["a", "b"][row % 2] });
+    let cohort =
+        cohort.with_covariates(Frame::new([("kind", Vec::from_iter(kinds))]).unwrap()).unwrap();
+    let repeated = cohort.subset(&(0..60).collect::<Vec<_>>().repeat(20));
+    let cx = Context::default();
+    assert!(
+        positivity::find(&repeated, &[0.5; 1200], &cx).unwrap().is_none() && cx.notes().is_empty()
+    );
+    let balance =
+        balance(&repeated.with_propensity([0.5; 1200]).unwrap(), Weighting::default()).unwrap();
+    assert_eq!(Vec::from_iter(balance.iter().map(|row| &row.name)), ["kind = a", "kind = b"]);
+}
+
+#[test]
+fn equal_clusters_give_the_t_test_of_their_means() {
+    let means = [1., 4., 2., 6., 3., 8., 0., 1., 3., 2., -1., 1.];
+    let cohort = Cohort::desirable(
+        Frame::empty(120),
+        (0..120).map(|row| means[row / 10] + (row % 2) as f64),
+    )
+    .and_then(|cohort| {
+        cohort.with_clusters(Vec::from_iter((0..120).map(|row| f64::from(row / 10))))
+    })
+    .and_then(|cohort| cohort.randomised((0..120).map(|row| row < 60)))
+    .unwrap();
+    // The pooled variance is 4.4, and Student's quantile for ten degrees of freedom is 2.228.
+    let (low, high) = iptw(&cohort, Weighting::default()).unwrap().benefit.interval().unwrap();
+    assert_abs_diff_eq!(low.midpoint(high), 3., epsilon = 1e-9);
+    assert_abs_diff_eq!((high - low) / 2., 2.228 * (4.4_f64 / 3.).sqrt(), epsilon = 1e-3);
+}
+
+#[test]
+fn clusters_that_choose_patient_by_patient_are_adjusted_for() {
+    let mut rng = Seed(6).rng();
+    let habit = |row: usize| (row % 20) as f64 / 6. - 1.6;
+    let treated: Vec<bool> = (0..4000).map(|row| rng.random_bool(expit(habit(row)))).collect();
+    let cohort =
+        Cohort::adverse(Frame::empty(4000), (0..4000).map(|row| habit(row) + rng.random::<f64>()))
+            .and_then(|cohort| {
+                cohort.with_clusters(Vec::from_iter((0..4000).map(|row| f64::from(row % 20))))
+            })
+            .and_then(|cohort| cohort.observational(treated))
+            .unwrap();
+    let fitted =
+        Propensity::new(hte_data::Encode.then(Glm)).fit(&cohort, &Context::default()).unwrap();
+    // The crude difference is about 0.8.
+    assert!(
+        iptw(&fitted.cohort, Weighting::default()).unwrap().benefit.value().unwrap().abs() < 0.08
+    );
+}
+
+#[test]
+fn errors_have_their_kinds() {
+    use hte_core::Error;
+    let cohort = simulated(200, 1);
+    let split =
+        cohort.observational(cohort.covariates().numbers("x").unwrap().iter().map(|&x| x > 0.));
+    let error = Propensity::new(Glm).fit(&split.unwrap(), &Context::default()).unwrap_err();
+    assert!(matches!(error.root(), Error::NoOverlap(_)));
+    assert_eq!(error.to_string().matches("no overlap").count(), 1);
+    assert!(matches!(cohort.propensity().unwrap_err().root(), Error::Setting { .. }));
+    assert!(matches!("a -> b -> a".parse::<Graph>().unwrap_err().root(), Error::Malformed(_)));
+    assert!(matches!(" ".repeat(2_000_000).parse::<Graph>().unwrap_err().root(), Error::Limit(_)));
+}

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The patients over whom an effect is averaged.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Target {
     /// The whole cohort. With e the propensity, the treated weigh 1/e and controls 1/(1 − e).
     #[default]
@@ -125,7 +126,7 @@ impl Weighting {
 pub(crate) fn treated_share(cohort: &Cohort) -> Result<f64> {
     let treated = cohort.treated()?;
     if !(treated.contains(&true) && treated.contains(&false)) {
-        return Err(Error::data("there is one arm only"));
+        return Err(Error::TooFew("there is one arm only".into()));
     }
     Ok(cohort.mean(&treated.iter().map(|&arm| arm.into()).collect::<Vec<_>>()))
 }
@@ -142,7 +143,9 @@ pub fn pseudo_population(cohort: &Cohort, cx: &Context) -> Result<Cohort> {
     let mut drawn = Vec::with_capacity(2 * cohort.len());
     for arm in [false, true] {
         let rows: Vec<usize> = (0..cohort.len()).filter(|&row| treated[row] == arm).collect();
-        let draw = WeightedIndex::new(rows.iter().map(|&row| weights[row])).map_err(Error::data)?;
+        let draw = WeightedIndex::new(rows.iter().map(|&row| weights[row])).map_err(|error| {
+            Error::setting("the weights", format!("cannot be drawn from: {error}"))
+        })?;
         drawn.extend((0..cohort.len()).map(|_| rows[draw.sample(&mut rng)]));
     }
     drawn.sort_unstable();

@@ -1,13 +1,9 @@
 //! A step followed by a learner, as one learner.
 
 use crate::{
-    AnyModel, Cohort, Context, Frame, Learner, Linear, Load, Loader, Model, Names, PatientRows,
-    Result, Saved, distinct_names,
+    Chain, Cohort, Context, Frame, Learner, Linear, Model, Names, PatientRows, Result, Saved,
+    distinct_names,
 };
-
-/// A step and what follows it: two learners from [`Learner::then`], or their two fitted models.
-#[derive(Debug, Clone)]
-pub struct Chain<Step, Next>(pub Step, pub Next);
 
 /// Fits `step`, and returns it with the cohort as it transforms it.
 pub fn fit_step<S: Learner<Output = Frame>>(
@@ -59,7 +55,7 @@ impl<Step: Model<Output = Frame>, Next: Model> Model for Chain<Step, Next> {
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
-        Ok(Saved::new(KIND, &())?.with_parts(vec![self.0.save(rows)?, self.1.save(rows)?]))
+        Ok(Saved::new(CHAIN, &())?.with_parts(vec![self.0.save(rows)?, self.1.save(rows)?]))
     }
 
     fn linear(&self) -> Option<Linear> {
@@ -79,15 +75,9 @@ impl<Step: Model<Output = Frame>, Next: Model> Model for Chain<Step, Next> {
     }
 }
 
-const KIND: &str = "chain";
-
-impl<O: 'static> Load for Chain<AnyModel<Frame>, AnyModel<O>> {
-    const KIND: &'static str = KIND;
-
-    fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
-        Ok(Chain(loader.load(saved.part(0)?)?, loader.load(saved.part(1)?)?))
-    }
-}
+/// The kinds under which a chain and [`Unchanged`] are saved.
+pub(crate) const CHAIN: &str = "chain";
+pub(crate) const UNCHANGED: &str = "unchanged";
 
 /// The step that leaves the covariates as they are. It is its own model.
 #[derive(Debug, Clone, Copy, Default)]
@@ -114,7 +104,7 @@ impl Model for Unchanged {
     }
 
     fn save(&self, _: PatientRows) -> Result<Saved> {
-        Saved::new(Self::KIND, &())
+        Saved::new(UNCHANGED, &())
     }
 
     fn carry_back(&self, linear: Linear) -> Option<Linear> {
@@ -127,13 +117,5 @@ impl Model for Unchanged {
 
     fn columns_for(&self, wanted: &[String]) -> Names {
         wanted.to_vec()
-    }
-}
-
-impl Load for Unchanged {
-    const KIND: &'static str = "unchanged";
-
-    fn load(_: &Saved, _: &Loader) -> Result<Self> {
-        Ok(Self)
     }
 }

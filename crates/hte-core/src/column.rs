@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array1, ArrayView1};
 
 use crate::name::number;
-use crate::{Categorical, Error, Result};
+use crate::{Categorical, Error, Result, gather};
 
 /// The values of one variable. Clones share them.
 ///
@@ -168,16 +168,4 @@ impl From<Categorical> for Column {
     fn from(labels: Categorical) -> Self {
         Self::Categorical(labels)
     }
-}
-
-/// The position of the first value that `fails`. It counts first, which unlike a search is
-/// vectorised, since usually none does.
-pub fn first_failing(values: &[f64], fails: impl Fn(f64) -> bool) -> Option<usize> {
-    let any = values.iter().filter(|&&value| fails(value)).count() > 0;
-    any.then(|| values.iter().take_while(|&&value| !fails(value)).count())
-}
-
-/// The values at `rows`, in that order.
-pub fn gather<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| values[row].clone()).collect()
 }

@@ -46,6 +46,7 @@ fn scramble(state: u64) -> u64 {
 
 /// Something that the reader of a result should know.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Note {
     /// What happened.
     pub text: String,
@@ -53,7 +54,7 @@ pub struct Note {
     pub times: usize,
 }
 
-/// Hears of a task's name, its finished parts and its total parts.
+/// A callback that is given a task's name, its finished parts and its total parts.
 type Listener = dyn Fn(&str, usize, usize) + Send + Sync;
 
 /// Carries the seed, notes, progress and cancellation, so that the library never prints.

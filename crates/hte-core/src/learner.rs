@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{Chain, Cohort, Context, Error, Frame, Linear, Names, PatientRows, Result, Saved};
+use crate::{Cohort, Context, Error, Frame, Linear, Names, PatientRows, Result, Saved};
 
 /// Settings that turn a cohort into a [`Model`].
 ///
@@ -58,7 +58,7 @@ pub trait Model: Send + Sync + 'static {
 
     /// The form in which the model is stored.
     fn save(&self, _rows: PatientRows) -> Result<Saved> {
-        Err(Error::data(format!("{} cannot be saved", std::any::type_name::<Self>())))
+        Err(Error::setting(std::any::type_name::<Self>(), "cannot be saved"))
     }
 
     /// The model's linear predictor over the columns it reads, if it has one.
@@ -90,6 +90,10 @@ pub trait Model: Send + Sync + 'static {
         self.predict(covariates)
     }
 }
+
+/// A step and what follows it: two learners from [`Learner::then`], or their two fitted models.
+#[derive(Debug, Clone)]
+pub struct Chain<Step, Next>(pub Step, pub Next);
 
 /// Any model that predicts `O`. Clones share it.
 pub type AnyModel<O> = Arc<dyn Model<Output = O>>;

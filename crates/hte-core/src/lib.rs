@@ -14,20 +14,28 @@ mod estimate;
 mod frame;
 mod learner;
 mod linear;
+mod loader;
 mod name;
+mod outliers;
 mod prediction;
 mod saved;
+mod slices;
 
 pub use categorical::Categorical;
-pub use chain::{Chain, Unchanged, fit_step};
-pub use cohort::{Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Outcome, Role};
-pub use column::{Column, first_failing, gather};
+pub use chain::{Unchanged, fit_step};
+pub use cohort::{
+    Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, FEWEST_SHOWN, Outcome, Role,
+};
+pub use column::Column;
 pub use context::{Context, Note, Random, Seed};
 pub use error::{Error, Result, list, require};
 pub use estimate::{Estimate, Undefined, Z_95, significant, two_sided_p};
 pub use frame::Frame;
-pub use learner::{AnyLearner, AnyModel, Learner, Model, Wrapper};
+pub use learner::{AnyLearner, AnyModel, Chain, Learner, Model, Wrapper};
 pub use linear::{Linear, Term};
+pub use loader::{Load, Loader};
 pub use name::{NameIndex, Names, distinct_names, find_name, folded};
+pub use outliers::range_without_outliers;
 pub use prediction::{Benefit, Mean, Prediction, Scored, Scores};
-pub use saved::{Load, Loader, PatientRows, Saved};
+pub use saved::{PatientRows, Saved};
+pub use slices::{first_failing, gather};

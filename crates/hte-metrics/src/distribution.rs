@@ -4,8 +4,6 @@ use hte_core::{Scored, gather};
 use hte_solve::Quantiles;
 use serde::{Deserialize, Serialize};
 
-use crate::FEWEST_SHOWN;
-
 /// The number of points at which a density is given.
 const POINTS: usize = 33;
 
@@ -34,7 +32,7 @@ impl ScoreDistribution {
     pub(crate) fn of(scored: &Scored, rows: &[usize]) -> Option<Self> {
         let scores = gather(&scored.scores, rows);
         let weights: Vec<f64> = rows.iter().map(|&row| scored.cohort.weight(row)).collect();
-        let sorted = Quantiles::of(&scores).filter(|_| rows.len() >= FEWEST_SHOWN)?;
+        let sorted = Quantiles::of(&scores).filter(|_| scored.cohort.may_show(rows))?;
         let [low, lower_quartile, median, upper_quartile, high] =
             [0.025, 0.25, 0.5, 0.75, 0.975].map(|p| sorted.at(p));
         let total: f64 = weights.iter().sum();

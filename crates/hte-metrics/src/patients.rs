@@ -61,7 +61,7 @@ impl<Y: Patients, T: Patients> Patients for (Direction, Y, T) {
     fn to_cohort(&self) -> Result<Cohort> {
         let (cohort, arms) = (self.1.to_cohort()?, self.2.to_cohort().ok());
         let arms = arms.filter(|arms| arms.outcome().binary);
-        let arms = arms.ok_or_else(|| Error::data("each treatment must be 0 or 1"))?;
+        let arms = arms.ok_or_else(|| Error::Mismatch("each treatment must be 0 or 1".into()))?;
         let outcome = hte_core::Outcome { direction: self.0, ..cohort.outcome().clone() };
         let cohort = cohort.with_outcome(outcome, cohort.y().to_vec())?;
         cohort.randomised(arms.y().iter().map(|&arm| arm == 1.))

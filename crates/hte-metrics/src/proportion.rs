@@ -1,7 +1,7 @@
 //! Intervals for proportions, under weights and clusters too.
 
 use hte_core::{Estimate, Z_95};
-use statrs::function::beta::inv_beta_reg;
+use statrs::function::beta::checked_beta_reg;
 
 use crate::influence::{Average, critical_value};
 
@@ -29,7 +29,7 @@ impl Proportion {
         let (rate, variance) =
             (average.influence.value.clamp(0., 1.), average.influence.variance());
         let binomial = rate * (1. - rate);
-        // Clusters that agree by chance must not pass for boundless precision.
+        // A variance of about 0, as when all clusters agree by chance, is no evidence of precision.
         if !(binomial > 0. && variance > 1e-9 * binomial / average.size && variance.is_finite()) {
             return Self { rate, size: average.size };
         }
@@ -49,12 +49,8 @@ impl Proportion {
 
     /// The rate with the interval of Clopper and Pearson.
     pub(crate) fn exact(self) -> Estimate {
-        let least = |some: f64, rest: f64| match some {
-            ..0.01 => 0.,
-            _ => inv_beta_reg(some, rest + 1., 0.025),
-        };
         let (with, without) = self.counts();
-        Estimate::between(self.rate, least(with, without), 1. - least(without, with))
+        Estimate::between(self.rate, lower_limit(with, without), 1. - lower_limit(without, with))
     }
 
     /// How far Wilson's interval reaches below and above the rate.
@@ -66,11 +62,42 @@ impl Proportion {
     }
 }
 
+/// The lower limit of Clopper and Pearson for the share that `some` are of themselves and the `rest`.
+///
+/// It is found by bisection, which unlike the usual iteration ends for any counts, however extreme.
+fn lower_limit(some: f64, rest: f64) -> f64 {
+    if some < 0.01 {
+        return 0.;
+    }
+    let (mut low, mut high) = (0., some / (some + rest));
+    for _ in 0..44 {
+        let middle = f64::midpoint(low, high);
+        match checked_beta_reg(some, rest + 1., middle) {
+            Ok(below) if below < 0.025 => low = middle,
+            _ => high = middle,
+        }
+    }
+    f64::midpoint(low, high)
+}
+
 #[cfg(test)]
 mod tests {
     use approx::assert_abs_diff_eq;
 
     use super::*;
+
+    #[test]
+    fn extreme_effective_sizes_give_an_interval_around_the_rate() {
+        for size in [1e-9, 0.02, 1., 1e4, 1e9, 1e13, 1e300] {
+            for rate in [0., 1e-300, 1e-12, 1e-6, 0.4, 1. - 1e-12, 1.] {
+                let (low, high) = Proportion { rate, size }.exact().interval().unwrap();
+                assert!(
+                    0. <= low && low <= rate && rate <= high + 1e-15 && high <= 1.,
+                    "{rate} of {size}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn exact_intervals_match_closed_forms_from_one_patient_to_millions() {

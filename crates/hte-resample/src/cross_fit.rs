@@ -125,7 +125,7 @@ impl<'a> Folds<'a> {
             if part.len() != fold.held_out.len() || part.iter().any(|value| !value.is_finite()) {
                 return Err(self.place(
                     index,
-                    Error::data("the model must give one finite prediction per row"),
+                    Error::Mismatch("the model must give one finite prediction per row".into()),
                 ));
             }
             fold.held_out.iter().zip(part.iter()).for_each(|(&row, &value)| joined[row] = value);

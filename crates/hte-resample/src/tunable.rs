@@ -73,7 +73,7 @@ pub(crate) fn fit_one<T: Tunable>(
     cx: &Context,
 ) -> Result<T::Model> {
     let model = tunable.fit_grid(cohort, std::slice::from_ref(setting), cx)?.pop();
-    model.ok_or_else(|| Error::data("`fit_grid` must give one model per candidate"))
+    model.ok_or_else(|| Error::Mismatch("`fit_grid` must give one model per candidate".into()))
 }
 
 /// The setting is a position in the list.

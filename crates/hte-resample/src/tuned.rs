@@ -20,6 +20,7 @@ pub struct Tuned<P, T, C> {
 
 /// One stage of a search: every candidate with its score.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Stage<S> {
     /// The candidates.
     pub settings: Vec<S>,
@@ -29,6 +30,7 @@ pub struct Stage<S> {
 
 /// How a setting was chosen.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Search<S> {
     /// The inner split as it [came out](Split::resolve).
     pub split: Split,
@@ -80,7 +82,7 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Tuned<P, T
     ) -> Result<Search<T::Setting>> {
         let grid = self.tunable.grid(prepared)?;
         let simplest =
-            grid.first().cloned().ok_or_else(|| Error::data("there are no candidates to tune"))?;
+            grid.first().cloned().ok_or_else(|| Error::setting("tuning", "has no candidates"))?;
         let folds = Folds::new(cohort, self.validation, cx)?;
         let sides = folds.map("preparing inner folds", cx, |training, held_out, cx| {
             let (step, training) = fit_step(&self.prepare, training, cx)?;

@@ -100,9 +100,10 @@ impl Separators {
                 kept.push(member);
             }
             if found.len() > MOST_SETS {
-                return Err(Error::data(
+                return Err(Error::Limit(
                     "the causal graph has over 1,000 minimal back-door sets; list the confounders \
-                     instead, or mark the variables that you would not adjust for as latent",
+                     instead, or mark the variables that you would not adjust for as latent"
+                        .into(),
                 ));
             }
             done += 1;

@@ -81,7 +81,10 @@ impl FromStr for Graph {
             None => Ok(graph),
             Some(cycle) => {
                 let names: Vec<&str> = cycle.iter().map(|&at| &graph.nodes[at].name[..]).collect();
-                Err(Error::data(format!("the causal graph has a cycle: {}", names.join(" -> "))))
+                Err(Error::Malformed(format!(
+                    "the causal graph has a cycle: {}",
+                    names.join(" -> ")
+                )))
             }
         }
     }
@@ -150,7 +153,7 @@ impl Graph {
         let mark = if role == NodeRole::Treatment { "exposure" } else { "outcome" };
         match found[..] {
             [only] => Ok(only),
-            _ => Err(Error::data(format!(
+            _ => Err(Error::Malformed(format!(
                 "the causal graph must mark one node as in `name [{mark}]`, but marks {}",
                 found.len()
             ))),

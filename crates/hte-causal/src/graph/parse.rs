@@ -14,7 +14,7 @@ const MOST_DEPTH: usize = 20;
 /// Reads a graph, which may still have a cycle.
 pub(super) fn graph(text: &str) -> Result<Graph> {
     if text.len() > MOST_BYTES {
-        return Err(Error::data("the causal graph is over 1 MB of text"));
+        return Err(Error::Limit("the causal graph is over 1 MB of text".into()));
     }
     let mut parser = Parser { rest: text.trim_start_matches('\u{feff}'), ..Parser::default() };
     match parser.document() {
@@ -48,7 +48,7 @@ impl Parser<'_> {
         match kind.as_deref().filter(header) {
             Some(kind) if self.name().is_ok() && self.take("{") => {
                 if !["dag", "digraph"].contains(&kind) {
-                    return Err(Error::data(format!("only a dag can be read, not a {kind}")));
+                    return Err(Error::Malformed(format!("only a dag can be read, not a {kind}")));
                 }
                 self.statements(1)?;
                 self.expect("}")?;
@@ -61,7 +61,7 @@ impl Parser<'_> {
         self.skip();
         match (self.rest.is_empty(), self.nodes.is_empty()) {
             (false, _) => Err(self.unexpected("the end")),
-            (_, true) => Err(Error::data("there are no nodes")),
+            (_, true) => Err(Error::Malformed("there are no nodes".into())),
             _ => Ok(()),
         }
     }
@@ -107,7 +107,7 @@ impl Parser<'_> {
             return self.name()?.map(|name| Ok([self.node(name)?].into())).transpose();
         }
         if depth >= MOST_DEPTH {
-            return Err(Error::data(format!("braces are nested over {MOST_DEPTH} deep")));
+            return Err(Error::Limit(format!("braces are nested over {MOST_DEPTH} deep")));
         }
         let members = self.statements(depth + 1)?;
         self.expect("}")?;
@@ -155,13 +155,13 @@ impl Parser<'_> {
                 other => name.push(other),
             }
         }
-        Err(Error::data("a quote is never closed"))
+        Err(Error::Malformed("a quote is never closed".into()))
     }
 
     fn node(&mut self, name: String) -> Result<usize> {
         let at = *self.positions.entry(name.clone()).or_insert(self.nodes.len());
         if at == MOST_NODES {
-            return Err(Error::data(format!("there are over {MOST_NODES} nodes")));
+            return Err(Error::Limit(format!("there are over {MOST_NODES} nodes")));
         }
         if at == self.nodes.len() {
             self.nodes.push(Node { name, role: NodeRole::Measured });
@@ -177,12 +177,14 @@ impl Parser<'_> {
             "latent" | "unobserved" | "u" => NodeRole::Latent,
             // Ignoring it would give sets that are not valid in the selected patients.
             "selected" => {
-                return Err(Error::data(format!("selection on {name:?} is not supported")));
+                return Err(Error::Malformed(format!("selection on {name:?} is not supported")));
             }
             _ => return Ok(()),
         };
         if ![NodeRole::Measured, marked].contains(role) {
-            return Err(Error::data(format!("{name:?} has two of exposure, outcome and latent")));
+            return Err(Error::Malformed(format!(
+                "{name:?} has two of exposure, outcome and latent"
+            )));
         }
         *role = marked;
         Ok(())
@@ -191,7 +193,7 @@ impl Parser<'_> {
     fn link(&mut self, left: &BTreeSet<usize>, arrow: &str, right: &BTreeSet<usize>) -> Result<()> {
         self.written += left.len() * right.len();
         if self.written > MOST_EDGES {
-            return Err(Error::data(format!("there are over {MOST_EDGES} edges")));
+            return Err(Error::Limit(format!("there are over {MOST_EDGES} edges")));
         }
         for (&a, &b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
             let (from, to) = match arrow {
@@ -224,7 +226,7 @@ impl Parser<'_> {
 
     fn unexpected(&self, expected: &str) -> Error {
         let found: String = self.rest.chars().take_while(|c| !c.is_whitespace()).take(12).collect();
-        Error::data(match found.as_str() {
+        Error::Malformed(match found.as_str() {
             "" => format!("expected {expected}, but the text ends"),
             _ if found.starts_with("--") => "an edge needs a direction: ->, <- or <->".into(),
             _ => format!("expected {expected}, but found {found:?}"),

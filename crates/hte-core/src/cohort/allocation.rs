@@ -5,16 +5,21 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::units::lie_within;
 use super::{Cohort, Direction, Outcome, owned};
 use crate::{Error, Result, gather, list};
+
+/// A group is not one-armed by accident if the chance of that is below this.
+const IMPROBABLE: f64 = 1e-4;
 
 /// How treatment was assigned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Design {
     /// By chance, patient by patient.
     Randomised,
-    /// By chance, group by group.
+    /// By chance, cluster by cluster.
     ClusterRandomised,
     /// By choice, so that comparisons must be adjusted.
     Observational,
@@ -26,7 +31,7 @@ pub(super) struct Treatment {
     pub treated: Arc<Vec<bool>>,
     pub propensity: Option<Arc<Vec<f64>>>,
     /// Whether the propensities were given, rather than taken from the arms' shares.
-    given: bool,
+    pub given: bool,
 }
 
 impl Treatment {
@@ -43,15 +48,17 @@ impl Cohort {
     /// Says who was treated, by randomisation.
     ///
     /// Each row's propensity is the treated share of its group, and subsets keep it, as part of the
-    /// design. A group with one arm is dropped. If every group has one arm, the trial is
-    /// cluster-randomised: the share is overall, and groups are the [units](Self::units).
+    /// design. If every group has one arm, the groups are the [clusters](Self::clusters), and the
+    /// share is overall. Otherwise the groups with one arm are dropped, and it is an error if they
+    /// hold over a tenth of the patients. Where clusters were [given](Self::with_clusters) nobody is
+    /// dropped, and those groups share one allocation.
     pub fn randomised(&self, treated: impl IntoIterator<Item: Borrow<bool>>) -> Result<Self> {
-        self.with_treatment(Design::Randomised, owned(treated))?.allocated()
+        self.with_treatment(Design::Randomised, owned(treated))?.with_design_resolved()
     }
 
     /// Says who was treated, by choice. Effects then need [propensities](Self::with_propensity).
     pub fn observational(&self, treated: impl IntoIterator<Item: Borrow<bool>>) -> Result<Self> {
-        self.with_treatment(Design::Observational, owned(treated))
+        self.with_treatment(Design::Observational, owned(treated))?.with_design_resolved()
     }
 
     /// Sets each row's probability of treatment, known or estimated.
@@ -79,7 +86,7 @@ impl Cohort {
             given: true,
             ..self.treatment()?.clone()
         };
-        Ok(Self { treatment: Some(treatment), ..self.clone() })
+        Ok(Self { treatment: Some(treatment), ..self.derived() })
     }
 
     /// How treatment was assigned, if the cohort has one.
@@ -98,16 +105,22 @@ impl Cohort {
     /// its arms is unadjusted by accident.
     pub fn propensity(&self) -> Result<&[f64]> {
         self.treatment()?.propensity.as_deref().map(Vec::as_slice).ok_or_else(|| {
-            Error::data("the cohort is observational and has no propensities; estimate them first")
+            Error::setting(
+                "the cohort",
+                "is observational and has no propensities; estimate them first",
+            )
         })
     }
 
     /// Each row's sampling weight over the probability of the arm it was in. Under these weights
-    /// both arms stand for the whole cohort.
+    /// both arms stand for the whole cohort. They include the
+    /// [`observation_weight`](Self::observation_weight), so a lost patient's is 0.
     pub fn allocation_weights(&self) -> Result<Vec<f64>> {
         let arms = self.treated()?.iter().zip(self.propensity()?).enumerate();
         Ok(arms
-            .map(|(row, (&treated, &e))| self.weight(row) / if treated { e } else { 1. - e })
+            .map(|(row, (&treated, &e))| {
+                self.weight(row) * self.observation_weight(row) / if treated { e } else { 1. - e }
+            })
             .collect())
     }
 
@@ -125,11 +138,11 @@ impl Cohort {
     pub fn treatment_as_outcome(&self) -> Result<Self> {
         let y: Vec<f64> = self.treated()?.iter().map(|&treated| treated.into()).collect();
         let cohort = self.with_outcome(Outcome::of("treatment", Direction::Desirable, &y), y)?;
-        Ok(Self { treatment: None, ..cohort })
+        Ok(Self { treatment: None, observed: None, chance_observed: None, ..cohort })
     }
 
     fn treatment(&self) -> Result<&Treatment> {
-        self.treatment.as_ref().ok_or_else(|| Error::data("the cohort has no treatment"))
+        self.treatment.as_ref().ok_or_else(|| Error::setting("the cohort", "has no treatment"))
     }
 
     pub(super) fn with_treatment(&self, design: Design, treated: Vec<bool>) -> Result<Self> {
@@ -139,55 +152,135 @@ impl Cohort {
         }
         let treatment =
             Treatment { design, treated: Arc::new(treated), propensity: None, given: false };
-        Ok(Self { treatment: Some(treatment), ..self.clone() })
+        Ok(Self { treatment: Some(treatment), ..self.derived() })
     }
 
-    /// In a randomised cohort, takes the propensities from the arms' shares.
-    pub(super) fn allocated(self) -> Result<Self> {
-        let randomised = |treatment: &Treatment| treatment.design != Design::Observational;
-        let Some(mut treatment) = self.treatment.clone().filter(randomised) else {
+    /// In a randomised cohort, finds the design and takes the propensities from the arms' shares.
+    pub(super) fn allocated(mut self) -> Result<Self> {
+        if !self.is_randomised() {
             return Ok(self);
-        };
-        let treated = treatment.treated.clone();
-        let everyone = || vec![("", (0..self.len()).collect::<Vec<_>>())];
-        let mut strata = self.groups().map_or_else(everyone, |groups| groups.partition());
-        let one_armed = |rows: &[usize]| rows.iter().all(|&row| treated[row] == treated[rows[0]]);
-        let lacking: Vec<&str> =
-            strata.iter().filter(|(_, rows)| one_armed(rows)).map(|s| s.0).collect();
-        if lacking.len() == strata.len() {
-            (treatment.design, strata) = (Design::ClusterRandomised, everyone());
-            if one_armed(&strata[0].1) {
-                return Err(one_arm(treated[0]));
-            }
-        } else if !lacking.is_empty() && !treatment.given {
-            let mut unwanted = vec![false; self.len()];
-            let rows = strata.iter().filter(|(_, rows)| one_armed(rows)).flat_map(|(_, rows)| rows);
-            rows.for_each(|&row| unwanted[row] = true);
-            let reason = format!("the group has one arm only ({})", list(lacking));
-            return self.drop_where(&reason, |row| unwanted[row])?.allocated();
         }
+        let mut treatment = self.treatment()?.clone();
+        let everyone: Vec<usize> = (0..self.len()).collect();
+        if !has_both_arms(&treatment.treated, &everyone) {
+            return Err(one_arm(treatment.treated.contains(&true)));
+        }
+
+        let (mut strata, one_armed) = self.strata_by_arms()?;
+        if strata.is_empty() {
+            self = self.with_groups_as_clusters();
+        } else if self.clusters.is_some() {
+            strata.extend(Some(one_armed).filter(|rows| has_both_arms(&treatment.treated, rows)));
+        } else if !one_armed.is_empty() {
+            self.refuse_undeclared_clusters(&one_armed)?;
+            if !treatment.given {
+                return self.without_groups_of(&one_armed)?.allocated();
+            }
+        }
+
         if !treatment.given {
-            let mut propensity = vec![0.; self.len()];
-            for (_, rows) in &strata {
-                let weight_of = |arm| {
-                    rows.iter()
-                        .filter(|&&r| treated[r] == arm)
-                        .map(|&r| self.weight(r))
-                        .sum::<f64>()
-                };
-                let share = weight_of(true) / (weight_of(true) + weight_of(false));
-                rows.iter().for_each(|&row| {
-                    propensity[row] = share.clamp(f64::EPSILON, 1. - f64::EPSILON)
-                });
+            let mut propensity =
+                vec![self.treated_share(&treatment.treated, &everyone); self.len()];
+            for rows in &strata {
+                let share = self.treated_share(&treatment.treated, rows);
+                rows.iter().for_each(|&row| propensity[row] = share);
             }
             treatment.propensity = Some(Arc::new(propensity));
         }
-        Ok(Self { treatment: Some(treatment), ..self }.with_clusters_as_units())
+        treatment.design = match self.clusters {
+            Some(_) => Design::ClusterRandomised,
+            None => Design::Randomised,
+        };
+        Ok(Self { treatment: Some(treatment), ..self })
+    }
+
+    /// The rows of each stratum that was assigned both arms, and all the rows of the other strata.
+    fn strata_by_arms(&self) -> Result<(Vec<Vec<usize>>, Vec<usize>)> {
+        let Some(strata) = self.strata() else { return Ok((vec![], vec![])) };
+        let assigned: Vec<Option<bool>> = match self.clusters {
+            Some(_) => gather(&self.unit_arms()?, &self.units().0),
+            None => self.treated()?.iter().copied().map(Some).collect(),
+        };
+        let (mut two_armed, mut one_armed) = (vec![], vec![]);
+        for (_, rows) in strata.partition() {
+            let first = assigned[rows[0]];
+            let alike = first.is_some() && rows.iter().all(|&row| assigned[row] == first);
+            if alike || !has_both_arms(self.treated()?, &rows) {
+                one_armed.extend(rows);
+            } else {
+                two_armed.push(rows);
+            }
+        }
+        Ok((two_armed, one_armed))
+    }
+
+    /// Makes the groups, if there are any, the clusters. Clusters that span groups stay.
+    fn with_groups_as_clusters(mut self) -> Self {
+        let Some(groups) = self.groups.clone() else { return self };
+        if self.clusters.as_ref().is_none_or(|clusters| lie_within(clusters, &groups)) {
+            self.clusters = Some(groups);
+        }
+        Self { groups_are_clusters: true, ..self }.with_units()
+    }
+
+    /// Stops if the `one_armed` groups hold over a tenth of the patients. Known propensities need no
+    /// share, so with them a group counts only if chance cannot have given it one arm.
+    fn refuse_undeclared_clusters(&self, one_armed: &[usize]) -> Result<()> {
+        let mut suspect = self.subset(one_armed);
+        if self.treatment()?.given {
+            let (treated, propensity) = (suspect.treated()?, suspect.propensity()?);
+            let chance =
+                |&row: &usize| if treated[row] { propensity[row] } else { 1. - propensity[row] };
+            let mut rows = vec![];
+            for (_, own) in suspect.groups().iter().flat_map(|groups| groups.partition()) {
+                let mut patients = own.clone();
+                patients.sort_by_key(|&row| suspect.patients[row]);
+                patients.dedup_by_key(|row| suspect.patients[*row]);
+                if patients.iter().map(chance).product::<f64>() < IMPROBABLE {
+                    rows.extend(own);
+                }
+            }
+            suspect = suspect.subset(&rows);
+        }
+        let (held, all) = (suspect.patients().1, self.patients().1);
+        if 10 * held <= all {
+            return Ok(());
+        }
+        let problem = format!(
+            "must be named: {held} of {all} patients are in groups with one arm only. If whole groups \
+             were randomised, give their column as --cluster; if arms were not allocated within \
+             groups, give no --group"
+        );
+        Err(Error::setting("the unit of randomisation", problem))
+    }
+
+    /// Drops the `one_armed` rows, and names their groups as far as they may be shown.
+    fn without_groups_of(&self, one_armed: &[usize]) -> Result<Self> {
+        let gone = self.subset(one_armed);
+        let groups = gone.groups().map(|groups| gone.shown_partition(groups)).unwrap_or_default();
+        let (named, small): (Vec<_>, Vec<_>) =
+            groups.into_iter().partition(|(_, rows)| gone.may_show(rows));
+        let small = (!small.is_empty()).then(|| format!("{} of under five patients", small.len()));
+        let names = list(named.into_iter().map(|(name, _)| name).chain(small));
+        let mut unwanted = vec![false; self.len()];
+        one_armed.iter().for_each(|&row| unwanted[row] = true);
+        self.drop_where(&format!("the group has one arm only ({names})"), |row| unwanted[row])
+    }
+
+    /// The share of the weight of `rows` that was treated, strictly between 0 and 1.
+    fn treated_share(&self, treated: &[bool], rows: &[usize]) -> f64 {
+        let mut weights = [0.; 2];
+        rows.iter().for_each(|&row| weights[usize::from(treated[row])] += self.weight(row));
+        (weights[1] / (weights[1] + weights[0])).clamp(f64::EPSILON, 1. - f64::EPSILON)
     }
 }
 
+fn has_both_arms(treated: &[bool], rows: &[usize]) -> bool {
+    rows.iter().any(|&row| treated[row] != treated[rows[0]])
+}
+
 fn one_arm(treated: bool) -> Error {
-    Error::data(format!(
+    Error::TooFew(format!(
         "there is one arm only: every patient is {}",
         if treated { "treated" } else { "a control" }
     ))

@@ -1,6 +1,6 @@
 //! Catches amounts that were written as text, such as `<5`, `12 mg` or `$40`.
 
-use super::screen::FEW;
+use super::FEW;
 use crate::name::number;
 use crate::{Categorical, Column, Error, Result};
 
@@ -14,10 +14,10 @@ pub(super) fn refuse_stray_text(name: &str, labels: &Categorical) -> Result<()> 
     let mostly_numbers = rows(&numbers) >= 9 * rows(&text)
         || (numbers.len() > 5 && (rows(&numbers) > rows(&text) || numbers.len() > 2 * text.len()))
         || (measured && numbers.len() > 2 * text.len());
-    let dressed = text.len() > FEW
-        && dressing(text[0].0)
-            .is_some_and(|first| text.iter().all(|(own, _)| dressing(own) == Some(first)));
-    let advice = match (mostly_numbers, dressed) {
+    let same_affixes = text.len() > FEW
+        && affixes(text[0].0)
+            .is_some_and(|first| text.iter().all(|(own, _)| affixes(own) == Some(first)));
+    let advice = match (mostly_numbers, same_affixes) {
         (_, true) => "because of its unit or sign; write plain numbers such as -1.5,",
         (true, _) => "unlike the numbers in its column; correct it, leave it blank",
         _ => return Ok(()),
@@ -33,20 +33,20 @@ pub(super) fn refuse_stray_text(name: &str, labels: &Categorical) -> Result<()> 
 }
 
 /// What to tell the user of `levels` that are read as categories, though all are amounts.
-pub(super) fn doubt(levels: &[&str]) -> Option<&'static str> {
+pub(super) fn note(levels: &[&str]) -> Option<&'static str> {
     if levels.iter().all(|level| number(level).is_some()) {
         return (levels.len() > FEW).then_some(
             "numbers written as text, such as with leading zeros, are read as categories",
         );
     }
     // Two amounts are as good as their indicator.
-    (levels.len() > 2 && levels.iter().all(|level| dressing(level).is_some())).then_some(
+    (levels.len() > 2 && levels.iter().all(|level| affixes(level).is_some())).then_some(
         "numbers with a unit or sign are read as categories; for amounts, write plain numbers",
     )
 }
 
 /// What stands before and after the one number in `text`: a currency, a bracket, a sign or a unit.
-fn dressing(text: &str) -> Option<(&str, &str)> {
+fn affixes(text: &str) -> Option<(&str, &str)> {
     let is_digit = |c: char| c.is_ascii_digit();
     let (before, rest) = text.split_at(text.find(is_digit)?);
     let after = rest.trim_start_matches(|c: char| is_digit(c) || ".,".contains(c));

@@ -1,16 +1,22 @@
 //! Naming the roles of a table's columns.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Design, Direction, Origin, Role};
-use crate::{Frame, Names};
+use crate::{Frame, Names, Result};
 
 /// Gives roles to the columns of a table. Columns without a role are the covariates.
 ///
-/// Rows without outcome, treatment or group are dropped and [recorded](crate::Cohort::dropped). Unless
-/// they are [listed](Self::covariates), identifiers, dates and free text are
-/// [left out](crate::Cohort::column_uses), and a covariate that all but determines the arm or the outcome
-/// is an error.
+/// Rows without outcome, treatment, group or cluster are dropped and [recorded](crate::Cohort::dropped).
+/// Those that lack only the outcome are [remembered](crate::Cohort::enrolled).
+///
+/// Unless they are [listed](Self::covariates), identifiers, dates and free text are
+/// [left out](crate::Cohort::column_uses), and these columns are errors:
+///
+/// - an identifier that repeats, and has been given no role;
+/// - a covariate that all but determines the arm or the outcome;
+/// - in a trial, a covariate that differs between the arms by more than chance can explain.
 #[derive(Debug, Clone)]
 pub struct CohortBuilder {
     pub(super) table: Frame,
@@ -83,9 +89,15 @@ impl CohortBuilder {
         Self { design: Some(Design::Observational), ..self }
     }
 
-    /// `column` holds the trial or site.
+    /// `column` holds the trial, site, block or pair.
     pub fn group(self, column: &str) -> Self {
         self.role(Role::Group, column)
+    }
+
+    /// `column` holds the unit that was assigned as a whole, which may lie within a group. See
+    /// [`Cohort::with_clusters`](crate::Cohort::with_clusters).
+    pub fn cluster(self, column: &str) -> Self {
+        self.role(Role::Cluster, column)
     }
 
     /// `column` identifies the patient, who may have several rows.
@@ -124,6 +136,16 @@ impl CohortBuilder {
     /// Results then list dropped rows by file.
     pub fn origins(self, origins: impl IntoIterator<Item = (Arc<str>, usize)>) -> Self {
         Self { origins: Arc::new(origins.into_iter().collect()), ..self }
+    }
+
+    /// The column that has this `role`, as the user spelt it.
+    pub(super) fn name(&self, role: Role) -> Option<&str> {
+        self.roles.iter().find(|&&(own, _)| own == role).map(|(_, name)| name.as_str())
+    }
+
+    /// The table's own spelling of these names.
+    pub(super) fn resolve(&self, names: &[String]) -> Result<HashSet<&str>> {
+        names.iter().map(|name| self.table.resolve(name)).collect()
     }
 
     fn role(mut self, role: Role, column: &str) -> Self {

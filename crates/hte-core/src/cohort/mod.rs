@@ -3,14 +3,22 @@
 mod allocation;
 mod amounts;
 mod builder;
-mod giveaway;
+mod covariates;
+mod enrolment;
+mod guards;
+mod identifiers;
+mod imbalance;
+mod leakage;
 mod outcome;
+mod privacy;
 mod reading;
 mod screen;
 mod source;
 #[cfg(test)]
 mod tests;
 mod units;
+mod weights;
+mod words;
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -19,13 +27,21 @@ use std::sync::Arc;
 pub use allocation::Design;
 pub use builder::CohortBuilder;
 pub use outcome::{Direction, Outcome};
+pub use privacy::FEWEST_SHOWN;
 pub use source::{ColumnUse, Dropped, Role};
 
 use crate::{Categorical, Column, Error, Frame, Result, first_failing, gather};
 use allocation::Treatment;
 use source::Origin;
 
-/// Covariates, outcome, treatment, weights, groups and patient identity, which travel together.
+/// Up to this many distinct values pass for categories.
+const FEW: usize = 10;
+/// The most levels that a categorical covariate may have.
+const MAX_LEVELS: usize = 1_000;
+/// The most rows that a check of a column samples. More would not change its answer.
+const SAMPLE: usize = 2_000;
+
+/// Covariates, outcome, treatment, weights, groups, clusters and patient identity, which travel together.
 ///
 /// Build one from a table with [`Cohort::builder`], or from arrays as below. Clones share the data.
 ///
@@ -46,6 +62,15 @@ pub struct Cohort {
     treatment: Option<Treatment>,
     weights: Option<Arc<Vec<f64>>>,
     groups: Option<Categorical>,
+    clusters: Option<Categorical>,
+    /// Whether each group lies within one cluster, so that arms were not allocated within groups.
+    groups_are_clusters: bool,
+    /// Whether each row's outcome is known, if some are not.
+    observed: Option<Arc<Vec<bool>>>,
+    /// Each row's chance of that, once it has been estimated.
+    chance_observed: Option<Arc<Vec<f64>>>,
+    /// The cohort with its lost patients, for as long as this one is as the builder returned it.
+    enrolled: Option<Arc<Cohort>>,
     patients: Arc<Vec<usize>>,
     units: Arc<Vec<usize>>,
     rows: Arc<Vec<usize>>,
@@ -72,7 +97,7 @@ impl Cohort {
 
     fn new(covariates: Frame, direction: Direction, y: Vec<f64>) -> Result<Self> {
         if covariates.is_empty() {
-            return Err(Error::data("there are no rows"));
+            return Err(Error::TooFew("there are no rows".into()));
         }
         let rows = Arc::new((0..covariates.len()).collect::<Vec<_>>());
         let outcome = Outcome::of("outcome", direction, &y);
@@ -83,6 +108,11 @@ impl Cohort {
             treatment: None,
             weights: None,
             groups: None,
+            clusters: None,
+            groups_are_clusters: false,
+            observed: None,
+            chance_observed: None,
+            enrolled: None,
             patients: rows.clone(),
             units: rows.clone(),
             rows,
@@ -96,7 +126,7 @@ impl Cohort {
     /// The same patients with other covariates.
     pub fn with_covariates(&self, covariates: Frame) -> Result<Self> {
         self.check_length("rows of covariates", covariates.len())?;
-        Ok(Self { covariates, ..self.clone() })
+        Ok(Self { covariates, ..self.derived() })
     }
 
     /// The same patients with another outcome, such as a residual.
@@ -106,25 +136,7 @@ impl Cohort {
         if outcome.binary {
             self.check_values(&outcome.name, &y, "0 or 1", outcome::is_binary)?;
         }
-        Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), ..self.clone() })
-    }
-
-    /// Replaces the sampling weights. Rows of weight zero are dropped, and the rest rescaled to mean 1.
-    ///
-    /// Propensities stay as they are, so give weights before the arms if their shares are to be weighted.
-    pub fn with_weights(&self, weights: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
-        let weights: Vec<f64> = owned(weights);
-        self.check_length("weights", weights.len())?;
-        self.check_values("weight", &weights, "finite and not negative", |w| {
-            w.is_finite() && w >= 0.
-        })?;
-        let weighted = Self { weights: Some(Arc::new(mean_one(weights.clone()))), ..self.clone() };
-        weighted.drop_where("the weight is zero", |row| weights[row] == 0.)
-    }
-
-    /// The same patients without sampling weights.
-    pub fn unweighted(&self) -> Self {
-        Self { weights: None, ..self.clone() }
+        Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), ..self.derived() })
     }
 
     /// Says which trial or site each row is from. In a randomised cohort the allocation is then
@@ -132,8 +144,10 @@ impl Cohort {
     pub fn with_groups(&self, groups: impl Into<Column>) -> Result<Self> {
         let groups = groups.into().to_categorical();
         self.check_length("group labels", groups.codes().len())?;
-        let grouped = Self { groups: Some(groups.clone()), ..self.clone() };
-        grouped.drop_where("the group is missing", |row| groups.code(row).is_none())?.allocated()
+        let grouped = Self { groups: Some(groups.clone()), ..self.derived() };
+        grouped
+            .drop_where("the group is missing", |row| groups.code(row).is_none())?
+            .with_design_resolved()
     }
 
     /// The given rows, in the given order. A repeated row stays one patient.
@@ -151,12 +165,18 @@ impl Cohort {
             covariates: self.covariates.subset(rows),
             y: Arc::new(gather(&self.y, rows)),
             treatment: self.treatment.as_ref().map(|treatment| treatment.subset(rows)),
-            weights: self.weights.as_ref().map(|weights| Arc::new(mean_one(gather(weights, rows)))),
+            weights: self
+                .weights
+                .as_ref()
+                .map(|weights| Arc::new(weights::mean_one(gather(weights, rows)))),
             groups: self.groups.as_ref().map(|groups| groups.subset(rows)),
+            clusters: self.clusters.as_ref().map(|clusters| clusters.subset(rows)),
+            observed: self.observed().and_then(|known| enrolment::if_any_lost(gather(known, rows))),
+            chance_observed: self.chance_observed.as_ref().map(|own| Arc::new(gather(own, rows))),
             patients: ids(&self.patients),
             units: ids(&self.units),
             rows: source,
-            ..self.clone()
+            ..self.derived()
         }
     }
 
@@ -211,7 +231,13 @@ impl Cohort {
         if len == self.len() {
             return Ok(());
         }
-        Err(Error::data(format!("there are {len} {what} for a cohort of {} rows", self.len())))
+        Err(Error::Mismatch(format!("there are {len} {what} for a cohort of {} rows", self.len())))
+    }
+
+    /// The start of a changed cohort. A change cannot be carried over to the lost patients, so it
+    /// forgets them.
+    fn derived(&self) -> Self {
+        Self { enrolled: None, ..self.clone() }
     }
 
     fn check_values(
@@ -247,6 +273,7 @@ impl fmt::Debug for Cohort {
             ),
             ("weights", self.weights.as_ref().map(|own| own as _)),
             ("groups", self.groups.as_ref().map(|own| own as _)),
+            ("observed", self.observed.as_ref().map(|own| own as _)),
             ("units", (count < self.len()).then_some(&units)),
         ];
         let mut shown = f.debug_struct("Cohort");
@@ -262,9 +289,7 @@ fn owned<T: Copy>(values: impl IntoIterator<Item: Borrow<T>>) -> Vec<T> {
     values.into_iter().map(|value| *value.borrow()).collect()
 }
 
-fn mean_one(mut weights: Vec<f64>) -> Vec<f64> {
-    let count = weights.len() as f64;
-    let mean: f64 = weights.iter().map(|weight| weight / count).sum();
-    weights.iter_mut().for_each(|weight| *weight /= mean);
-    weights
+/// Evenly spaced positions below `len`, [`SAMPLE`] at most.
+fn evenly_spaced(len: usize) -> Vec<usize> {
+    (0..len).step_by(len.div_ceil(SAMPLE).max(1)).collect()
 }

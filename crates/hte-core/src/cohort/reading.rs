@@ -1,43 +1,44 @@
 //! From a table and the roles of its columns to a cohort.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Cohort, CohortBuilder, ColumnUse, Outcome, Role, giveaway, screen};
+use super::enrolment::{LOST, if_any_lost};
+use super::{Cohort, CohortBuilder, Outcome, Role, guards};
+use crate::name::number;
 use crate::{Column, Error, Frame, Result, find_name, list};
 
 impl CohortBuilder {
     /// Checks the table and builds the cohort.
     pub fn build(&self) -> Result<Cohort> {
         let (covariates, uses) = self.read_covariates()?;
-        let mut cohort = self.read_outcome(covariates)?;
-        if let Some(name) = self.name(Role::Weight) {
-            let weights = self.complete(name, &cohort)?;
-            cohort.check_values(name, &weights, "zero or more", |weight| weight >= 0.)?;
-            cohort = cohort.with_weights(weights)?;
-        }
-        if let Some(name) = self.name(Role::Group) {
-            cohort = cohort.with_groups(self.column(name, &cohort)?)?;
-        }
-        if let Some(name) = self.name(Role::Patient) {
-            let patients = self.column(name, &cohort)?;
-            cohort = cohort.with_patients(patients).map_err(|error| error.within(name))?;
-        }
-        cohort = self.read_treatment(cohort)?;
-        if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
-            return Err(Error::data(format!(
-                "the outcome {} has one value only",
-                cohort.outcome().name
-            )));
-        }
-        if self.covariates.is_none() {
-            giveaway::refuse_giveaways(&cohort)?;
-        }
-        Ok(Cohort { column_uses: Arc::new(uses), origins: self.origins.clone(), ..cohort })
+        let enrolled = self.read_treatment(self.read_sampling(self.read_outcome(covariates)?)?)?;
+        self.check_observed(&enrolled.observed_only())?;
+
+        let enrolled =
+            Cohort { column_uses: Arc::new(uses), origins: self.origins.clone(), ..enrolled };
+        let listed = self.covariates.as_deref();
+        let vouched =
+            self.resolve(&[listed.unwrap_or_default(), &self.ignored, &self.categorical].concat())?;
+        let enrolled = guards::checked(enrolled, &self.table, &vouched, listed.is_some())?;
+
+        let mut cohort = enrolled.observed_only();
+        cohort.enrolled = enrolled.observed.is_some().then(|| Arc::new(enrolled));
+        Ok(cohort)
     }
 
-    fn name(&self, role: Role) -> Option<&str> {
-        self.roles.iter().find(|&&(own, _)| own == role).map(|(_, name)| name.as_str())
+    /// Refuses a cohort whose patients with an outcome leave nothing to estimate.
+    fn check_observed(&self, cohort: &Cohort) -> Result<()> {
+        if cohort.is_empty() {
+            return Err(Error::TooFew(format!("no rows are left: in all of them {LOST}")));
+        }
+        if cohort.design().is_some() {
+            cohort.arm(true).and(cohort.arm(false))?;
+        }
+        if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
+            let name = &cohort.outcome().name;
+            return Err(Error::TooFew(format!("the outcome {name} has one value only")));
+        }
+        self.name(Role::Weight).map_or(Ok(()), |name| cohort.refuse_dominant_weights(name))
     }
 
     /// A column of the table, for the rows still in `cohort`.
@@ -45,6 +46,7 @@ impl CohortBuilder {
         Ok(self.table.column(name)?.subset(cohort.rows()))
     }
 
+    /// The numbers in a column, for the rows still in `cohort`. A gap is an error.
     fn complete(&self, name: &str, cohort: &Cohort) -> Result<Vec<f64>> {
         let values =
             self.column(name, cohort)?.to_numbers(name).map_err(|error| cohort.locate(error))?;
@@ -54,85 +56,84 @@ impl CohortBuilder {
         }
     }
 
-    fn resolve(&self, names: &[String]) -> Result<HashSet<&str>> {
-        names.iter().map(|name| self.table.resolve(name)).collect()
+    /// Drops the lost patients whose number in column `name`, their `what`, is missing or not `usable`.
+    /// For a patient with an outcome that is an error instead.
+    fn without_unusable(
+        &self,
+        cohort: &Cohort,
+        (name, what): (&str, &str),
+        usable: fn(f64) -> bool,
+    ) -> Result<Cohort> {
+        let column = self.column(name, cohort)?;
+        let is_usable = |row: usize| match &column {
+            Column::Numeric(values) => usable(values[row]),
+            Column::Categorical(labels) => labels.label(row).and_then(number).is_some_and(usable),
+        };
+        let reason = format!("there is neither an outcome nor a usable {what}");
+        cohort.drop_where(&reason, |row| cohort.is_lost(row) && !is_usable(row))
     }
 
-    fn read_covariates(&self) -> Result<(Frame, Vec<ColumnUse>)> {
-        let special = self.roles.iter().map(|(role, name)| Ok((*role, self.table.resolve(name)?)));
-        let special = special.collect::<Result<Vec<_>>>()?;
-        let listed = self.covariates.as_deref().map(|names| self.resolve(names)).transpose()?;
-        let (ignored, categorical) =
-            (self.resolve(&self.ignored)?, self.resolve(&self.categorical)?);
-        let (mut columns, mut uses) = (vec![], vec![]);
-        for (name, mut column) in self.table.columns() {
-            let is_listed = listed.as_ref().is_some_and(|listed| listed.contains(name));
-            let roles: Vec<Role> =
-                special.iter().filter(|own| own.1 == name).map(|own| own.0).collect();
-            let (role, note) = match roles[..] {
-                [role] if !is_listed || role == Role::Group => (role, None),
-                [_, ..] => return Err(Error::column(name, "is given more than one role")),
-                [] if ignored.contains(name) || (listed.is_some() && !is_listed) => {
-                    (Role::Unused, None)
-                }
-                [] if categorical.contains(name) => (Role::Categorical, None),
-                [] => screen::judge(name, &column, is_listed)?,
-            };
-            uses.push(ColumnUse { name: name.into(), role, gaps: column.gaps(), note });
-            if role == Role::Categorical || (role == Role::Group && is_listed) {
-                column = screen::within_level_limit(name, column.to_categorical())?.into();
-            } else if role != Role::Numeric {
-                continue;
-            }
-            columns.push((name, column));
-        }
-        Ok((Frame::of_length(self.table.len(), columns)?, uses))
-    }
-
+    /// Everybody in the table, with a placeholder of 0 where the outcome is missing.
     fn read_outcome(&self, covariates: Frame) -> Result<Cohort> {
         let Some((name, direction)) = self.name(Role::Outcome).zip(self.direction) else {
-            return Err(Error::data("name the outcome, as adverse or desirable"));
+            return Err(Error::setting("the outcome", "must be named, as adverse or desirable"));
         };
         let name = self.table.resolve(name)?;
         let everyone = Cohort::new(covariates, direction, vec![0.; self.table.len()])?;
         let column = self.table.column(name)?;
-        let cohort = everyone.drop_where("the outcome is missing", |row| column.is_gap(row))?;
-        let (name, y) = match (&self.event, column) {
-            (Some(event), column) => {
-                let labels = column.to_categorical();
-                let levels = labels.present();
-                if levels.len() != 2 {
-                    let count =
-                        if levels.len() == 1 { "one value only" } else { "over two values" };
-                    return Err(Error::column(
-                        name,
-                        format!("is the outcome, but has {count}: {}", list(levels)),
-                    ));
-                }
-                let event = find_level(name, &levels, event)?;
-                let y = cohort.rows().iter().map(|&row| (labels.label(row) == Some(event)).into());
-                (format!("{name} = {event}"), y.collect())
-            }
+        let observed: Vec<bool> = (0..column.len()).map(|row| !column.is_gap(row)).collect();
+        if !observed.contains(&true) {
+            return Err(Error::TooFew(format!("no rows are left: in all of them {LOST}")));
+        }
+        let (name, y) = match (&self.event, &column) {
+            (Some(event), _) => read_events(name, &column, event)?,
             (None, Column::Categorical(labels)) if labels.present().len() <= 2 => {
-                let problem = format!(
-                    "is the outcome; say which level is the event: {}",
-                    list(labels.present())
-                );
+                let levels = list(labels.present());
+                let problem = format!("is the outcome; say which level is the event: {levels}");
                 return Err(Error::column(name, problem));
             }
-            (None, _) => (name.to_owned(), self.complete(name, &cohort)?),
+            (None, _) => {
+                let values = column.to_numbers(name).map_err(|error| everyone.locate(error))?;
+                (name.to_owned(), values.iter().map(|&y| if y.is_nan() { 0. } else { y }).collect())
+            }
         };
-        cohort.with_outcome(Outcome::of(&name, direction, &y), y)
+        let cohort = everyone.with_outcome(Outcome::of(&name, direction, &y), y)?;
+        Ok(Cohort { observed: if_any_lost(observed), ..cohort })
+    }
+
+    /// Adds the weights, groups, patients and clusters.
+    fn read_sampling(&self, mut cohort: Cohort) -> Result<Cohort> {
+        if let Some(name) = self.name(Role::Weight) {
+            cohort = self.without_unusable(&cohort, (name, "weight"), |weight| weight >= 0.)?;
+            let weights = self.complete(name, &cohort)?;
+            cohort.check_values(name, &weights, "zero or more", |weight| weight >= 0.)?;
+            cohort = cohort.with_weights_named(name, weights)?;
+        }
+        if let Some(name) = self.name(Role::Group) {
+            cohort = cohort.with_groups(self.column(name, &cohort)?)?;
+        }
+        if let Some(name) = self.name(Role::Patient) {
+            let patients = self.column(name, &cohort)?;
+            let unknown = |row| cohort.is_lost(row) && patients.is_gap(row);
+            cohort = cohort.drop_where("there is neither an outcome nor an identifier", unknown)?;
+            let patients = self.column(name, &cohort)?;
+            cohort = cohort.with_patients(patients).map_err(|error| error.within(name))?;
+        }
+        if let Some(name) = self.name(Role::Cluster) {
+            cohort = cohort.with_clusters(self.column(name, &cohort)?)?;
+        }
+        Ok(cohort)
     }
 
     fn read_treatment(&self, cohort: Cohort) -> Result<Cohort> {
         let (name, design) = match (self.name(Role::Treatment), self.design) {
             (None, None) => return Ok(cohort),
             (Some(name), Some(design)) => (self.table.resolve(name)?, design),
-            (None, _) => return Err(Error::data("name the treatment")),
+            (None, _) => return Err(Error::setting("the treatment", "must be named")),
             (_, None) => {
-                return Err(Error::data(
-                    "say whether the treatment was randomised or observational",
+                return Err(Error::setting(
+                    "the treatment",
+                    "must be said to be randomised or observational",
                 ));
             }
         };
@@ -158,10 +159,28 @@ impl CohortBuilder {
         let flags = (0..cohort.len()).map(|row| arm(&cohort, row) == Some(treated)).collect();
         let mut cohort = cohort.with_treatment(design, flags)?;
         if let Some(name) = self.name(Role::Propensity) {
+            let uncertain = |e| (f64::EPSILON..=1. - f64::EPSILON).contains(&e);
+            cohort = self.without_unusable(&cohort, (name, "propensity"), uncertain)?;
             cohort = cohort.with_propensity(self.complete(name, &cohort)?)?;
         }
-        cohort.allocated()
+        cohort.with_design_resolved()
     }
+}
+
+/// The outcome's name with its `event`, and 1 in the rows that have it.
+fn read_events(name: &str, column: &Column, event: &str) -> Result<(String, Vec<f64>)> {
+    let labels = column.to_categorical();
+    let levels = labels.present();
+    if levels.len() != 2 {
+        let count = if levels.len() == 1 { "one value only" } else { "over two values" };
+        return Err(Error::column(
+            name,
+            format!("is the outcome, but has {count}: {}", list(levels)),
+        ));
+    }
+    let event = find_level(name, &levels, event)?;
+    let y = (0..column.len()).map(|row| (labels.label(row) == Some(event)).into());
+    Ok((format!("{name} = {event}"), y.collect()))
 }
 
 fn find_level<'a>(column: &str, levels: &[&'a str], level: &str) -> Result<&'a str> {

@@ -1,38 +1,51 @@
 //! Catches columns that should not be covariates, though nobody said so.
 
-use super::{Role, amounts};
+use super::words::Words;
+use super::{FEW, MAX_LEVELS, Role, amounts, evenly_spaced};
 use crate::{Categorical, Column, Error, Result, gather};
 
-/// The most levels that a categorical covariate may have.
-const MAX_LEVELS: usize = 1_000;
-/// The most rows that a check looks at. More would not change its answer.
-const SAMPLE: usize = 2_000;
-/// Up to this many distinct values pass for categories.
-pub(super) const FEW: usize = 10;
-
 /// The role of a column that the user gave none, and what to tell them. A `listed` one is kept.
-pub(super) fn judge(name: &str, column: &Column, listed: bool) -> Result<(Role, Option<String>)> {
+///
+/// `by_patient` has one value per patient, if patients have several rows and the column is constant
+/// within them.
+pub(super) fn infer_role(
+    name: &str,
+    column: &Column,
+    by_patient: Option<&Column>,
+    listed: bool,
+) -> Result<(Role, Option<String>)> {
     let words = Words::of(name);
-    let (role, unfit, doubt) = match column {
-        Column::Numeric(values) => {
-            let numbers = Numbers::of(values);
-            let unfit = numbers.are_dates(&words).then_some("dates");
-            let unfit = unfit.or(numbers.identify(&words).then_some("identifiers"));
-            (Role::Numeric, unfit, numbers.doubt(&words))
-        }
-        Column::Categorical(labels) => {
-            let unfit = unfit_labels(&words, labels);
+    let (role, unfit, note) = match (column, by_patient.unwrap_or(column)) {
+        (Column::Categorical(labels), counted) => {
+            let unfit = unfit_labels(&words, &counted.to_categorical(), by_patient.is_some());
             if unfit != Some("dates") && !words.name_identifiers() {
                 amounts::refuse_stray_text(name, labels)?;
             }
-            (Role::Categorical, unfit, amounts::doubt(&labels.present()))
+            (Role::Categorical, unfit, amounts::note(&labels.present()))
+        }
+        (_, counted) => {
+            let numbers = Numbers::of(&counted.to_numbers(name)?);
+            if numbers.are_dates(&words) {
+                (Role::Numeric, Some("dates"), None)
+            } else if numbers.are_codes(&words) {
+                (
+                    Role::Categorical,
+                    None,
+                    Some(
+                        "its name says that the numbers are codes, so they are read as categories",
+                    ),
+                )
+            } else {
+                let unfit = numbers.are_identifiers(&words).then_some("identifiers");
+                (Role::Numeric, unfit, numbers.note(&words))
+            }
         }
     };
     Ok(match unfit {
         Some(what) if !listed => {
             (Role::Unused, Some(format!("looks like {what}; to use it, list it as a covariate")))
         }
-        _ => (role, doubt.map(String::from)),
+        _ => (role, note.map(String::from)),
     })
 }
 
@@ -45,50 +58,11 @@ pub(super) fn within_level_limit(name: &str, labels: Categorical) -> Result<Cate
     }
 }
 
-/// Evenly spaced positions below `len`, [`SAMPLE`] at most.
-pub(super) fn spread(len: usize) -> Vec<usize> {
-    (0..len).step_by(len.div_ceil(SAMPLE).max(1)).collect()
-}
-
-/// The words of a column's name, in lower case.
-struct Words(Vec<String>);
-
-impl Words {
-    fn of(name: &str) -> Self {
-        let (mut spaced, mut after_lower) = (String::new(), false);
-        for c in name.chars() {
-            if after_lower && c.is_uppercase() {
-                spaced.push(' ');
-            }
-            spaced.extend(if c.is_alphabetic() { c } else { ' ' }.to_lowercase());
-            after_lower = c.is_lowercase();
-        }
-        Self(spaced.split_whitespace().map(String::from).collect())
-    }
-
-    fn include(&self, list: &str) -> bool {
-        list.split(' ').any(|word| self.0.iter().any(|own| own == word))
-    }
-
-    /// True for `patient_no` and `SUBJID`, and false for `patient_age` and `body mass index`.
-    fn name_identifiers(&self) -> bool {
-        const WHO: &str =
-            " patient pat pt p subject subj usubj participant record case study row seq serial";
-        const WHAT: &str = " id idnum no nr num number index code key n";
-        let whole = self.0.concat();
-        let is_what = |rest: &str| WHAT.split(' ').any(|what| what == rest);
-        self.include("id mrn uuid identifier")
-            || (whole.len() > 2
-                && whole != "code"
-                && WHO.split(' ').filter_map(|who| whole.strip_prefix(who)).any(is_what))
-    }
-}
-
 /// What the rules need to know of a numeric column.
 struct Numbers {
     present: Vec<f64>,
     whole: bool,
-    /// The distinct values in a [`spread`] of the rows, and whether that is all of them.
+    /// The distinct values in a sample of the rows, and whether that is all of them.
     distinct: usize,
     all_differ: bool,
     low: f64,
@@ -98,7 +72,7 @@ struct Numbers {
 impl Numbers {
     fn of(values: &[f64]) -> Self {
         let present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-        let mut sample = gather(&present, &spread(present.len()));
+        let mut sample = gather(&present, &evenly_spaced(present.len()));
         let sampled = sample.len();
         sample.sort_unstable_by(f64::total_cmp);
         sample.dedup();
@@ -112,8 +86,18 @@ impl Numbers {
         }
     }
 
+    /// Whether they are named like the codes of sites, or are a few values named like identifiers.
+    fn are_codes(&self, words: &Words) -> bool {
+        if !self.whole || self.distinct <= 2 || 2 * self.distinct > self.present.len() {
+            return false;
+        }
+        let levels = || Column::from(self.present.clone()).to_codes().1;
+        (self.distinct <= FEW && words.include("id"))
+            || (words.name_sites() && levels() <= MAX_LEVELS)
+    }
+
     /// Whether they are named like identifiers, count the rows, or are long and all differ.
-    fn identify(&self, words: &Words) -> bool {
+    fn are_identifiers(&self, words: &Words) -> bool {
         let (rows, values) = (self.present.len(), &self.present);
         let named =
             words.name_identifiers() && (self.distinct > FEW || (self.all_differ && rows > 2));
@@ -138,7 +122,7 @@ impl Numbers {
     }
 
     /// What else whole numbers may be.
-    fn doubt(&self, words: &Words) -> Option<&'static str> {
+    fn note(&self, words: &Words) -> Option<&'static str> {
         let named =
             words.include("code site centre center hospital clinic region country zip postcode");
         if !self.whole || self.distinct <= 2 {
@@ -154,15 +138,18 @@ impl Numbers {
     }
 }
 
-fn unfit_labels(words: &Words, labels: &Categorical) -> Option<&'static str> {
+/// What the labels are, if they are no categories. They are one per row or, if `by_patient`, per patient.
+fn unfit_labels(words: &Words, labels: &Categorical, by_patient: bool) -> Option<&'static str> {
     let (levels, rows) = (labels.present(), labels.counts().iter().sum::<usize>());
-    let sample = gather(&levels, &spread(levels.len()));
+    let sample = gather(&levels, &evenly_spaced(levels.len()));
     let most =
         |is: fn(&str) -> bool| 2 * sample.iter().filter(|level| is(level)).count() > sample.len();
-    let many = levels.len() > FEW;
+    let (many, all_differ) = (levels.len() > FEW, levels.len() == rows && rows > 2);
     if most(is_date) || (many && most(is_time)) {
         Some("dates")
-    } else if words.name_identifiers() && (many || (levels.len() == rows && rows > 2)) {
+    } else if words.name_sites() && 2 * levels.len() <= rows && levels.len() <= MAX_LEVELS {
+        None
+    } else if (words.name_identifiers() && (many || all_differ)) || (by_patient && all_differ) {
         Some("identifiers")
     } else if many && (4 * levels.len() > rows || levels.len() > MAX_LEVELS) {
         Some("identifiers or free text")
@@ -176,7 +163,7 @@ fn is_digits(part: &str) -> bool {
 }
 
 /// Whether `text` starts with three numbers joined by one mark, or has a month's name and a number.
-fn is_date(text: &str) -> bool {
+pub(super) fn is_date(text: &str) -> bool {
     const MONTHS: &str =
         "january february march april may june july august september october november december";
     let day = text.split([' ', 'T']).next().unwrap_or(text);
@@ -198,7 +185,7 @@ mod tests {
     use super::*;
 
     fn role(name: &str, column: impl Into<Column>) -> Result<Role> {
-        judge(name, &column.into(), false).map(|(role, _)| role)
+        infer_role(name, &column.into(), None, false).map(|(role, _)| role)
     }
 
     fn labels(label: impl Fn(usize) -> String) -> Categorical {
@@ -208,12 +195,23 @@ mod tests {
     #[test]
     fn a_name_marks_identifiers_only_if_it_says_nothing_else() {
         let repeating: Vec<f64> = (0..200).map(|row| f64::from(30 + row * 7 % 50)).collect();
-        for name in ["patient_age", "Body mass index", "LIPID", "number of pack years", "pn", "NO"]
-        {
+        for name in [
+            "patient_age",
+            "Body mass index",
+            "LIPID",
+            "number of pack years",
+            "pn",
+            "NO",
+            "school",
+            "hospital_days",
+        ] {
             assert_eq!(role(name, repeating.clone()), Ok(Role::Numeric), "{name}");
         }
-        for name in ["patient", "Patient No.", "USUBJID", "siteId", "pidnum", "index", "SEQN"] {
+        for name in ["patient", "Patient No.", "USUBJID", "familyId", "pidnum", "index", "SEQN"] {
             assert_eq!(role(name, repeating.clone()), Ok(Role::Unused), "{name}");
+        }
+        for name in ["siteId", "hospital", "HOSPID", "study_centre", "school no"] {
+            assert_eq!(role(name, repeating.clone()), Ok(Role::Categorical), "{name}");
         }
         assert_eq!(role("subject", labels(|row| format!("S{}", row / 8))), Ok(Role::Unused));
     }
@@ -245,7 +243,8 @@ mod tests {
 
     #[test]
     fn what_may_have_been_misread_gets_a_note() {
-        let note = |column: Column| judge("x", &column, false).unwrap().1.unwrap_or_default();
+        let note =
+            |column: Column| infer_role("x", &column, None, false).unwrap().1.unwrap_or_default();
         assert!(note(labels(|row| format!("{} mg", 6 << (row % 3))).into()).contains("unit"));
         let days: Vec<f64> = (0..200).map(|row| f64::from(44_200 + row * 7 % 90)).collect();
         assert!(note(days.into()).contains("dates"));

@@ -10,6 +10,7 @@ use crate::{Error, Result, gather};
 /// What a column of the source table is in the cohort.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     /// The outcome.
     Outcome,
@@ -17,6 +18,8 @@ pub enum Role {
     Treatment,
     /// The trial or site.
     Group,
+    /// The unit that was assigned as a whole.
+    Cluster,
     /// The patient's identifier.
     Patient,
     /// The sampling weight.
@@ -33,6 +36,7 @@ pub enum Role {
 
 /// How one column of the source table was read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ColumnUse {
     /// The column's name.
     pub name: String,
@@ -65,7 +69,7 @@ impl Cohort {
             return Ok(self.clone());
         }
         if kept.is_empty() {
-            return Err(Error::data(format!("no rows are left: in all of them {reason}")));
+            return Err(Error::TooFew(format!("no rows are left: in all of them {reason}")));
         }
         let mut cohort = self.subset(&kept);
         Arc::make_mut(&mut cohort.dropped)

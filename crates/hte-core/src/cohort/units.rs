@@ -1,9 +1,15 @@
-//! The rows that belong together: those of a patient, or of a randomised cluster.
+//! The rows that belong together: those of a patient, of a cluster or of a block.
 
 use std::sync::Arc;
 
-use super::{Cohort, Design};
+use super::{Cohort, Design, FEW};
 use crate::{Categorical, Column, Error, Result};
+
+/// A unit is of one arm if it has at most this part of its share of the other.
+const STRAY: f64 = 0.4;
+/// Groups are blocks if there are at least so many, and they have at most so many units on average.
+const FEWEST_BLOCKS: usize = 5;
+const LARGEST_BLOCK: usize = 8;
 
 impl Cohort {
     /// Says which patient each row is from. No split or resample ever parts a patient's rows.
@@ -13,13 +19,48 @@ impl Cohort {
         if let Some(row) = codes.iter().position(|&code| code == Categorical::GAP) {
             return Err(Error::cell("patient", self.rows[row], "the identifier is missing"));
         }
-        let patients = Arc::new(widened(&codes));
-        Ok(Self { units: patients.clone(), patients, ..self.clone() }.with_clusters_as_units())
+        let cohort = Self { patients: Arc::new(widened(&codes)), ..self.derived() };
+        cohort.refuse_patient_in_two_clusters()?;
+        Ok(cohort.with_units())
+    }
+
+    /// Says which cluster each row is from: the class, ward or village that was assigned as a whole.
+    /// The clusters become the [units](Self::units), and a trial [cluster-randomised](Design).
+    ///
+    /// Clusters may lie within groups, and are then given before the arms. A label that recurs in
+    /// several groups is one cluster, unless the labels are evidently numbers within each group: their
+    /// arms differ between groups, or there are under ten of them and no more than there are groups.
+    pub fn with_clusters(&self, clusters: impl Into<Column>) -> Result<Self> {
+        let clusters = clusters.into().to_categorical();
+        self.check_length("cluster labels", clusters.codes().len())?;
+        let clustered = Self { clusters: Some(clusters.clone()), ..self.derived() };
+        let is_missing = |row| clusters.code(row).is_none();
+        clustered.drop_where("the cluster is missing", is_missing)?.with_design_resolved()
+    }
+
+    /// Each row's cluster, if clusters were given or every group of a trial has one arm.
+    pub fn clusters(&self) -> Option<&Categorical> {
+        self.clusters.as_ref()
+    }
+
+    /// The groups within which arms were allocated. There are none if the cohort has no groups, or
+    /// if they are themselves the clusters.
+    pub fn strata(&self) -> Option<&Categorical> {
+        self.groups().filter(|_| !self.groups_are_clusters)
+    }
+
+    /// The [strata](Self::strata) of a trial if they are pairs or small blocks rather than trials or
+    /// sites: five or more, of at most eight units on average, with no unit in two.
+    pub fn blocks(&self) -> Option<&Categorical> {
+        let strata = self.strata().filter(|_| self.is_randomised())?;
+        let (blocks, (units, count)) = (strata.present().len(), self.units());
+        let small = blocks >= FEWEST_BLOCKS && count <= LARGEST_BLOCK * blocks;
+        (small && first_straddling(&units, strata.codes()).is_none()).then_some(strata)
     }
 
     /// Each row's independent unit, numbered from 0 in order of appearance, and the number of units.
     ///
-    /// The unit is the patient or, in a cluster-randomised trial, the group. Splits, resamples and
+    /// The unit is the cluster if there are clusters, and otherwise the patient. Splits, resamples and
     /// standard errors keep the rows of a unit together.
     pub fn units(&self) -> (Vec<usize>, usize) {
         renumber(&self.units)
@@ -30,15 +71,103 @@ impl Cohort {
         renumber(&self.patients)
     }
 
-    pub(super) fn with_clusters_as_units(mut self) -> Self {
-        if let (Some(Design::ClusterRandomised), Some(groups)) = (self.design(), &self.groups) {
-            self.units = Arc::new(widened(groups.codes()));
+    /// Whether each of the [`units`](Self::units) was treated, or `None` for one that mixes the arms.
+    /// A few stray rows of the other arm do not make a unit mixed.
+    pub fn unit_arms(&self) -> Result<Vec<Option<bool>>> {
+        let (units, count) = self.units();
+        Ok(arms_of(&units, count, self.treated()?))
+    }
+
+    /// What messages call the units.
+    pub(super) fn unit_name(&self) -> &'static str {
+        if self.clusters.is_some() { "clusters" } else { "patients" }
+    }
+
+    /// Whether treatment was assigned by chance.
+    pub(super) fn is_randomised(&self) -> bool {
+        self.design().is_some_and(|design| design != Design::Observational)
+    }
+
+    /// Derives the units and the allocation, after a change to the groups, clusters or arms.
+    pub(super) fn with_design_resolved(mut self) -> Result<Self> {
+        if let Some((groups, clusters)) = self.groups.clone().zip(self.clusters.clone()) {
+            self.groups_are_clusters = lie_within(&groups, &clusters);
+            if !self.groups_are_clusters && !lie_within(&clusters, &groups) {
+                self.clusters = Some(self.read_recurring_labels(&groups, clusters));
+            }
         }
-        self
+        self.refuse_patient_in_two_clusters()?;
+        self.with_units().allocated()
+    }
+
+    pub(super) fn with_units(self) -> Self {
+        let units = match &self.clusters {
+            Some(clusters) => Arc::new(widened(clusters.codes())),
+            None => self.patients.clone(),
+        };
+        Self { units, ..self }
+    }
+
+    /// The clusters, where a label recurs in several groups. [`with_clusters`](Self::with_clusters)
+    /// has the rule. In doubt the label is one cluster, which gives the wider intervals.
+    fn read_recurring_labels(&self, groups: &Categorical, labels: Categorical) -> Categorical {
+        let within_group = |row| format!("{:?} {:?}", groups.code(row), labels.code(row));
+        let nested = Categorical::new((0..self.len()).map(within_group));
+        let mostly_mixed = |clusters: &Categorical, treated: &[bool]| {
+            let (units, count) = renumber(&widened(clusters.codes()));
+            let arms = arms_of(&units, count, treated);
+            4 * units.iter().filter(|&&unit| arms[unit].is_none()).count() > units.len()
+        };
+        let arms_differ = self
+            .treated()
+            .is_ok_and(|treated| mostly_mixed(&labels, treated) && !mostly_mixed(&nested, treated));
+        let count = labels.present().len();
+        if arms_differ || (count < FEW && count <= groups.present().len()) {
+            nested
+        } else {
+            labels
+        }
+    }
+
+    fn refuse_patient_in_two_clusters(&self) -> Result<()> {
+        let Some(clusters) = &self.clusters else { return Ok(()) };
+        match first_straddling(&self.patients().0, clusters.codes()) {
+            None => Ok(()),
+            Some(row) => Err(Error::Mismatch(format!(
+                "the patient of row {} is in two clusters; if identifiers repeat between clusters, \
+                 make them differ",
+                self.rows[row] + 1
+            ))),
+        }
     }
 }
 
-fn widened(codes: &[u32]) -> Vec<usize> {
+fn arms_of(units: &[usize], count: usize, treated: &[bool]) -> Vec<Option<bool>> {
+    let (mut by_unit, mut overall) = (vec![[0.; 2]; count], [0.; 2]);
+    for (&unit, &arm) in units.iter().zip(treated) {
+        by_unit[unit][usize::from(arm)] += 1.;
+        overall[usize::from(arm)] += 1. / units.len() as f64;
+    }
+    let arm = |rows: &[f64; 2]| {
+        let lacks = |arm: usize| rows[arm] <= STRAY * overall[arm] * (rows[0] + rows[1]);
+        if lacks(0) { Some(true) } else { lacks(1).then_some(false) }
+    };
+    by_unit.iter().map(arm).collect()
+}
+
+/// Whether the rows of each level of `inner` all have one level of `outer`.
+pub(super) fn lie_within(inner: &Categorical, outer: &Categorical) -> bool {
+    first_straddling(&widened(inner.codes()), outer.codes()).is_none()
+}
+
+/// The first row whose code differs from that of an earlier row with the same identifier.
+pub(super) fn first_straddling(ids: &[usize], codes: &[u32]) -> Option<usize> {
+    let (ids, count) = renumber(ids);
+    let mut first = vec![None; count];
+    ids.iter().zip(codes).position(|(&id, &code)| *first[id].get_or_insert(code) != code)
+}
+
+pub(super) fn widened(codes: &[u32]) -> Vec<usize> {
     codes.iter().map(|&code| code as usize).collect()
 }
 
@@ -46,7 +175,7 @@ fn widened(codes: &[u32]) -> Vec<usize> {
 fn renumber(ids: &[usize]) -> (Vec<usize>, usize) {
     let span = ids.iter().max().map_or(0, |largest| largest + 1);
     if span > 32 * ids.len() {
-        // One of many small groups must not cost as much as the whole cohort.
+        // Ranks keep the table below as small as this subset, however large the whole cohort is.
         let mut sorted = ids.to_vec();
         sorted.sort_unstable();
         let rank = |id: &usize| sorted.partition_point(|other| other < id);

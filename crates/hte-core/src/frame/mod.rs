@@ -80,7 +80,7 @@ impl Frame {
     ) -> Result<Self> {
         let array = array.into();
         if names.len() != array.ncols() {
-            return Err(Error::data(format!(
+            return Err(Error::Mismatch(format!(
                 "{} names for {} columns",
                 names.len(),
                 array.ncols()
@@ -180,7 +180,8 @@ impl Frame {
         for name in names {
             values.extend_from_slice(&self.complete(name.as_ref())?);
         }
-        Array2::from_shape_vec((self.len, names.len()).f(), values).map_err(Error::data)
+        Array2::from_shape_vec((self.len, names.len()).f(), values)
+            .map_err(|error| Error::Limit(error.to_string()))
     }
 
     /// The named columns, in the given order and spelling.

@@ -406,7 +406,9 @@ fn tiny_trials_and_trials_without_events_are_ordinary_input() {
             .randomised((0..rows).map(|row| row % 3 == 0));
         let groups: Vec<f64> =
             (0..rows).map(|row| (row / [1, 2, 5, 99, 3][seed as usize % 5]) as f64).collect();
-        let cohort = cohort.unwrap().with_groups(groups).unwrap();
+        // Groups are refused if those with one arm hold over a tenth of the patients.
+        let cohort = cohort.unwrap();
+        let cohort = cohort.with_groups(groups).unwrap_or(cohort);
         let scores = rounded(&uniform(seed + 500, cohort.len()), [0.1, 2., 99.][seed as usize % 3]);
         let all = quick(&cohort, &scores).performance(0.5).unwrap();
         assert!(!figures(&all).is_empty() && all.average.benefit.value().is_ok());

@@ -155,19 +155,27 @@ fn categorical(labels: &Categorical, shown: &[Vec<usize>], grouping: &Grouping) 
 }
 
 /// The levels that `rows` have, and each row's place among them. A rare label could itself point to
-/// a patient.
+/// a patient, so those are pooled.
 fn shown_levels(labels: &Categorical, rows: &[usize], by: &Grouping) -> (Vec<String>, Vec<usize>) {
-    let (mut names, mut rare, mut place_of) = (vec![], vec![], vec![0; by.cohort.len()]);
-    for (level, positions) in labels.subset(rows).partition() {
-        let own = hte_core::gather(rows, &positions);
-        if by.enough(&own) {
-            own.iter().for_each(|&row| place_of[row] = names.len());
-            names.push(level.to_owned());
-        } else {
-            rare.extend(own);
-        }
+    let own = labels.subset(rows);
+    let levels =
+        own.partition().into_iter().map(|(level, at)| (level, hte_core::gather(rows, &at)));
+    let (mut shown, rare): (Vec<_>, Vec<_>) =
+        levels.partition(|(_, rows)| by.cohort.may_show(rows));
+    let mut rare: Vec<usize> = rare.into_iter().flat_map(|(_, rows)| rows).collect();
+    // A pool of under five would still give their outcomes, so the smallest other level joins it.
+    if by.by_outcome
+        && !rare.is_empty()
+        && !by.cohort.may_show(&rare)
+        && let Some(smallest) = (0..shown.len()).min_by_key(|&at| shown[at].1.len())
+    {
+        rare.extend(shown.remove(smallest).1);
     }
-    rare.iter().for_each(|&row| place_of[row] = names.len());
-    names.extend((!rare.is_empty()).then(|| RARE.to_owned()));
-    (names, place_of)
+    shown.extend((!rare.is_empty()).then_some((RARE, rare)));
+
+    let mut place_of = vec![0; by.cohort.len()];
+    for (place, (_, rows)) in shown.iter().enumerate() {
+        rows.iter().for_each(|&row| place_of[row] = place);
+    }
+    (shown.into_iter().map(|(level, _)| level.to_owned()).collect(), place_of)
 }

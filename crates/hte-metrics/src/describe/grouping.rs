@@ -1,10 +1,7 @@
 //! The groups that a table compares.
 
-use hte_core::{Categorical, Cohort, Design, Error, Result, gather};
+use hte_core::{Categorical, Cohort, Error, Result, gather};
 use serde::Serialize;
-
-/// The fewest patients of whom a summary is shown.
-pub const FEWEST_SHOWN: usize = 5;
 
 /// What divides a cohort into the groups of a table.
 #[derive(Debug, Clone, Copy)]
@@ -22,7 +19,7 @@ pub enum By<'a> {
 /// A group of a table.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct GroupSize {
-    /// Its label.
+    /// Its label, or `(small 1)` and so on for under five patients.
     pub name: String,
     /// Its rows.
     pub rows: usize,
@@ -35,6 +32,9 @@ pub(super) struct Grouping<'a> {
     pub rows: Vec<Vec<usize>>,
     /// Each row's independent unit. Within a group, the rows of a unit are adjacent.
     pub units: Vec<usize>,
+    patients: Vec<usize>,
+    /// Whether a patient's group is their outcome.
+    pub by_outcome: bool,
 }
 
 impl<'a> Grouping<'a> {
@@ -50,13 +50,13 @@ impl<'a> Grouping<'a> {
                 either(["control", "treated"], &|row| treated[row])
             }
             (By::Outcome, _) if !cohort.outcome().binary => {
-                return Err(Error::data("a table by outcome needs a binary outcome"));
+                return Err(Error::setting("a table by outcome", "needs a binary outcome"));
             }
             (By::Outcome, _) => either(["no event", "event"], &|row| cohort.y()[row] == 1.),
             (By::Group, None) => vec![("all".into(), everyone.collect())],
             (By::Group, Some(labels)) | (By::Labels(labels), _) => {
                 cohort.check_length("labels", labels.codes().len())?;
-                labels.partition().into_iter().map(|(name, rows)| (name.into(), rows)).collect()
+                cohort.shown_partition(labels)
             }
         };
         let units = cohort.units().0;
@@ -64,30 +64,31 @@ impl<'a> Grouping<'a> {
         let size =
             |(name, rows): (String, Vec<usize>)| (GroupSize { name, rows: rows.len() }, rows);
         let (sizes, rows) = parts.into_iter().map(size).unzip();
-        Ok(Self { cohort, sizes, rows, units })
+        Ok(Self {
+            cohort,
+            sizes,
+            rows,
+            units,
+            patients: cohort.patients().0,
+            by_outcome: matches!(by, By::Outcome),
+        })
     }
 
     /// Each group's rows that have a value; none where they are too few to show.
     pub(super) fn shown(&self, has_value: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
         let shown = |rows: &Vec<usize>| {
             let rows: Vec<usize> = rows.iter().copied().filter(|&row| has_value(row)).collect();
-            if self.enough(&rows) { rows } else { vec![] }
+            if self.cohort.may_show(&rows) { rows } else { vec![] }
         };
         self.rows.iter().map(shown).collect()
     }
 
-    /// Whether `rows` are of enough patients to show.
-    pub(super) fn enough(&self, rows: &[usize]) -> bool {
-        // The unit of a cluster-randomised trial is the cluster, which is many patients.
-        let clusters = self.cohort.design() == Some(Design::ClusterRandomised);
-        let mut patients = vec![];
-        rows.iter().any(|&row| {
-            let patient = if clusters { row } else { self.units[row] };
-            if !patients.contains(&patient) {
-                patients.push(patient);
-            }
-            patients.len() >= FEWEST_SHOWN
-        })
+    /// The number of patients that `rows` are of.
+    pub(super) fn patients(&self, rows: &[usize]) -> usize {
+        let mut patients = gather(&self.patients, rows);
+        patients.sort_unstable();
+        patients.dedup();
+        patients.len()
     }
 
     /// The sampling weights of `rows`, if the cohort has any.

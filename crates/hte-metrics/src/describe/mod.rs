@@ -16,7 +16,8 @@ mod tests;
 
 pub use baseline::{Baseline, Characteristic, Distribution, LevelRow, Share, baseline};
 pub use difference::{Spread, StandardisedDifference, effective_size};
-pub use grouping::{By, FEWEST_SHOWN, GroupSize};
+pub use grouping::{By, GroupSize};
+pub use hte_core::FEWEST_SHOWN;
 pub use missingness::{ColumnGaps, Missingness, missingness};
 pub use profile::{Profile, Profiles, z_profiles};
 pub use significance::{GroupTest, TestKind};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::difference::sample_sd;
 use super::grouping::Grouping;
 
-/// With fewer rows, the 5th percentile would give away the least value.
+/// With fewer patients, the 5th percentile would reveal the least value.
 const FEWEST_WITH_WHISKERS: usize = 21;
 
 /// What a table or a box plot shows of a continuous column, under the sampling weights.
@@ -21,7 +21,7 @@ pub struct Summary {
     pub sd: f64,
     /// The 25th, 50th and 75th percentiles, by linear interpolation.
     pub quartiles: [f64; 3],
-    /// The 5th and 95th percentiles; with under 21 rows, the outer quartiles again.
+    /// The 5th and 95th percentiles; with under 21 patients, the outer quartiles again.
     pub whiskers: [f64; 2],
 }
 
@@ -30,7 +30,7 @@ impl Summary {
     pub(super) fn of(values: &[f64], rows: &[usize], grouping: &Grouping) -> Option<Self> {
         let (values, weights) = (gather(values, rows), grouping.weights(rows));
         let moments = Moments::of(&values, weights.as_deref())?;
-        let tail = if rows.len() < FEWEST_WITH_WHISKERS { 0.25 } else { 0.05 };
+        let tail = if grouping.patients(rows) < FEWEST_WITH_WHISKERS { 0.25 } else { 0.05 };
         let shares = [tail, 0.25, 0.5, 0.75, 1. - tail];
         let [low, first, median, third, high] = match &weights {
             Some(weights) => {

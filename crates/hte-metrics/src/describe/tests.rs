@@ -129,3 +129,28 @@ fn profiles_put_the_most_distinctive_first_and_gaps_are_counted() {
     assert_abs_diff_eq!(crp.separation, 6. / (143f64 / 12.).sqrt(), epsilon = 1e-12);
     assert_eq!(missingness(&trial, By::Arm).unwrap().columns[0].gaps, [1, 0]);
 }
+
+#[test]
+fn the_labels_and_outcomes_of_a_few_patients_stay_hidden_in_clusters_and_repeated_rows() {
+    let kinds =
+        (0..40).map(|row| if row < 3 { "secret" } else { ["a", "b"][usize::from(row > 12)] });
+    let cohort = cohort(Vec::from_iter(kinds))
+        .with_outcome(
+            hte_core::Outcome::of("y", hte_core::Direction::Adverse, &[]),
+            [0., 1.].repeat(20),
+        )
+        .and_then(|cohort| {
+            cohort.with_clusters(Vec::from_iter((0..40).map(|row| f64::from(row / 10))))
+        })
+        .unwrap()
+        .subset(&Vec::from_iter((0..160).map(|row| row % 40)));
+    let Distribution::Categorical { levels } =
+        baseline(&cohort, By::Outcome).unwrap().characteristics.remove(0).distribution
+    else {
+        panic!()
+    };
+    let shown: Vec<_> = levels.iter().map(|row| (row.level.as_str(), row.overall.rows)).collect();
+    assert_eq!(shown, [("b", 108), ("(rare levels)", 52)]);
+    let by_kind = baseline(&cohort, By::Labels(&cohort.covariates().labels("x").unwrap())).unwrap();
+    assert!(!format!("{by_kind:?}").contains("secret"));
+}

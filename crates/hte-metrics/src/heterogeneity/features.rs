@@ -1,6 +1,8 @@
 //! The terms that are tried as modifiers.
 
-use hte_core::{Categorical, Cohort, Column, Result, Term};
+use std::sync::Arc;
+
+use hte_core::{Categorical, Cohort, Column, Result, Term, range_without_outliers};
 use hte_solve::Quantiles;
 
 use super::null::log_odds;
@@ -9,8 +11,10 @@ use super::null::log_odds;
 const MOST_PAIRED: usize = 25;
 /// The commonest so many levels of a column are tried, which bounds the time and memory it takes.
 const MOST_LEVELS: usize = 64;
-/// A level of fewer rows could not be tested.
+/// A level, or a gap, of fewer patients could not be tested.
 const FEWEST_IN_LEVEL: usize = 10;
+/// Nor could one that fewer clusters hold.
+const FEWEST_UNITS: usize = 5;
 /// Values are pulled in to this many standard deviations, so that no outlier carries a term.
 const REACH: f64 = 4.;
 
@@ -20,14 +24,15 @@ pub(super) enum Kind {
     Risk,
     Curve,
     Pair,
+    Gap,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 4] = [Self::Line, Self::Risk, Self::Curve, Self::Pair];
+    pub(super) const ALL: [Self; 5] = [Self::Line, Self::Risk, Self::Curve, Self::Pair, Self::Gap];
 
     /// The prior weight that all terms of the kind share.
     pub(super) fn prior(self) -> f64 {
-        [0.58, 0.1, 0.16, 0.08][self as usize]
+        [0.58, 0.1, 0.16, 0.08, 0.03][self as usize]
     }
 }
 
@@ -39,6 +44,8 @@ pub(super) enum Feature {
     Square(usize),
     Step(usize, f64),
     Product(usize, usize),
+    /// That a value is missing.
+    Gap(usize),
 }
 
 impl Feature {
@@ -48,14 +55,15 @@ impl Feature {
             Self::Line(_) => Kind::Line,
             Self::Square(_) | Self::Step(..) => Kind::Curve,
             Self::Product(..) => Kind::Pair,
+            Self::Gap(_) => Kind::Gap,
         }
     }
 }
 
-/// A numeric column, or one level of a categorical one.
+/// A numeric column, one level of a categorical one, or the gaps of either.
 struct Variable {
     term: Term,
-    values: std::sync::Arc<Vec<f64>>,
+    values: Arc<Vec<f64>>,
     mean: f64,
     /// The standard deviation, or for two values their distance.
     unit: f64,
@@ -63,7 +71,11 @@ struct Variable {
 }
 
 impl Variable {
-    fn new(term: Term, values: std::sync::Arc<Vec<f64>>) -> Option<Self> {
+    fn new(term: Term, mut values: Arc<Vec<f64>>) -> Option<Self> {
+        // An outlier would set the standard deviation, and so flatten all the other values.
+        if let Some((low, high)) = range_without_outliers(&values) {
+            values = Arc::new(values.iter().map(|value| value.clamp(low, high)).collect());
+        }
         let present = || values.iter().copied().filter(|value| !value.is_nan());
         let (low, high) = (present().reduce(f64::min)?, present().reduce(f64::max)?);
         let count = present().count() as f64;
@@ -102,7 +114,7 @@ pub(super) struct Features {
 impl Features {
     /// Nothing here looks at the treatment.
     pub(super) fn new(cohort: &Cohort, means: &[f64]) -> Result<Self> {
-        let variables = variables(cohort)?;
+        let mut variables = variables(cohort)?;
         let binary = cohort.outcome().binary;
         let risk = means
             .iter()
@@ -137,6 +149,10 @@ impl Features {
                 .filter(|&&(_, b)| variables[a].term.columns() != variables[b].term.columns());
             list.extend(others.map(|&(_, b)| Feature::Product(a.min(b), a.max(b))));
         }
+        for gaps in gap_variables(cohort) {
+            list.push(Feature::Gap(variables.len()));
+            variables.push(gaps);
+        }
         Ok(Self { variables, risk, list })
     }
 
@@ -145,7 +161,7 @@ impl Features {
         let standard = |at: usize| self.variables[at].standard();
         match *feature {
             Feature::Risk => self.risk.iter().flat_map(Variable::standard).collect(),
-            Feature::Line(at) => standard(at).collect(),
+            Feature::Line(at) | Feature::Gap(at) => standard(at).collect(),
             Feature::Square(at) => standard(at).map(|z| z * z).collect(),
             Feature::Step(at, cut) => self.variables[at]
                 .values
@@ -181,7 +197,7 @@ impl Features {
     fn parts(&self, feature: &Feature) -> Vec<&Variable> {
         match *feature {
             Feature::Risk => vec![],
-            Feature::Line(at) | Feature::Square(at) | Feature::Step(at, _) => {
+            Feature::Line(at) | Feature::Square(at) | Feature::Step(at, _) | Feature::Gap(at) => {
                 vec![&self.variables[at]]
             }
             Feature::Product(a, b) => vec![&self.variables[a], &self.variables[b]],
@@ -190,15 +206,15 @@ impl Features {
 }
 
 fn variables(cohort: &Cohort) -> Result<Vec<Variable>> {
-    let mut variables = vec![];
+    let (mut variables, counts) = (vec![], Counts::of(cohort));
     for (name, column) in cohort.covariates().columns() {
         match column {
             Column::Numeric(values) => {
                 variables.extend(Variable::new(Term::Column(name.into()), values))
             }
             Column::Categorical(labels) => {
-                for level in tried_levels(&labels) {
-                    let term = Term::Level(name.into(), labels.levels()[level].clone());
+                for level in tried_levels(&labels, &counts) {
+                    let term = Term::Level(name.into(), level.into());
                     let values = term.evaluate(cohort.covariates())?;
                     variables.extend(Variable::new(term, values.into()));
                 }
@@ -208,17 +224,51 @@ fn variables(cohort: &Cohort) -> Result<Vec<Variable>> {
     Ok(variables)
 }
 
-/// The codes of the levels that are tried, in rising order.
-fn tried_levels(labels: &Categorical) -> Vec<usize> {
-    let counts = labels.counts();
-    let mut tried: Vec<usize> = (0..counts.len()).filter(|&level| counts[level] > 0).collect();
+/// The indicators of gaps, in the columns that enough patients have a gap in.
+fn gap_variables(cohort: &Cohort) -> Vec<Variable> {
+    let counts = Counts::of(cohort);
+    let of_column = |(name, column): (&str, Column)| {
+        let gaps: Vec<usize> = (0..column.len()).filter(|&row| column.is_gap(row)).collect();
+        if !counts.are_enough(&gaps) {
+            return None;
+        }
+        let is_gap = (0..column.len()).map(|row| column.is_gap(row).into());
+        Variable::new(Term::Missing(name.into()), Arc::new(is_gap.collect()))
+    };
+    cohort.covariates().columns().filter_map(of_column).collect()
+}
+
+/// The levels that are tried, in sorted order.
+fn tried_levels<'a>(labels: &'a Categorical, counts: &Counts) -> Vec<&'a str> {
+    let mut tried: Vec<_> = labels.partition().into_iter().enumerate().collect();
     if tried.len() == 2 {
-        // One says it all.
+        // The first of two levels is the complement of the second.
         tried.remove(0);
     }
-    tried.retain(|&level| counts[level] >= FEWEST_IN_LEVEL);
-    tried.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+    tried.retain(|(_, (_, rows))| counts.are_enough(rows));
+    tried.sort_by_key(|(_, (_, rows))| std::cmp::Reverse(rows.len()));
     tried.truncate(MOST_LEVELS);
-    tried.sort_unstable();
-    tried
+    tried.sort_unstable_by_key(|&(place, _)| place);
+    tried.into_iter().map(|(_, (level, _))| level).collect()
+}
+
+/// Each row's patient and unit.
+struct Counts {
+    patients: Vec<usize>,
+    units: Vec<usize>,
+}
+
+impl Counts {
+    fn of(cohort: &Cohort) -> Self {
+        Self { patients: cohort.patients().0, units: cohort.units().0 }
+    }
+
+    /// Whether `rows` are of enough patients, in enough clusters, to be tested.
+    fn are_enough(&self, rows: &[usize]) -> bool {
+        let reach = |ids: &[usize], fewest: usize| {
+            let mut seen = std::collections::HashSet::new();
+            rows.iter().any(|&row| seen.insert(ids[row]) && seen.len() >= fewest)
+        };
+        reach(&self.patients, FEWEST_IN_LEVEL) && reach(&self.units, FEWEST_UNITS)
+    }
 }

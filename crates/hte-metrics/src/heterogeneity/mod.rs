@@ -2,11 +2,14 @@
 
 mod features;
 mod null;
+mod pieces;
 mod redraw;
 #[cfg(test)]
 mod tests;
 
-use hte_core::{Cohort, Context, Error, Estimate, Mean, Result, Scores};
+use hte_core::{
+    Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, gather, range_without_outliers,
+};
 use hte_solve::quantile;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -28,12 +31,13 @@ pub enum Scale {
 
 /// The evidence that benefit differs between patients of the same trial or site.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Heterogeneity {
     /// The scale of the test and of every slope.
     pub scale: Scale,
     /// The p-value of "everyone has the same benefit", beside the slope of the leading modifier.
     pub test: Estimate,
-    /// The covariates in their most telling forms, baseline risk and the most telling pairs, with
+    /// The covariates in their strongest forms, baseline risk and the strongest pairs, with
     /// the strongest evidence first.
     pub modifiers: Vec<Modifier>,
     /// Covariates that do not vary within trials, or have too few events behind them to test.
@@ -42,8 +46,9 @@ pub struct Heterogeneity {
 
 /// A characteristic that benefit may vary with.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Modifier {
-    /// The form that was tested, such as `age`, `age > 70`, `sex = f` or `age * crp`.
+    /// The form that was tested, such as `age`, `age > 70`, `sex = f`, `crp is missing` or `age * crp`.
     pub term: String,
     /// The covariates in it. Baseline risk has none.
     pub columns: Vec<String>,
@@ -68,18 +73,19 @@ const PAIRS_SHOWN: usize = 3;
 /// in a randomised trial the absolute test keeps its level however poor they are.
 ///
 /// Each term (a covariate as a line, a square or a step at a quartile; one of its 64 commonest levels;
-/// baseline risk; a product of two covariates) is centred within trial and gets a studentised score:
+/// its being missing; baseline risk; a product of two covariates) is centred within trial and gets a studentised score:
 /// the sum of term × (treated − propensity) × residual from the constant effect. The statistic is a
-/// weighted mean of the terms' Bayes factors. Its null distribution comes from drawing every
-/// patient's arm again, which stays right where events are few and arms unequal.
+/// weighted mean of the terms' Bayes factors. Its null distribution comes from drawing the arms
+/// again as the study drew them: patient by patient, by whole clusters, or within pairs and blocks. That
+/// stays right where events or clusters are few, and arms unequal. Values far outside the rest of their
+/// column are pulled in to it.
 pub fn heterogeneity(
     cohort: &Cohort,
     means: &(impl Scores<Mean> + ?Sized),
     scale: Scale,
     cx: &Context,
 ) -> Result<Heterogeneity> {
-    let scored = means.against(cohort)?;
-    let (cohort, means) = (&scored.cohort, &scored.scores);
+    let (cohort, means) = &without_outliers(with_outcomes_only(means.against(cohort)?)?)?;
     let null = match scale {
         Scale::Absolute => Null::same_difference(cohort, means)?,
         Scale::Relative if cohort.outcome().binary => Null::same_odds_ratio(cohort, means)?,
@@ -114,6 +120,30 @@ pub fn heterogeneity(
         .cloned()
         .collect();
     Ok(Heterogeneity { scale, test, modifiers, untested })
+}
+
+/// Leaves out lost patients, and lets the others stand for them.
+fn with_outcomes_only(scored: Scored) -> Result<(Cohort, Vec<f64>)> {
+    let cohort = &scored.cohort;
+    let Some(observed) = cohort.observed() else { return Ok((scored.cohort, scored.scores)) };
+    let rows: Vec<usize> = (0..cohort.len()).filter(|&row| observed[row]).collect();
+    let weights = rows.iter().map(|&row| cohort.weight(row) * cohort.observation_weight(row));
+    Ok((cohort.observed_only().with_weights(weights)?, gather(&scored.scores, &rows)))
+}
+
+/// Pulls outlying outcomes and predictions in to the rest, so that no one residual decides the test.
+fn without_outliers((mut cohort, mut means): (Cohort, Vec<f64>)) -> Result<(Cohort, Vec<f64>)> {
+    if cohort.outcome().binary {
+        return Ok((cohort, means));
+    }
+    if let Some((low, high)) = range_without_outliers(cohort.y()) {
+        let y = cohort.y().iter().map(|y| y.clamp(low, high)).collect();
+        cohort = cohort.with_outcome(cohort.outcome().clone(), y)?;
+    }
+    if let Some((low, high)) = range_without_outliers(&means) {
+        means.iter_mut().for_each(|mean| *mean = mean.clamp(low, high));
+    }
+    Ok((cohort, means))
 }
 
 /// The terms' weighted Bayes factors, on the log scale.
@@ -178,7 +208,8 @@ impl Evidence {
     }
 }
 
-/// The margin counts a redraw that repeats the observed arms, whatever its rounding.
+/// The share of redraws that are as strong as what was observed. The margin makes sure that a redraw
+/// which repeats the observed arms counts, despite rounding.
 fn p_value(observed: f64, redrawn: &[f64]) -> f64 {
     let as_strong = redrawn.iter().filter(|&&redrawn| redrawn >= observed - 1e-4).count();
     (as_strong + 1) as f64 / (redrawn.len() + 1) as f64

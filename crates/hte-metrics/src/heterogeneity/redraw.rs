@@ -1,17 +1,16 @@
 //! Scores as they would be had the arms been drawn again.
 
 use hte_core::{Cohort, Context, Result};
-use ndarray::{Array2, Axis};
-use rand::RngExt;
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::null::{Centred, Null};
+use super::pieces::{Piece, Pieces};
 
 const REDRAWS: usize = 1_999;
-/// The patients with the largest residuals, whose arms are drawn one by one.
-const MOST_SINGLE: usize = 1_536;
-/// The others are pooled into this many blocks, so the cost does not grow with the cohort.
-const BLOCKS: usize = 256;
-/// A term is tested only if its score's variance is spread over at least so many patients.
+/// With at most so many pieces, the constant effect is estimated again in each redraw. Otherwise only
+/// the observed residuals would have given up a degree of freedom to it.
+const MOST_REFITTED: usize = 256;
+/// A term is tested only if its score's variance is spread over at least so many patients or clusters.
 const FEWEST_CARRYING: f64 = 5.;
 
 /// A term's studentised score, first as observed and then in each redraw.
@@ -21,105 +20,142 @@ pub(super) struct Statistic {
     pub se: f64,
 }
 
-/// Rows are summed into pieces, and a piece adds its sum × (drawn − chance) to a score.
-///
-/// A piece of one patient has that patient's chance of treatment. Any other piece already holds
-/// each row's (treated − chance), and is drawn with even chances, which flips its sign.
+/// With d = drawn − chance, a piece adds d × a − τ × d² × b to a score. Here a is its sum of term ×
+/// residual, b its sum of term × information, and τ the constant effect that the redraw shows.
 pub(super) struct Redraws {
-    piece_of: Vec<usize>,
-    /// What a row's term is multiplied by.
-    factors: Vec<f64>,
-    chances: Vec<f64>,
-    /// How many patients each piece holds.
-    sizes: Vec<f64>,
-    /// A row per piece of 1 for drawn and 0 for not; the first column is what was observed.
+    pieces: Pieces,
+    /// What a row's term is multiplied by, for a and for b.
+    residuals: Vec<f64>,
+    information: Vec<f64>,
     drawn: Array2<f32>,
+    /// τ in each draw, if it is estimated again.
+    effects: Option<Vec<f64>>,
 }
+
+/// A term's a and b in each piece, with length 1 to suit single precision.
+struct Sums {
+    a: Vec<f64>,
+    b: Vec<f64>,
+    /// The length that b had, over that of a.
+    ratio: f64,
+    /// The slope that a score of 1 means.
+    slope: f64,
+}
+
+/// The sums over pieces that make up a score and its variance, each from a piece's d, a, b and
+/// correction. Without a new estimate of τ, the first two are enough.
+const PARTS: [fn(f64, f64, f64, f64) -> f64; 5] = [
+    |d, a, _, _| d * a,
+    |d, a, _, correction| correction * (d * a).powi(2),
+    |d, _, b, _| d * d * b,
+    |d, a, b, correction| correction * d.powi(3) * a * b,
+    |d, _, b, correction| correction * (d * d * b).powi(2),
+];
 
 impl Redraws {
     pub(super) fn new(cohort: &Cohort, null: &Null, cx: &Context) -> Result<Self> {
-        let ((units, count), treated) = (cohort.units(), cohort.treated()?);
-        let (mut sizes, mut first, mut alike) =
-            (vec![0.; count], vec![None; count], vec![true; count]);
-        for (row, &unit) in units.iter().enumerate() {
-            let first = *first[unit].get_or_insert(row);
-            alike[unit] &= (treated[row], null.chance[row]) == (treated[first], null.chance[first]);
-            sizes[unit] += null.residuals[row].abs();
-        }
-        let mut order: Vec<usize> = (0..count).collect();
-        order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
-        let pieces = count.min(MOST_SINGLE + BLOCKS);
-        let (mut piece_of_unit, mut held) = (vec![0; count], vec![0.; pieces]);
-        let mut single = vec![None; pieces];
-        for (rank, &unit) in order.iter().enumerate() {
-            let piece =
-                if rank < MOST_SINGLE { rank } else { MOST_SINGLE + (rank - MOST_SINGLE) % BLOCKS };
-            (piece_of_unit[unit], held[piece]) = (piece, held[piece] + 1.);
-            single[piece] = first[unit].filter(|_| rank < MOST_SINGLE && alike[unit]);
-        }
-        let piece_of = hte_core::gather(&piece_of_unit, &units);
-        let factor = |row: usize| match single[piece_of[row]] {
-            Some(_) => null.residuals[row],
-            None => 2. * (f64::from(treated[row]) - null.chance[row]) * null.residuals[row],
+        let (pieces, treated) = (Pieces::new(cohort, null)?, cohort.treated()?);
+        let observed = |row: usize| {
+            let piece = &pieces.list[pieces.of_row[row]];
+            piece.excess(piece.observed)
         };
-        let chances: Vec<f64> =
-            single.iter().map(|row| row.map_or(0.5, |row| null.chance[row])).collect();
-        let mut rng = cx.child("redraws").rng();
-        let drawn = Array2::from_shape_fn((pieces, 1 + REDRAWS), |(piece, draw)| match draw {
-            0 => single[piece].is_none_or(|row| treated[row]).into(),
-            _ => (rng.random::<f32>() < chances[piece] as f32).into(),
-        });
-        Ok(Self {
-            factors: (0..cohort.len()).map(factor).collect(),
-            piece_of,
-            chances,
-            sizes: held,
-            drawn,
-        })
+        let residual = |row: usize| {
+            (f64::from(treated[row]) - null.chance[row]) / observed(row) * null.residuals[row]
+        };
+        let residuals: Vec<f64> = (0..cohort.len()).map(residual).collect();
+        let information: Vec<f64> =
+            (0..cohort.len()).map(|row| null.information[row] / observed(row).powi(2)).collect();
+        let drawn = pieces.draw(REDRAWS, &mut cx.child("redraws").rng());
+        let mut redraws = Self { pieces, residuals, information, drawn, effects: None };
+        if redraws.pieces.list.len() <= MOST_REFITTED {
+            redraws.effects = Some(redraws.constant_effects());
+        }
+        Ok(redraws)
     }
 
-    /// The statistic of each term, or `None` where too few patients carry it.
+    fn constant_effects(&self) -> Vec<f64> {
+        let a = self.pieces.sums(self.residuals.iter().copied());
+        let b = self.pieces.sums(self.information.iter().copied());
+        let (mut scores, mut information) = (vec![0.; 1 + REDRAWS], vec![0.; 1 + REDRAWS]);
+        for (at, (piece, drawn)) in self.pieces.list.iter().zip(self.drawn.rows()).enumerate() {
+            let [if_not, if_drawn] = [false, true].map(|drawn| piece.excess(drawn));
+            for (draw, &drawn) in drawn.iter().enumerate() {
+                let d = if drawn == 1. { if_drawn } else { if_not };
+                scores[draw] += d * a[at];
+                information[draw] += d * d * b[at];
+            }
+        }
+        scores.iter().zip(information).map(|(score, information)| score / information).collect()
+    }
+
+    /// The statistic of each term, or `None` where too few units carry it.
     pub(super) fn statistics(
         &self,
         terms: impl Iterator<Item = Centred>,
     ) -> Vec<Option<Statistic>> {
-        let sums: Vec<_> = terms.map(|term| self.sums(&term)).collect();
-        let testable: Vec<&Vec<f64>> = sums.iter().flatten().map(|(sums, _)| sums).collect();
-        // Being drawn adds the sum to the score, and sum² (1 − 2 chance) to its variance.
-        let gains =
-            Array2::from_shape_fn((2 * testable.len(), self.chances.len()), |(line, piece)| {
-                let sum = testable[line / 2][piece];
-                (if line % 2 == 0 { sum } else { sum * sum * (1. - 2. * self.chances[piece]) })
-                    as f32
-            });
-        let gained = gains.dot(&self.drawn);
-        let mut gained = gained.axis_chunks_iter(Axis(0), 2);
-        let mut statistic = |(sums, scale): &(Vec<f64>, f64)| {
-            let undrawn = sums.iter().zip(&self.chances).map(|(sum, chance)| -sum * chance);
-            let (score, variance) = undrawn
-                .fold((0., 0.), |(score, variance), part| (score + part, variance + part * part));
-            let gained = gained.next()?;
-            let sd = |gain: f32| (variance as f32 + gain).max(1e-12).sqrt();
-            let z = gained
-                .row(0)
-                .into_iter()
-                .zip(gained.row(1))
-                .map(|(s, &v)| (score as f32 + s) / sd(v));
-            Some(Statistic { z: z.collect(), se: scale * f64::from(sd(gained[[1, 0]])) })
+        let sums: Vec<Option<Sums>> = terms.map(|term| self.sums(&term)).collect();
+        let testable: Vec<&Sums> = sums.iter().flatten().collect();
+        let parts = if self.effects.is_some() { PARTS.len() } else { 2 };
+        let part = |line: usize, at: usize, drawn: bool| {
+            let (sums, piece): (&Sums, &Piece) = (testable[line / parts], &self.pieces.list[at]);
+            PARTS[line % parts](piece.excess(drawn), sums.a[at], sums.b[at], piece.correction)
         };
-        sums.iter().map(|sums| statistic(sums.as_ref()?)).collect()
+
+        // Each part is its value with nobody drawn, plus what each drawn piece adds to it.
+        let shape = (parts * testable.len(), self.pieces.list.len());
+        let gains = Array2::from_shape_fn(shape, |(line, at)| {
+            (part(line, at, true) - part(line, at, false)) as f32
+        });
+        let mut totals = gains.dot(&self.drawn);
+        for (line, mut total) in totals.rows_mut().into_iter().enumerate() {
+            total += (0..shape.1).map(|at| part(line, at, false)).sum::<f64>() as f32;
+        }
+        let mut totals = totals.axis_chunks_iter(Axis(0), parts);
+        sums.iter().map(|sums| Some(self.statistic(sums.as_ref()?, totals.next()?))).collect()
     }
 
-    /// Each piece's sum, scaled to suit single precision, and the slope that a score of 1 then means.
-    fn sums(&self, term: &Centred) -> Option<(Vec<f64>, f64)> {
-        let mut sums = vec![0.; self.chances.len()];
-        for ((value, factor), &piece) in term.values.iter().zip(&self.factors).zip(&self.piece_of) {
-            sums[piece] += value * factor;
-        }
-        let size = sums.iter().map(|sum| sum * sum).sum::<f64>().sqrt();
-        sums.iter_mut().for_each(|sum| *sum /= size);
-        let concentration: f64 =
-            sums.iter().zip(&self.sizes).map(|(sum, patients)| sum.powi(4) / patients).sum();
-        (concentration * FEWEST_CARRYING <= 1.).then_some((sums, size / term.information))
+    /// From the totals of a term's [`PARTS`], with a column per draw.
+    fn statistic(&self, sums: &Sums, totals: ArrayView2<f32>) -> Statistic {
+        let score_and_sd = |draw: usize| {
+            let total = |part: usize| f64::from(totals[[part, draw]]);
+            let (mut score, mut variance) = (total(0), total(1));
+            if let Some(effects) = &self.effects {
+                let effect = effects[draw] * sums.ratio;
+                score -= effect * total(2);
+                variance += effect * (effect * total(4) - 2. * total(3));
+            }
+            (score, variance.max(1e-12).sqrt())
+        };
+        let z = (0..=REDRAWS).map(score_and_sd).map(|(score, sd)| (score / sd) as f32);
+        Statistic { z: z.collect(), se: sums.slope * score_and_sd(0).1 }
     }
+
+    fn sums(&self, term: &Centred) -> Option<Sums> {
+        let times =
+            |factors: &[f64]| self.pieces.sums(term.values.iter().zip(factors).map(|(x, f)| x * f));
+        let mut a = times(&self.residuals);
+        self.pieces.centre(&mut a);
+        let mut b =
+            if self.effects.is_some() { times(&self.information) } else { vec![0.; a.len()] };
+        let (length, length_of_b) = (normalise(&mut a), normalise(&mut b));
+
+        let share = |(a, piece): (&f64, &Piece)| piece.correction * a.powi(4) / piece.units;
+        let concentration: f64 = a.iter().zip(&self.pieces.list).map(share).sum();
+        let testable = length > 0. && concentration * FEWEST_CARRYING <= 1.;
+        testable.then(|| Sums {
+            a,
+            b,
+            ratio: length_of_b / length,
+            slope: length / term.information,
+        })
+    }
+}
+
+/// Scales `values` to length 1, unless all are 0, and gives the length that they had.
+fn normalise(values: &mut [f64]) -> f64 {
+    let length = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+    if length > 0. {
+        values.iter_mut().for_each(|value| *value /= length);
+    }
+    length
 }

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::NEAREST;
 use crate::calibration::Regressed;
-use crate::{
-    Calibration, CalibrationSlope, Evaluation, FEWEST_SHOWN, Influence, Metric, Patients, Statistic,
-};
+use crate::{Calibration, CalibrationSlope, Evaluation, Influence, Metric, Patients, Statistic};
 
 /// The [`CalibrationIntercept`] of `risks`, with its interval.
 pub fn calibration_intercept(
@@ -83,7 +81,7 @@ impl Evaluation<Mean> {
         Ok(groups
             .iter()
             .zip(1..)
-            .filter(|(rows, _)| rows.len() >= FEWEST_SHOWN)
+            .filter(|(rows, _)| cohort.may_show(rows))
             .filter_map(tabulate)
             .collect())
     }

@@ -3,6 +3,7 @@
 use hte_core::{Estimate, Mean, Result, require};
 use serde::{Deserialize, Serialize};
 
+use super::at_least;
 use crate::Evaluation;
 use crate::influence::{Influence, Range};
 
@@ -84,7 +85,14 @@ impl Evaluation<Mean> {
         let room =
             Influence::combine(a.midpoint(b) - a * b, [(0.5 - b, &positive), (0.5 - a, &event)]);
         let margin = Influence::combine(a.midpoint(b), [(0.5, &positive), (0.5, &event)]);
-        let kappa = beyond_chance.over(&room).within(Range::Between(-1., 1.));
-        [Some(kappa), Some(both.over(&margin).within(Range::Between(0., 1.)))]
+        // One misclassified patient in n takes 1 / 2n from a perfect numerator, and a patient who is
+        // rightly positive adds 1 / n to one of 0.
+        let ratio = |numerator: &Influence, denominator: &Influence, least: f64| {
+            let ratio = numerator.over(denominator);
+            let step = if ratio.value > 0.5 { 0.5 } else { 1. };
+            at_least(ratio, || step * self.unseen_share() / denominator.value)
+                .within(Range::Between(least, 1.))
+        };
+        [Some(ratio(&beyond_chance, &room, -1.)), Some(ratio(&both, &margin, 0.))]
     }
 }

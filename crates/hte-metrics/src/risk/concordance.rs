@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use hte_core::{Cohort, Estimate, Mean, Result, Scores, Undefined};
+use hte_core::{Cohort, Estimate, Mean, Result, Scores, Undefined, Z_95};
 use serde::{Deserialize, Serialize};
 
+use super::at_least;
 use crate::evaluation::Figure;
 use crate::influence::{Influence, Range};
 use crate::ranking::Ranking;
-use crate::{Evaluation, Metric, Patients, Statistic};
+use crate::{Evaluation, Metric, Patients, Statistic, effective_size};
 
 /// The least step between two points of the ROC curve, summed over both axes.
 const ROC_STEP: f64 = 0.01;
 
-/// The [`CStatistic`] of `scores`, with DeLong's interval.
+/// The [`CStatistic`] of `scores`, with DeLong's interval or, for a perfect ranking, Newcombe's.
 ///
 /// ```
 /// let c = hte_metrics::c_statistic(&[0, 0, 1, 1], &[0.1, 0.4, 0.35, 0.8])?;
@@ -77,8 +78,32 @@ impl Metric<Mean> for CStatistic {
             }
         }
         let shares = shares.iter().map(|share| share / total).enumerate();
-        Ok(Some(units.sum(c, shares).within(Range::Between(0., 1.))))
+        let reach =
+            || if c.min(1. - c) < 1e-12 { perfect_reach(cohort, &units.of_row) } else { 0. };
+        Ok(Some(at_least(units.sum(c, shares), reach).within(Range::Between(0., 1.))))
     }
+}
+
+/// How far below 1 the true c-statistic can be if a ranking is perfect, where DeLong's variance is 0.
+///
+/// It is the end of Newcombe's score interval: the value θ from which 1 lies 1.96 standard errors away,
+/// by the variance that Hanley and McNeil give for θ.
+fn perfect_reach(cohort: &Cohort, units: &[usize]) -> f64 {
+    let mut weights = [vec![0.; units.len()], vec![0.; units.len()]];
+    for (row, &unit) in units.iter().enumerate() {
+        weights[cohort.y()[row] as usize][unit] += cohort.weight(row);
+    }
+    let [without, with] = weights.map(effective_size);
+    let variance = |c: f64| {
+        let shared = (without.midpoint(with) - 1.) * ((1. - c) / (2. - c) + c / (1. + c));
+        c * (1. - c) * (1. + shared) / (without * with)
+    };
+    let (mut low, mut high) = (0., 1.);
+    for _ in 0..50 {
+        let c = f64::midpoint(low, high);
+        if (1. - c).powi(2) > Z_95 * Z_95 * variance(c) { low = c } else { high = c }
+    }
+    1. - low
 }
 
 /// The pairs of patients that are compared: those of one fold.

@@ -3,6 +3,7 @@
 use hte_core::{Estimate, Mean, Result, Scores, require};
 use serde::{Deserialize, Serialize};
 
+use crate::influence::Range;
 use crate::{Evaluation, Influence};
 
 /// The most thresholds that one curve takes.
@@ -81,7 +82,7 @@ impl Evaluation<Mean> {
             let freedom = units.count as f64 - 1.;
             let variance =
                 products.squares([1., -odds, -net]) / patients.powi(2) * (1. + freedom.recip());
-            let mut model = Influence::independent(net, variance);
+            let mut model = Influence::independent(net, variance).within(Range::Between(-odds, 1.));
             model.freedom = freedom;
             NetBenefit { threshold, model: model.estimate(), treat_all: rate - odds * (1. - rate) }
         };

@@ -4,7 +4,7 @@ use hte_core::{Cohort, Context, Estimate, Mean, Result, Scores, Undefined};
 use hte_resample::Criterion;
 use rayon::prelude::*;
 
-use super::checked;
+use super::{at_least, checked};
 use crate::influence::{Influence, Range};
 use crate::{Evaluation, Metric, Patients, Statistic, metric};
 
@@ -62,7 +62,7 @@ fn squared_error(predicted: f64, y: f64) -> f64 {
     (predicted - y).powi(2)
 }
 
-fn surprise(risk: f64, y: f64) -> f64 {
+fn log_loss_of(risk: f64, y: f64) -> f64 {
     -(if y == 1. { risk } else { 1. - risk }).max(NEAREST).ln()
 }
 
@@ -74,9 +74,9 @@ fn squared_errors(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
     Ok(losses(squared_error, evaluation.predictions()?, evaluation.cohort()))
 }
 
-fn surprises(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
+fn log_losses(evaluation: &Evaluation<Mean>) -> Result<Vec<f64>> {
     evaluation.require_binary("the log loss")?;
-    Ok(losses(surprise, evaluation.predictions()?, evaluation.cohort()))
+    Ok(losses(log_loss_of, evaluation.predictions()?, evaluation.cohort()))
 }
 
 impl Evaluation<Mean> {
@@ -84,10 +84,26 @@ impl Evaluation<Mean> {
         Box::new(move |counts| Ok(self.drawn_mean(&losses, counts)))
     }
 
-    fn loss_influence(&self, losses: &[f64]) -> Option<Influence> {
-        let mean = self.average(|row| losses[row])?;
-        let range = if mean.value > 0. { Range::Positive } else { Range::Between(0., 0.) };
-        Some(mean.within(range))
+    /// The mean loss. For a binary outcome it may be `most` at most.
+    fn loss_influence(&self, loss: fn(f64, f64) -> f64, most: f64) -> Result<Option<Influence>> {
+        let (predictions, y) = (self.predictions()?, self.cohort().y());
+        let Some(mean) = self.average(|row| loss(predictions[row], y[row])) else {
+            return Ok(None);
+        };
+        if !self.cohort().outcome().binary {
+            let range = if mean.value > 0. { Range::Positive } else { Range::Between(0., 0.) };
+            return Ok(Some(mean.within(range)));
+        }
+
+        // If every patient has the same loss, an unseen one may still have the other outcome.
+        let (value, constant) = (mean.value, mean.variance() < 1e-24);
+        let opposite =
+            || predictions.iter().zip(y).map(|(&risk, &y)| (loss(risk, 1. - y) - value).abs());
+        let mean = at_least(mean, || self.unseen_share() * opposite().fold(0., f64::max));
+        let logarithmic = mean.clone().within(Range::Positive);
+        let fits =
+            !constant && logarithmic.estimate().interval().is_ok_and(|(_, high)| high <= most);
+        Ok(Some(if fits { logarithmic } else { mean.within(Range::Between(0., most)) }))
     }
 }
 
@@ -97,17 +113,18 @@ impl Metric<Mean> for Brier {
     }
 
     fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
-        Ok(evaluation.loss_influence(&squared_errors(evaluation)?))
+        evaluation.loss_influence(squared_error, 1.)
     }
 }
 
 impl Metric<Mean> for LogLoss {
     fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Mean>) -> Result<Statistic<'a>> {
-        Ok(evaluation.mean_loss(surprises(evaluation)?))
+        Ok(evaluation.mean_loss(log_losses(evaluation)?))
     }
 
     fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
-        Ok(evaluation.loss_influence(&surprises(evaluation)?))
+        evaluation.require_binary("the log loss")?;
+        evaluation.loss_influence(log_loss_of, -NEAREST.ln())
     }
 }
 
@@ -132,7 +149,9 @@ impl Metric<Mean> for ScaledBrier {
         let spread = spread.filter(|_| y.iter().any(|&value| value != y[0]));
         Ok(evaluation.average(|row| errors[row]).zip(spread).map(|(error, spread)| {
             let ratio = error.over(&spread);
-            Influence::combine(1. - ratio.value, [(-1., &ratio)])
+            let is_perfect = evaluation.cohort().outcome().binary && error.value == 0.;
+            let reach = || if is_perfect { evaluation.unseen_share() / spread.value } else { 0. };
+            at_least(Influence::combine(1. - ratio.value, [(-1., &ratio)]), reach)
                 .within(Range::Between(f64::MIN, 1.))
         }))
     }
@@ -159,7 +178,7 @@ impl Metric<Mean> for ObservedOverExpected {
 impl Criterion<Mean> for Loss {
     fn score(&self, cohort: &Cohort, means: &[Mean], _: &[usize], _: &Context) -> metric::Scores {
         let binary = cohort.outcome().binary;
-        let loss = if binary { surprise } else { squared_error };
+        let loss = if binary { log_loss_of } else { squared_error };
         let score = |means: &Mean| {
             cohort.check_length("scores", means.len())?;
             if !means.iter().all(|mean| mean.is_finite()) {

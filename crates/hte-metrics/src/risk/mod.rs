@@ -21,9 +21,9 @@ pub use performance::RiskPerformance;
 
 use hte_core::{Cohort, Error, Estimate, Mean, Result};
 
-use crate::Evaluation;
 use crate::influence::{Average, Influence};
 use crate::proportion::Proportion;
+use crate::{Evaluation, critical_value, effective_size};
 
 /// Passes on `predictions` of the cohort's outcome, unless that is binary and they are no probabilities.
 fn checked<'a>(predictions: &'a [f64], cohort: &Cohort) -> Result<&'a [f64]> {
@@ -34,6 +34,16 @@ fn checked<'a>(predictions: &'a [f64], cohort: &Cohort) -> Result<&'a [f64]> {
     }
 }
 
+/// Gives an interval that reaches so far to a `figure` that has no variance because all patients agree,
+/// as under perfect predictions. That they did is no proof that the next patient will.
+fn at_least(figure: Influence, reach: impl FnOnce() -> f64) -> Influence {
+    if figure.variance() >= 1e-24 || figure.variance().is_nan() {
+        return figure;
+    }
+    let se = reach() / critical_value(figure.freedom);
+    figure.plus_variance(se * se)
+}
+
 impl Evaluation<Mean> {
     /// Fails unless the outcome is binary, as `what` needs it to be.
     fn require_binary(&self, what: &str) -> Result<()> {
@@ -41,7 +51,10 @@ impl Evaluation<Mean> {
         if outcome.binary {
             return Ok(());
         }
-        Err(Error::data(format!("{what} needs a binary outcome, and {} is not one", outcome.name)))
+        Err(Error::setting(
+            what,
+            format!("needs a binary outcome, and {} is not one", outcome.name),
+        ))
     }
 
     /// The scores, which for a binary outcome must be probabilities.
@@ -63,6 +76,15 @@ impl Evaluation<Mean> {
             Some(rate) => Proportion::of(&rate).exact(),
             None => Estimate::undefined("there are no such patients"),
         }
+    }
+
+    /// The largest share of patients that could differ from all those seen: the upper limit for none
+    /// among the effective number of units.
+    fn unseen_share(&self) -> f64 {
+        let mut weights = vec![0.; self.units().count];
+        let units = self.units().of_row.iter().enumerate();
+        units.for_each(|(row, &unit)| weights[unit] += self.cohort().weight(row));
+        1. - 0.025_f64.powf(1. / effective_size(weights))
     }
 
     /// The weighted mean of `values` in the resample that holds each row `counts` times.

@@ -234,3 +234,53 @@ fn risks_of_only_0_and_1_have_no_calibration_intercept() {
     let intercept = crate::calibration_intercept(&y, &y).unwrap();
     assert!(intercept.value().unwrap_err().to_string().contains("0 or 1"));
 }
+
+#[test]
+fn perfect_predictions_of_a_dozen_patients_leave_room_for_error() {
+    let y = [[0.; 8].as_slice(), &[1.; 4]].concat();
+    let ranks = Vec::from_iter((0..12).map(|row| 0.05 + f64::from(row) / 13.));
+    // At the lower limit, the variance of Hanley and McNeil puts 1 at 1.96 standard errors.
+    let c = c_statistic(&y, &ranks).unwrap();
+    let theta = c.interval().unwrap().0;
+    let variance =
+        theta * (1. - theta) * (1. + 5. * ((1. - theta) / (2. - theta) + theta / (1. + theta)))
+            / 32.;
+    assert_abs_diff_eq!((1. - theta) / variance.sqrt(), 1.96, epsilon = 1e-3);
+    assert_eq!(format!("{c:.2}"), "1.00 (0.66 to 1.00)");
+    let reversed = c_statistic(&y, &Vec::from_iter(ranks.iter().map(|rank| -rank))).unwrap();
+    assert_eq!(format!("{reversed:.2}"), "0.00 (0.00 to 0.34)");
+    let resampled = Evaluation::risk(&y, &ranks).unwrap().bootstrap(Bootstrap::new(50));
+    assert!(resampled.estimate(&CStatistic).unwrap().interval().is_err());
+
+    // None of 12 has the exact upper limit 0.265.
+    let all = Evaluation::risk(&y, &y).unwrap().performance(0.5).unwrap();
+    assert_eq!(all.brier.to_string(), "0.000 (0.000 to 0.265)");
+    let classes = all.classification.unwrap();
+    for figure in [classes.kappa, classes.f1, all.scaled_brier] {
+        let (low, high) = figure.interval().unwrap();
+        assert!(low < 0.7 && high == 1., "{figure}");
+    }
+    assert!(all.log_loss.interval().unwrap().1 > 1.);
+    assert!(brier(&[0, 1, 1], &[1., 0., 0.9]).unwrap().interval().unwrap().1 <= 1.);
+}
+
+#[test]
+fn weights_over_twelve_orders_of_magnitude_give_a_result() {
+    for seed in 0..200 {
+        let (cohort, risks) = patients(seed, 40);
+        let weights = uniform(seed + 300, 40).into_iter().map(|u| 10_f64.powf(12. * u - 6.));
+        let cohort = cohort.with_weights(weights).unwrap();
+        let classes = Evaluation::risk(&cohort, &risks).unwrap().classification(0.3).unwrap();
+        assert!(classes.accuracy.interval().is_ok());
+    }
+}
+
+#[test]
+fn no_group_of_under_five_patients_is_shown_however_many_rows_they_have() {
+    let cohort = Cohort::adverse(Frame::empty(24), (0..24).map(|row| f64::from(row < 4))).unwrap();
+    let rows = Vec::from_iter((0..72).map(|row| row % 24));
+    let risks = Vec::from_iter(rows.iter().map(|&row| if row < 4 { 0.9 } else { 0.1 }));
+    let evaluation = Evaluation::risk(&cohort.subset(&rows), &risks).unwrap();
+    assert_eq!(evaluation.risk_bands(&[0.5]).unwrap().len(), 1);
+    assert_eq!(evaluation.performance(0.5).unwrap().with_event, None);
+}

@@ -6,10 +6,11 @@ use hte_studies::{DataSummary, Overview};
 use crate::words::{count, counted};
 use crate::{Page, Table, Unit};
 
-const ROLES: [(Role, &str); 9] = [
+const ROLES: [(Role, &str); 10] = [
     (Role::Outcome, "outcome"),
     (Role::Treatment, "treatment"),
     (Role::Group, "group"),
+    (Role::Cluster, "cluster"),
     (Role::Patient, "patient identifier"),
     (Role::Weight, "sampling weight"),
     (Role::Propensity, "known propensity"),
@@ -58,7 +59,7 @@ pub(crate) fn patients(data: &DataSummary) -> String {
         let how = match design {
             Design::Randomised => "randomised to treatment",
             Design::ClusterRandomised => "randomised to treatment with their group",
-            Design::Observational => "treated, without randomisation",
+            _ => "treated, without randomisation",
         };
         text += &format!(", of whom {} were {how}", count(treated));
     }
@@ -119,6 +120,6 @@ fn gaps(columns: &[ColumnUse]) -> Table {
         .rows(columns.iter().map(row))
 }
 
-fn note(Note { text, times }: &Note) -> String {
+fn note(Note { text, times, .. }: &Note) -> String {
     if *times > 1 { format!("{text} ({} times)", count(*times)) } else { text.clone() }
 }

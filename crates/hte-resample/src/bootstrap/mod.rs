@@ -93,12 +93,14 @@ impl Bootstrap {
         let count = self.resamples;
         require((1..=MOST_RESAMPLES).contains(&count), "resamples", "1 to 1,000,000", count)?;
         let groups = (self.clustered || self.by_group).then(|| {
-            cohort.groups().ok_or_else(|| Error::data("this bootstrap needs a cohort with groups"))
+            cohort
+                .groups()
+                .ok_or_else(|| Error::setting("this bootstrap", "needs a cohort with groups"))
         });
         let groups = groups.transpose()?.map(|groups| groups.codes());
         let arms = self.by_arm.then(|| cohort.treated()).transpose()?;
         if self.by_outcome && !cohort.outcome().binary {
-            return Err(Error::data("only a binary outcome can stratify a bootstrap"));
+            return Err(Error::setting("a bootstrap by outcome", "needs a binary outcome"));
         }
         let units = match groups {
             Some(codes) if self.clustered => codes.iter().map(|&code| code as usize).collect(),
@@ -115,7 +117,9 @@ impl Bootstrap {
             }
         }
         if strata.values().all(|stratum| stratum.len() < 2) {
-            return Err(Error::data("a bootstrap needs two or more patients or clusters to draw"));
+            return Err(Error::TooFew(
+                "a bootstrap needs two or more patients or clusters to draw".into(),
+            ));
         }
         let strata = strata.into_values().collect();
         Ok(Resamples { count, units, unit_count: seen.len(), strata, cx: cx.child("bootstrap") })
@@ -203,7 +207,8 @@ pub fn drawn_rows(counts: &[u32]) -> Vec<usize> {
 /// A `value` with the 2.5th and 97.5th percentiles of its `replicates`, and their standard deviation.
 ///
 /// Replicates that are absent or not finite are counted as undefined. The interval comes from the
-/// rest, unless over a fifth are undefined.
+/// rest, unless over a fifth are undefined, or all have the same value other than 0: a perfect ranking
+/// stays perfect in every resample, however few its patients.
 pub fn percentile_interval(
     value: Result<f64, Undefined>,
     replicates: impl IntoIterator<Item = Option<f64>>,
@@ -218,6 +223,10 @@ pub fn percentile_interval(
     let estimate = match Quantiles::of(&defined) {
         _ if undefined as f64 > MOST_UNDEFINED * total as f64 => Estimate::point(value)
             .without_interval(format!("{undefined} of {total} resamples are undefined")),
+        // A difference that is 0 in every resample, as between equal scores, is exactly that.
+        Some(_) if defined.len() > 1 && value != 0. && defined.iter().all(|&own| own == value) => {
+            Estimate::point(value).without_interval("every resample gave the same value")
+        }
         Some(sorted) if defined.len() > 1 => {
             let mean = defined.iter().sum::<f64>() / defined.len() as f64;
             let squares: f64 = defined.iter().map(|replicate| (replicate - mean).powi(2)).sum();

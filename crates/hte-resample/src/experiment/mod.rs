@@ -155,8 +155,8 @@ fn names<T>(named: &[(String, T)]) -> Vec<String> {
 fn check_names<T>(what: &str, named: &[(String, T)]) -> Result<()> {
     let mut seen = HashSet::new();
     match named.iter().find(|(name, _)| !seen.insert(name)) {
-        Some((name, _)) => Err(Error::data(format!("the {what} {name:?} is added twice"))),
-        None if named.is_empty() => Err(Error::data(format!("the experiment has no {what}"))),
+        Some((name, _)) => Err(Error::setting(&format!("the {what} {name:?}"), "is added twice")),
+        None if named.is_empty() => Err(Error::setting("the experiment", format!("has no {what}"))),
         None => Ok(()),
     }
 }

@@ -20,6 +20,7 @@ pub struct Replicates {
 
 /// One row of an experiment's table.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct MeanMeasure {
     /// The scenario's name.
     pub scenario: String,
@@ -39,6 +40,7 @@ pub struct MeanMeasure {
 
 /// A failure or a note, and how often a method met it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Incident {
     /// The scenario's name.
     pub scenario: String,

@@ -152,3 +152,42 @@ fn changed_settings_and_other_files_are_refused_and_left_alone() {
     assert!(error(both(), Shard::WHOLE).contains("not the log of an experiment"));
     assert!(error(both().method("noisy", noisy), Shard::WHOLE).contains("twice"));
 }
+
+#[test]
+fn finished_logs_of_another_version_are_read_but_neither_continued_nor_mixed() {
+    let folder = tempfile::tempdir().unwrap();
+    let shard = |number| Shard::new(number, 2).unwrap();
+    let later = || uniform().method("noisy", flaky).method("flaky", noisy);
+    let version = format!("\"{}\"", env!("CARGO_PKG_VERSION"));
+    for (at, (from, to)) in
+        [(",\"revision\":", ",\"unread\":"), (&version, "\"0.0.1\"")].into_iter().enumerate()
+    {
+        let logs = [1, 2].map(|number| {
+            let log = folder.path().join(format!("{at} {number}"));
+            both().run_shard(shard(number), &log, &cx()).unwrap();
+            fs::write(&log, fs::read_to_string(&log).unwrap().replacen(from, to, 1)).unwrap();
+            log
+        });
+        assert_eq!(later().merge(&logs, &cx()), both().run(&cx()));
+        let text = fs::read_to_string(&logs[0]).unwrap();
+        assert!(later().run_shard(shard(1), &logs[0], &cx()).is_ok());
+        assert_eq!(fs::read_to_string(&logs[0]).unwrap(), text);
+        let error = later().setting("rows", 5).merge(&logs, &cx()).unwrap_err();
+        assert!(matches!(error.root(), Error::Setting { .. }), "{error}");
+
+        let new = folder.path().join(format!("{at} new"));
+        later().run_shard(shard(2), &new, &cx()).unwrap();
+        let error = later().merge(&[&logs[0], &new], &cx()).unwrap_err();
+        assert!(error.to_string().contains("different versions"), "{error}");
+
+        fs::write(&logs[0], &text[..text.len() / 2]).unwrap();
+        let error = both().run_shard(shard(1), &logs[0], &cx()).unwrap_err();
+        assert!(
+            matches!(error.root(), Error::Mismatch(why) if why.contains("cannot add")),
+            "{error}"
+        );
+        assert_eq!(fs::read_to_string(&logs[0]).unwrap(), text[..text.len() / 2]);
+    }
+    let error = both().merge(&[folder.path().join("absent")], &cx()).unwrap_err();
+    assert!(matches!(error.root(), Error::Io(_)));
+}

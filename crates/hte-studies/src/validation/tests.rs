@@ -88,7 +88,7 @@ fn a_predictor_is_absent_above_33_per_cent_missing_and_imputed_up_to_it() {
 
 #[test]
 fn gaps_are_filled_from_their_own_dataset_and_without_the_outcome() {
-    let patients = with_gaps(|row| row % 10 == 0);
+    let patients = with_gaps(|row| row % 11 == 0);
     let risks = |patients: &Cohort| {
         run(study(&[TRUTH]), patients).predictions.columns.numbers("risk").unwrap()[..SIZE].to_vec()
     };

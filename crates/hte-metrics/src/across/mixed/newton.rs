@@ -47,8 +47,8 @@ pub(super) fn maximise(trials: &Trials) -> Result<Optimum> {
 }
 
 fn no_optimum() -> Error {
-    Error::data(
-        "the mixed model has no finite optimum: the events are too few or all but separated",
+    Error::NoConvergence(
+        "the mixed model has no finite optimum: the events are too few or all but separated".into(),
     )
 }
 

@@ -1,6 +1,6 @@
 //! The data of the mixed model, arm by arm and standardised.
 
-use hte_core::{Cohort, Design, Error, Result, gather};
+use hte_core::{Cohort, Error, Result, gather};
 use hte_solve::{Family, Firth, Moments, Problem, RegressError, regress};
 use ndarray::Array2;
 
@@ -39,7 +39,7 @@ impl Trials {
     pub(super) fn new(cohort: &Cohort, modifier: &[f64], centring: Centring) -> Result<Self> {
         cohort.check_length("values of the modifier", modifier.len())?;
         if !cohort.outcome().binary {
-            return Err(Error::data("the mixed interaction test needs a binary outcome"));
+            return Err(Error::setting("the mixed interaction test", "needs a binary outcome"));
         }
         if let Some(row) = modifier.iter().position(|value| value.is_infinite()) {
             return Err(Error::cell("modifier", cohort.rows()[row], "the value is infinite"));
@@ -52,7 +52,7 @@ impl Trials {
         members.retain(|rows| !rows.is_empty());
         let weights = row_weights(cohort, &members)?;
         let overall = Moments::of(modifier, Some(&weights)).filter(|moments| moments.sd > 0.);
-        let overall = overall.ok_or_else(|| Error::data("the modifier does not vary"))?;
+        let overall = overall.ok_or_else(|| Error::TooFew("the modifier does not vary".into()))?;
         let z: Vec<f64> =
             modifier.iter().map(|x| x / overall.sd - overall.mean / overall.sd).collect();
         let mean_of = |rows: &Vec<usize>| match centring {
@@ -81,8 +81,9 @@ impl Trials {
                 }
             })
         };
-        // The random intercept already accounts for the clusters of a cluster-randomised trial.
-        let repeated = units < cohort.len() && cohort.design() != Some(Design::ClusterRandomised);
+        // The random intercept already accounts for groups that are themselves the clusters.
+        let repeated =
+            units < cohort.len() && (cohort.groups().is_none() || cohort.strata().is_some());
         Ok(Self {
             all: members.iter().zip(&means).map(arms).collect(),
             fixed_effects,
@@ -113,14 +114,10 @@ impl Trials {
             Ok(fit) if fit.aliased.is_empty() && !flat => {
                 Ok([vec![fit.coefficients.intercept], fit.coefficients.weights].concat())
             }
-            Ok(_) => Err(Error::data(
-                "the interaction cannot be estimated: the modifier must vary within the trials, in \
-                 both arms",
-            )),
-            Err(RegressError::Separated(_)) => Err(Error::data(
-                "the interaction cannot be estimated: treatment and modifier separate the events \
-                 from the rest",
-            )),
+            Ok(_) => Err(Error::TooFew("the interaction cannot be estimated: the modifier must vary within the trials, in \
+                 both arms".into())),
+            Err(RegressError::Separated(_)) => Err(Error::NoConvergence("the interaction cannot be estimated: treatment and modifier separate the events \
+                 from the rest".into())),
             Err(error) => Err(error.into()),
         }
     }

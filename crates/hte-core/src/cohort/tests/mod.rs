@@ -1,3 +1,6 @@
+mod designs;
+mod guards;
+
 use super::*;
 
 const N: usize = 120;
@@ -37,16 +40,6 @@ fn rows_without_an_outcome_are_dropped_and_recorded() {
     );
     assert_eq!(cohort.rows()[..4], [0, 1, 2, 4]);
     assert_eq!(cohort.covariates().names(), ["age"]);
-}
-
-#[test]
-fn allocation_is_taken_within_groups_and_a_one_armed_group_is_dropped() {
-    let treated = [true, false, true, true, true, false, true, true];
-    let cohort = Cohort::adverse(Frame::empty(8), [0.; 8]).unwrap().randomised(treated).unwrap();
-    let grouped =
-        cohort.with_groups(Categorical::new("aabbbbcc".chars().map(String::from))).unwrap();
-    assert_eq!(grouped.propensity().unwrap(), [0.5, 0.5, 0.75, 0.75, 0.75, 0.75]);
-    assert_eq!(grouped.dropped()[0].reason, "the group has one arm only (c)");
 }
 
 #[test]
@@ -104,7 +97,7 @@ fn a_named_control_picks_two_of_three_arms() {
 }
 
 #[test]
-fn a_giveaway_is_refused_unless_listed() {
+fn a_leak_is_refused_unless_listed() {
     let days = numbers(|i| if i % 5 == 0 { 0.5 + i as f64 } else { f64::NAN });
     assert!(refusal("days", days.clone()).contains("determines the outcome"));
     assert!(

@@ -1,0 +1,61 @@
+//! What a column's name says about its contents.
+
+/// Words for a person.
+const PERSON: &str = "patient pat pt subject subj usubj participant person respondent individual";
+/// Other words that start the name of an identifier.
+const RECORD: &str = "p record case study row seq serial";
+/// Words that end the name of an identifier.
+const NUMBER: &str = "id idnum no nr num number index code key n";
+/// Words that name a site by themselves.
+const SITE: &str = "site hospital centre center clinic region country trial";
+/// Words that name a site or a carer only before a [`NUMBER`], since alone they may be a count.
+const NUMBERED_SITE: &str =
+    "hosp ctr practice ward school village facility institution provider surgeon physician doctor";
+
+/// The words of a column's name, in lower case.
+pub(super) struct Words(Vec<String>);
+
+impl Words {
+    pub(super) fn of(name: &str) -> Self {
+        let (mut spaced, mut after_lower) = (String::new(), false);
+        for c in name.chars() {
+            if after_lower && c.is_uppercase() {
+                spaced.push(' ');
+            }
+            spaced.extend(if c.is_alphabetic() { c } else { ' ' }.to_lowercase());
+            after_lower = c.is_lowercase();
+        }
+        Self(spaced.split_whitespace().map(String::from).collect())
+    }
+
+    pub(super) fn include(&self, list: &str) -> bool {
+        list.split(' ').any(|word| self.0.iter().any(|own| own == word))
+    }
+
+    /// True for `patient_no` and `SUBJID`, and false for `patient_age` and `body mass index`.
+    pub(super) fn name_identifiers(&self) -> bool {
+        let whole = self.0.concat();
+        let bare = whole != "code" && NUMBER.split(' ').any(|word| word == whole);
+        let built = bare || self.name_patients() || self.are_one_of(RECORD, true);
+        self.include("id mrn uuid identifier") || (whole.len() > 2 && built)
+    }
+
+    /// True for `subject` and `patient_id`.
+    pub(super) fn name_patients(&self) -> bool {
+        self.0.concat().len() > 2 && self.are_one_of(PERSON, true)
+    }
+
+    /// True for `centre`, `hospital_id` and `study_site`, and false for `hospital_days`.
+    pub(super) fn name_sites(&self) -> bool {
+        let rest = Self(self.0.iter().filter(|word| *word != "study").cloned().collect());
+        rest.are_one_of(SITE, true) || rest.are_one_of(NUMBERED_SITE, false)
+    }
+
+    /// Whether the name is one of `starts` followed by a [`NUMBER`] or, if it may stand `alone`, by nothing.
+    fn are_one_of(&self, starts: &str, alone: bool) -> bool {
+        let whole = self.0.concat();
+        let ends =
+            |rest: &str| (alone && rest.is_empty()) || NUMBER.split(' ').any(|end| end == rest);
+        starts.split(' ').filter_map(|start| whole.strip_prefix(start)).any(ends)
+    }
+}
