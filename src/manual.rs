@@ -8,6 +8,8 @@ mod architecture {}
 mod data {}
 #[doc = include_str!("../docs/decisions.md")]
 mod decisions {}
+#[doc = include_str!("../docs/designs.md")]
+mod designs {}
 #[doc = include_str!("../docs/metrics.md")]
 mod metrics {}
 #[doc = include_str!("../docs/observational.md")]

@@ -35,7 +35,7 @@ fn nhefs(squares: &[&str]) -> Cohort {
 fn the_weighted_effect_of_quitting_is_that_of_r() {
     let (cohort, cx) = (nhefs(&["age", "smokeintensity", "smokeyrs", "wt71"]), Context::default());
     let fitted =
-        Propensity::new(Encode.then(Regression::new())).in_sample().fit(&cohort, &cx).unwrap();
+        Propensity::new(Encode.then(Regression::new())).in_sample(true).fit(&cohort, &cx).unwrap();
     let (expected, plain) = (reference("iptw_nhefs"), Weighting::default());
     let fixed = iptw(&fitted.cohort, plain).unwrap().benefit;
     assert_abs_diff_eq!(

@@ -1,7 +1,7 @@
 //! Finding the patients who have nobody like them in the other arm.
 
 use hte_core::{Categorical, Cohort, Column, Context, Error, Result, list, significant};
-use hte_metrics::{Spread, StandardisedDifference};
+use hte_metrics::{FEWEST_SHOWN, Spread, StandardisedDifference};
 use hte_solve::{expit, is_continuous, logit};
 use rayon::prelude::*;
 
@@ -129,7 +129,7 @@ fn describe(cohort: &Cohort, picked: Vec<bool>, arm: &str) -> Result<Option<Stri
     let count = patients(cohort, (0..picked.len()).filter(|&row| picked[row]));
     let who =
         format!("{count} of {} patients were all but certain to be {arm}", cohort.patients().1);
-    let Ok(contrast) = cohort.observational(picked) else {
+    let Some(contrast) = cohort.observational(picked).ok().filter(|_| count >= FEWEST_SHOWN) else {
         return Ok((count > 0).then_some(who));
     };
     let mut marks = vec![];

@@ -37,7 +37,8 @@ const MOST_SITES: usize = 1_000;
 #[derive(Debug, Clone)]
 pub struct Propensity<L> {
     learner: L,
-    split: Option<Split>,
+    split: Split,
+    in_sample: bool,
     confounders: Option<Names>,
     restricted: bool,
     logistic: bool,
@@ -61,7 +62,8 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
     pub fn new(learner: L) -> Self {
         Self {
             learner,
-            split: Some(Split::KFold(5)),
+            split: Split::KFold(5),
+            in_sample: false,
             confounders: None,
             restricted: false,
             logistic: false,
@@ -70,18 +72,18 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
 
     /// Cross-fits on these folds, which must hold out every row.
     pub fn split(self, split: Split) -> Self {
-        Self { split: Some(split), ..self }
+        Self { split, ..self }
     }
 
-    /// Predicts the rows that were fitted. That suits a small logistic model, but not a flexible one.
-    pub fn in_sample(self) -> Self {
-        Self { split: None, ..self }
+    /// Whether to predict the rows that were fitted, rather than cross-fit. That suits a small logistic model, but not a flexible one.
+    pub fn in_sample(self, in_sample: bool) -> Self {
+        Self { in_sample, ..self }
     }
 
-    /// Says that the learner is a logistic regression with a term for each column that it reads,
+    /// Whether the learner is a logistic regression with a term for each column that it reads,
     /// which [`Propensities::iptw`] cannot see where a spline hides the [linear](Model::linear) form.
-    pub fn logistic(self) -> Self {
-        Self { logistic: true, ..self }
+    pub fn logistic(self, logistic: bool) -> Self {
+        Self { logistic, ..self }
     }
 
     /// Adjusts for exactly these covariates.
@@ -136,7 +138,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
             let patients = cohort.patients().0.into_iter().map(|patient| patient as f64);
             assignment = assignment.with_clusters(patients.collect::<Vec<_>>())?;
         }
-        let (e, models) = match self.split {
+        let (e, models) = match Some(self.split).filter(|_| !self.in_sample) {
             Some(Split::Holdout(_)) => {
                 return Err(Error::setting("the split", "must hold out every row"));
             }
@@ -154,7 +156,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
             let problem = format!("must be between 0 and 1, not {}", e[row]);
             return Err(Error::cell("propensity", cohort.rows()[row], problem));
         }
-        // A column that some fold leaves out has not adapted fully to the treatment.
+        // Only the columns in every fold's model count as fitted, for the sandwich of `iptw`.
         let shared = |mut terms: Names, columns: Names| {
             let columns: HashSet<String> = columns.into_iter().collect();
             terms.retain(|name| columns.contains(name));
@@ -167,6 +169,16 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
 }
 
 fn check_arms(cohort: &Cohort) -> Result<()> {
+    let treated = cohort.treated()?;
+    let one_armed = |rows: &[usize]| rows.iter().all(|&row| treated[row] == treated[rows[0]]);
+    let groups = cohort.strata().map(|strata| strata.partition()).unwrap_or_default();
+    if groups.len() > 1 && groups.iter().all(|(_, rows)| one_armed(rows)) {
+        return Err(Error::NoOverlap(
+            "every group has one arm only; if whole groups chose their treatment, give their column \
+             as --cluster rather than --group"
+                .into(),
+        ));
+    }
     let names = match cohort.clusters() {
         Some(_) => ["clusters with controls", "clusters with treated patients"],
         None => ["controls", "treated patients"],

@@ -88,8 +88,9 @@ fn the_sandwich_is_the_derivative_by_each_patients_weight() {
     for (target, _) in truths() {
         let effect = |nudged: usize| {
             let weights = (0..80).map(|row| 1. + f64::from(row == nudged) * 1e-4);
-            let fitted =
-                Propensity::new(Glm).in_sample().fit(&cohort.with_weights(weights).unwrap(), &cx);
+            let fitted = Propensity::new(Glm)
+                .in_sample(true)
+                .fit(&cohort.with_weights(weights).unwrap(), &cx);
             fitted.unwrap().iptw(Weighting::new(target), &cx).unwrap().benefit
         };
         let plain = effect(80);
@@ -120,7 +121,7 @@ fn one_right_model_is_enough() {
 
 #[test]
 fn weights_have_their_defining_properties() {
-    let fitted = Propensity::new(Glm).in_sample().fit(&simulated(2000, 3), &Context::default());
+    let fitted = Propensity::new(Glm).in_sample(true).fit(&simulated(2000, 3), &Context::default());
     let cohort = fitted.unwrap().cohort;
     let of = |weighting: Weighting| weighting.weights(&cohort).unwrap();
     let arms = cohort.treated().unwrap();

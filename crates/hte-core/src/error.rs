@@ -109,7 +109,7 @@ pub enum Error {
 impl Error {
     /// `name` is not among the `known` names of a `what`; suggests the nearest.
     pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: &[S]) -> Self {
-        // The distance takes time and memory by the product of the lengths.
+        // Names are cut short, because the cost of an edit distance is the product of their lengths.
         let start = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
         let own = start(name);
         let likeness = |other: &str| strsim::normalized_damerau_levenshtein(&own, &start(other));

@@ -53,7 +53,7 @@ pub struct TunedModel<P, M, S> {
 
 impl<S: Clone> Stage<S> {
     /// The position of the first candidate with the highest score.
-    pub fn best(&self) -> Option<usize> {
+    fn best(&self) -> Option<usize> {
         let scored = self.scores.iter().enumerate().filter_map(|(at, score)| Some((at, (*score)?)));
         scored.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(at, _)| at)
     }
@@ -118,7 +118,7 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Tuned<P, T
             let predictions = models.iter().take(batch).map(admitted).collect::<Result<Vec<_>>>();
             predictions.map_err(|error| folds.place(fold, error))
         };
-        // Only the models of later batches are kept, and most searches have none.
+        // The first batch is predicted at once, so that only the models of later ones need be kept.
         let fitted = in_parallel("tuning", sides.len(), cx, |fold, cx| {
             let models = self.tunable.fit_grid(&sides[fold].0, &settings, cx);
             let mut models = models.map_err(|error| folds.place(fold, error))?;
@@ -126,30 +126,32 @@ impl<P: Learner<Output = Frame>, T: Tunable, C: Criterion<T::Output>> Tuned<P, T
         })?;
         let (mut by_fold, later): (Vec<_>, Vec<_>) = fitted.into_iter().unzip();
         let allowed = self.tunable.allows(prepared, &settings, cx)?;
-        let (judged, mut scores) = (prepared.subset(folds.rows()), vec![None; settings.len()]);
+        let (held_out, mut scores) = (prepared.subset(folds.rows()), vec![None; settings.len()]);
         for first in (0..settings.len()).step_by(batch) {
             if first > 0 {
                 by_fold = in_parallel("predicting", sides.len(), &cx.silent(), |fold, _| {
                     predict(fold, later[fold].get(first - batch..).unwrap_or_default())
                 })?;
             }
-            let (mut remaining, mut candidates) = (vec![], vec![]);
-            for at in
-                (first..settings.len()).take(batch).filter(|&at| allowed.get(at) == Some(&true))
-            {
-                let parts: Option<Vec<_>> =
-                    by_fold.iter_mut().map(|fold| fold.get_mut(at - first)?.take()).collect();
-                if let Some(parts) = parts {
-                    remaining.push(at);
+
+            // A candidate is scored only if it is allowed, and every fold admitted its model.
+            let (mut places, mut candidates) = (vec![], vec![]);
+            for at in first..settings.len().min(first + batch) {
+                let parts = by_fold.iter_mut().map(|fold| fold.get_mut(at - first)?.take());
+                if allowed.get(at) == Some(&true)
+                    && let Some(parts) = parts.collect::<Option<Vec<_>>>()
+                {
+                    places.push(at);
                     candidates.push(folds.join(&parts)?.into());
                 }
             }
-            if !candidates.is_empty() {
-                let cx = cx.child("criterion");
-                let found = self.criterion.score(&judged, &candidates, folds.fold_of(), &cx)?;
-                for (at, score) in remaining.into_iter().zip(found) {
-                    scores[at] = score.filter(|score| score.is_finite());
-                }
+            if candidates.is_empty() {
+                continue;
+            }
+            let cx = cx.child("criterion");
+            let found = self.criterion.score(&held_out, &candidates, folds.fold_of(), &cx)?;
+            for (at, score) in places.into_iter().zip(found) {
+                scores[at] = score.filter(|score| score.is_finite());
             }
         }
         Ok(Stage { settings, scores })

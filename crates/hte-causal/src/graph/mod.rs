@@ -40,6 +40,7 @@ pub struct Graph {
 
 /// A variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Node {
     /// Its name.
     pub name: String,
@@ -63,6 +64,7 @@ pub enum NodeRole {
 
 /// An arrow between two of the graph's [nodes](Graph::nodes).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
 pub struct Edge {
     /// The position of the cause.
     pub from: usize,

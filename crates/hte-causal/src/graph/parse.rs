@@ -83,7 +83,7 @@ impl Parser<'_> {
                 mentioned.extend(&right);
                 (left, lone) = (right, false);
             }
-            // Attributes after an arrow are the edge's.
+            // Attributes that follow an arrow belong to the edge, not to the node.
             for attribute in self.attributes()?.iter().filter(|_| lone) {
                 left.iter().try_for_each(|&at| self.mark(at, attribute))?;
             }
@@ -175,7 +175,7 @@ impl Parser<'_> {
             "exposure" | "source" | "e" => NodeRole::Treatment,
             "outcome" | "target" | "o" => NodeRole::Outcome,
             "latent" | "unobserved" | "u" => NodeRole::Latent,
-            // Ignoring it would give sets that are not valid in the selected patients.
+            // If selection were ignored, the back-door sets might not be valid in the selected patients.
             "selected" => {
                 return Err(Error::Malformed(format!("selection on {name:?} is not supported")));
             }

@@ -39,7 +39,7 @@ pub(super) fn note(levels: &[&str]) -> Option<&'static str> {
             "numbers written as text, such as with leading zeros, are read as categories",
         );
     }
-    // Two amounts are as good as their indicator.
+    // Two distinct amounts lose nothing by being read as categories, so they need no note.
     (levels.len() > 2 && levels.iter().all(|level| affixes(level).is_some())).then_some(
         "numbers with a unit or sign are read as categories; for amounts, write plain numbers",
     )

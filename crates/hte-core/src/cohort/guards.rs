@@ -1,6 +1,7 @@
 //! The checks that a table's columns are what their roles say, once the design is known.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::identifiers::{refuse_repeats, same_partition};
 use super::imbalance::refuse_imbalance;
@@ -33,19 +34,23 @@ pub(super) fn checked(
         let labels =
             sites.iter().map(|&name| Ok((name, table.labels(name)?.subset(enrolled.rows()))));
         let sites = Frame::of_length(enrolled.len(), labels.collect::<Result<Vec<_>>>()?)?;
-        return check_balance(&enrolled, &sites).map(|()| enrolled);
+        return check_balance(&mut enrolled, &sites).map(|()| enrolled);
     }
 
     leave_out(&mut enrolled, "it names the clusters again", restates_clusters)?;
     refuse_leaks(&enrolled, &enrolled.observed_only())?;
-    check_balance(&enrolled, enrolled.covariates())?;
+    let covariates = enrolled.covariates().clone();
+    check_balance(&mut enrolled, &covariates)?;
     leave_out(&mut enrolled, "it parts the clusters exactly as the arms do", restates_arms)?;
     Ok(enrolled)
 }
 
-fn check_balance(cohort: &Cohort, columns: &Frame) -> Result<()> {
+fn check_balance(cohort: &mut Cohort, columns: &Frame) -> Result<()> {
     if cohort.is_randomised() && !columns.names().is_empty() {
-        refuse_imbalance(cohort, columns)?;
+        let slight = refuse_imbalance(cohort, columns)?;
+        let note = "it differs between the arms slightly, but by more than chance; if it was measured \
+            after treatment, ignore it";
+        add_note(cohort, &slight, note);
     }
     Ok(())
 }
@@ -62,11 +67,16 @@ fn leave_out(
     let columns = cohort.covariates().columns().filter(|(_, column)| unwanted(cohort, column));
     let names: Vec<String> = columns.map(|(name, _)| name.to_owned()).collect();
     *cohort = cohort.without_covariates(&names, Role::Unused)?;
-    let uses = std::sync::Arc::make_mut(&mut cohort.column_uses).iter_mut();
-    for column in uses.filter(|column| names.contains(&column.name)) {
-        column.note = Some(format!("{reason}; to use it, list it as a covariate"));
-    }
+    add_note(cohort, &names, &format!("{reason}; to use it, list it as a covariate"));
     Ok(())
+}
+
+fn add_note(cohort: &mut Cohort, names: &[String], note: &str) {
+    let uses = Arc::make_mut(&mut cohort.column_uses).iter_mut();
+    for column in uses.filter(|column| names.contains(&column.name)) {
+        let earlier = column.note.take().map(|earlier| earlier + "; ");
+        column.note = Some(earlier.unwrap_or_default() + note);
+    }
 }
 
 fn restates_clusters(cohort: &Cohort, column: &Column) -> bool {

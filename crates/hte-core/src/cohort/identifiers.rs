@@ -1,6 +1,7 @@
 //! Catches identifiers that repeat, whose rows would otherwise pass for independent patients.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 
 use super::screen::is_date;
 use super::units::{first_straddling, widened};
@@ -15,6 +16,8 @@ const MOST_ROWS_EACH: usize = 20;
 /// The pairs of rows, and the other columns, that are compared to see whether rows are of one patient.
 const PAIRS: std::ops::RangeInclusive<usize> = 10..=200;
 const MOST_COMPARED: usize = 50;
+/// The fewest pairs of rows that chance would put in different arms, for their absence to count.
+const FEWEST_DIFFERING: f64 = 20.;
 
 /// Refuses the column `name` of `table` if it identifies patients, or sets of them, that `cohort`
 /// takes for independent. `left_out` says whether screening found it to be no covariate.
@@ -30,26 +33,26 @@ pub(super) fn refuse_repeats(
     }
     let named = words.name_identifiers() || words.name_sites();
     let Some((codes, levels)) = candidate_codes(&table.column(name)?, named) else { return Ok(()) };
+    if levels < if named { 3 } else { FEWEST_UNNAMED } {
+        return Ok(());
+    }
     let codes = gather(&codes, cohort.rows());
     let repeats = Repeats::of(&codes, levels, cohort);
     if repeats.pairs.is_empty() || is_in_the_design(&codes, cohort) {
         return Ok(());
     }
 
-    let same_patients = || repeats.agree_elsewhere(&table.subset(cohort.rows()), name);
+    let same_patients = repeats.agree_elsewhere(&table.subset(cohort.rows()), name)?;
     let suspect = if named {
         repeats.values > FEW || (words.name_patients() && repeats.values > 2)
     } else {
         let plausible = repeats.values >= FEWEST_UNNAMED
             && repeats.pairs.len() < MOST_ROWS_EACH * repeats.values;
         let nearly_all_repeat = 5 * repeats.repeated >= 4 * repeats.values;
-        plausible && ((left_out && nearly_all_repeat) || same_patients()?)
+        plausible
+            && (same_patients || repeats.share_arms(cohort) || (left_out && nearly_all_repeat))
     };
-    // Numbering that starts again in each trial or cluster repeats without any patient doing so.
-    let restarts = |labels: &Categorical| is_unique_within(&codes, labels, cohort);
-    if !suspect
-        || (cohort.groups().into_iter().chain(cohort.clusters()).any(restarts) && !same_patients()?)
-    {
+    if !suspect || starts_again(&codes, cohort, same_patients) {
         return Ok(());
     }
 
@@ -80,13 +83,26 @@ fn is_in_the_design(codes: &[u32], cohort: &Cohort) -> bool {
         || cohort.clusters().is_some_and(|clusters| same_partition(clusters.codes(), codes))
 }
 
-/// Whether no two patients with one of the `labels` share a code.
-fn is_unique_within(codes: &[u32], labels: &Categorical, cohort: &Cohort) -> bool {
+/// Whether the codes repeat only because their numbering starts again in each file or, unless they look
+/// like the `same_patients`, in each group or cluster.
+fn starts_again(codes: &[u32], cohort: &Cohort, same_patients: bool) -> bool {
+    let file = |row: usize| cohort.origin(cohort.rows[row]).map(|(file, _)| file);
+    let within = |labels: &Categorical| is_unique_within(codes, cohort, |row| labels.code(row));
+    (!cohort.origins.is_empty() && is_unique_within(codes, cohort, file))
+        || (!same_patients && cohort.groups().into_iter().chain(cohort.clusters()).any(within))
+}
+
+/// Whether no two patients with the same `label` share a code.
+fn is_unique_within<L: Hash + Eq>(
+    codes: &[u32],
+    cohort: &Cohort,
+    label: impl Fn(usize) -> L,
+) -> bool {
     let (mut of_patient, mut of_label) = (HashSet::new(), HashSet::new());
     (0..codes.len())
         .filter(|&row| codes[row] != Categorical::GAP)
         .filter(|&row| of_patient.insert((cohort.patients[row], codes[row])))
-        .all(|row| of_label.insert((labels.codes()[row], codes[row])))
+        .all(|row| of_label.insert((label(row), codes[row])))
 }
 
 /// The column's codes and their number, if it could hold identifiers. Numbers that are not `named` so
@@ -140,6 +156,19 @@ impl Repeats {
         }
         let repeated = recurs.iter().filter(|&&recurs| recurs).count();
         Self { pairs, values: first.iter().flatten().count(), repeated }
+    }
+
+    /// Whether patients with the same value all but always share their arm, as those of a cluster do.
+    fn share_arms(&self, cohort: &Cohort) -> bool {
+        let Ok(treated) = cohort.treated() else { return false };
+        let share = treated.iter().filter(|&&arm| arm).count() as f64 / treated.len() as f64;
+        let expected = 2. * share * (1. - share) * self.pairs.len() as f64;
+        let differing =
+            self.pairs.iter().filter(|&&(a, b)| treated[a] != treated[b]).count() as f64;
+        // Further rows of a known patient or cluster share the arm as a matter of course.
+        cohort.units().1 == cohort.len()
+            && expected >= FEWEST_DIFFERING
+            && differing <= expected / 10.
     }
 
     /// Whether rows with the same value also agree in at least half of the other columns that tell

@@ -6,10 +6,13 @@
 use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
 use super::{Cohort, FEW, evenly_spaced};
-use crate::{Categorical, Column, Error, Frame, Result, gather, list};
+use crate::{Categorical, Column, Error, Frame, Names, Result, gather, list};
 
 /// The bound on the chance of stopping an honest trial, which the columns share.
 const FALSE_ALARMS: f64 = 5e-4;
+/// Arms that differ by less than this many standard deviations are usually taken as balanced. In a very
+/// large trial even that can be beyond chance.
+const SLIGHT: f64 = 0.1;
 /// A difference of fewer standard errors is not looked at further.
 const UNREMARKABLE: f64 = 3.;
 /// Numbers are ranked in at most so many steps.
@@ -17,20 +20,17 @@ const RANKS: usize = 16;
 /// Tests that rest on an approximate distribution have their p-values multiplied by this.
 const MARGIN: f64 = 10.;
 
-/// Refuses the most imbalanced of `columns`, which have the rows of the randomised `cohort`.
-pub(super) fn refuse_imbalance(cohort: &Cohort, columns: &Frame) -> Result<()> {
-    let assignment = Assignment::of(cohort)?;
-    let level = FALSE_ALARMS / columns.names().len() as f64;
-    let mut found: Vec<(f64, &str)> = columns
-        .columns()
-        .map(|(name, column)| (assignment.p_of_column(&column), name))
-        .filter(|&(p, _)| p < level)
-        .collect();
-    found.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let Some(((_, name), others)) = found.split_first() else { return Ok(()) };
+/// Refuses the most imbalanced of `columns`, which have the rows of the randomised `cohort`. Gives
+/// the names of those whose imbalance is beyond chance too, but too slight to stop a study.
+pub(super) fn refuse_imbalance(cohort: &Cohort, columns: &Frame) -> Result<Names> {
+    let mut assignment = Assignment::of(cohort)?;
+    let beyond_chance = assignment.imbalanced(columns, columns.names())?;
+    assignment.least_difference = SLIGHT;
+    let found = assignment.imbalanced(columns, &beyond_chance)?;
+    let Some((name, others)) = found.split_first() else { return Ok(beyond_chance) };
     let others = match others {
         [] => String::new(),
-        _ => format!(", as also do {}", list(others.iter().map(|(_, name)| format!("{name:?}")))),
+        _ => format!(", as also do {}", list(others.iter().map(|name| format!("{name:?}")))),
     };
     let problem = format!(
         "differs between the arms by more than randomisation can explain{others}. If it was measured \
@@ -68,6 +68,8 @@ struct Assignment<'a> {
     draw_of: Vec<usize>,
     /// The number of draws in each stratum.
     sizes: Vec<f64>,
+    /// A smaller standardised difference gets a p-value of 1.
+    least_difference: f64,
 }
 
 impl<'a> Assignment<'a> {
@@ -95,7 +97,20 @@ impl<'a> Assignment<'a> {
                 .iter_mut()
                 .for_each(|draw| draw.chance = treated[draw.stratum] / sizes[draw.stratum]);
         }
-        Ok(Self { cohort, propensity, draws, draw_of, sizes })
+        Ok(Self { cohort, propensity, draws, draw_of, sizes, least_difference: 0. })
+    }
+
+    /// Those of `names` that chance cannot explain among so many `columns`, the clearest first.
+    fn imbalanced(&self, columns: &Frame, names: &[String]) -> Result<Names> {
+        let mut found = vec![];
+        for name in names {
+            let p = self.p_of_column(&columns.column(name)?);
+            if p * (columns.names().len() as f64) < FALSE_ALARMS {
+                found.push((p, name.clone()));
+            }
+        }
+        found.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(found.into_iter().map(|(_, name)| name).collect())
     }
 
     /// The least p-value of the column's values, levels and gaps, times the number of those tests.
@@ -172,7 +187,11 @@ impl<'a> Assignment<'a> {
             let deviance = 2. * (part(treated, expected) + part(size - treated, size - expected));
             deviance.min((treated - expected).powi(2) / (expected * (1. - expected / size)))
         };
-        let statistic = cells.iter().map(term).sum();
+        let statistic: f64 = cells.iter().map(term).sum();
+        let information: f64 = self.draws.iter().map(Draw::variance).sum();
+        if statistic - (cells.len() as f64) < self.least_difference.powi(2) * information {
+            return 1.;
+        }
         ChiSquared::new(cells.len() as f64).map_or(1., |null| MARGIN * null.sf(statistic))
     }
 
@@ -182,6 +201,11 @@ impl<'a> Assignment<'a> {
         let mut totals = vec![0.; self.draws.len()];
         deviations.iter().zip(&self.draw_of).for_each(|(part, &draw)| totals[draw] += part);
         let score: f64 = self.draws.iter().zip(&totals).map(|(draw, x)| draw.excess() * x).sum();
+
+        if self.least_difference > 0. && self.is_slight(values, &deviations, score) {
+            return 1.;
+        }
+        let between_clusters = self.p_between_clusters(values, &deviations);
 
         // The score is bounded as if draws were independent. Fixed numbers per arm add this variance.
         for (draw, total) in self.draws.iter().zip(&mut totals) {
@@ -194,7 +218,6 @@ impl<'a> Assignment<'a> {
         if !variance.is_normal() || score < 1e-9 * deviations.iter().map(|x| x.abs()).sum::<f64>() {
             return 1.;
         }
-        let between_clusters = self.p_between_clusters(&deviations, score * score / variance);
         if score < UNREMARKABLE * variance.sqrt() {
             return between_clusters;
         }
@@ -215,6 +238,18 @@ impl<'a> Assignment<'a> {
             if deviation.abs() > 1e-9 { self.cohort.weight(row) * deviation } else { 0. }
         };
         values.iter().enumerate().map(deviation).collect()
+    }
+
+    /// Whether the standardised difference behind a `score` is below the least that counts.
+    fn is_slight(&self, values: &[f64], deviations: &[f64], score: f64) -> bool {
+        let (mut weight, mut information, mut squares) = (0., 0., 0.);
+        for row in (0..values.len()).filter(|&row| !values[row].is_nan()) {
+            let (own, e) = (self.cohort.weight(row), self.propensity[row]);
+            weight += own;
+            information += own * e * (1. - e);
+            squares += deviations[row].powi(2) / own;
+        }
+        score.abs() / information < self.least_difference * (squares / weight).sqrt()
     }
 
     /// How many times larger the score's standard error is if the weights depend on the arm.
@@ -241,33 +276,46 @@ impl<'a> Assignment<'a> {
         (-12..=12).map(log_bound).filter(|bound| bound.is_finite()).fold(0., f64::min).exp()
     }
 
-    /// Student's test on the clusters' totals, given the square of the score's `z`.
+    /// Student's test on the clusters' means.
     ///
-    /// A dozen clusters can be assigned in too few ways for any of them to be suspect. But the totals
+    /// A dozen clusters can be assigned in too few ways for any of them to be suspect. But the means
     /// of a measurement that varies within clusters are about normal, which can tell more.
-    fn p_between_clusters(&self, deviations: &[f64], z_squared: f64) -> f64 {
-        if self.cohort.clusters().is_none() {
+    fn p_between_clusters(&self, values: &[f64], deviations: &[f64]) -> f64 {
+        if self.cohort.clusters().is_none() || self.cohort.weights().is_some() {
             return 1.;
         }
-        let mut sums = vec![(0., 0.); self.draws.len()];
-        for (deviation, &draw) in deviations.iter().zip(&self.draw_of) {
-            sums[draw] = (sums[draw].0 + deviation, sums[draw].1 + 1.);
+        let (mut means, mut rows) = (vec![0.; self.draws.len()], vec![0_f64; self.draws.len()]);
+        for row in (0..values.len()).filter(|&row| !values[row].is_nan()) {
+            means[self.draw_of[row]] += deviations[row];
+            rows[self.draw_of[row]] += 1.;
         }
-        let sums: &[(f64, f64)] = &sums;
+        means.iter_mut().zip(&rows).for_each(|(sum, rows)| *sum /= rows.max(1.));
         let overall: f64 = deviations.iter().map(|x| x * x).sum();
-        let within = overall - sums.iter().map(|(sum, rows)| sum * sum / rows).sum::<f64>();
-        let known = deviations.iter().filter(|&&x| x != 0.).count();
-        if within < 0.1 * overall || known < 2 * self.draws.len() || self.cohort.weights().is_some()
-        {
+        let within =
+            overall - means.iter().zip(&rows).map(|(mean, n)| n * mean * mean).sum::<f64>();
+        let known: f64 = rows.iter().sum();
+        if within < 0.1 * overall || known < 2. * self.draws.len() as f64 {
             return 1.;
+        }
+
+        let mut levels = vec![0.; self.sizes.len()];
+        for (draw, mean) in self.draws.iter().zip(&means) {
+            levels[draw.stratum] += mean / self.sizes[draw.stratum];
+        }
+        let (mut product, mut arms, mut squares) = (0., 0., 0.);
+        for (draw, mean) in self.draws.iter().zip(&means) {
+            let mean = mean - levels[draw.stratum];
+            product += draw.excess() * mean;
+            arms += draw.excess().powi(2);
+            squares += mean * mean;
         }
         let strata = self.sizes.iter().filter(|&&size| size > 0.).count();
-        let freedom = (self.draws.len() - strata) as f64;
+        let freedom = (self.draws.len() - strata) as f64 - 1.;
         // Clusters cannot agree more closely than the variation within them allows.
-        let least_unexplained = within / sums.iter().map(|(sum, _)| sum * sum).sum::<f64>();
-        let unexplained = (1. - z_squared / freedom).max(least_unexplained);
-        let t = (z_squared / freedom * (freedom - 1.) / unexplained).sqrt();
-        let null = StudentsT::new(0., 1., freedom - 1.).ok().filter(|_| t.is_finite());
+        let least = within / known * self.draws.len() as f64 / known;
+        let variance = ((squares - product * product / arms) / freedom).max(least);
+        let t = product.abs() / (arms * variance).sqrt();
+        let null = StudentsT::new(0., 1., freedom).ok().filter(|_| t.is_finite());
         null.map_or(1., |null| MARGIN * 2. * null.sf(t))
     }
 }

@@ -102,7 +102,7 @@ impl Numbers {
         let named =
             words.name_identifiers() && (self.distinct > FEW || (self.all_differ && rows > 2));
         let serial = || self.high - self.low < 2. * rows as f64 || values.is_sorted();
-        // Measurements of this size are rounded, or differ in their number of digits.
+        // Measurements in the millions would be rounded, or differ in their number of digits.
         let long = || {
             self.low >= 1e6 && self.high < 10. * self.low && values.iter().any(|v| v % 10. != 0.)
         };

@@ -7,10 +7,9 @@ const RECORD: &str = "p record case study row seq serial";
 /// Words that end the name of an identifier.
 const NUMBER: &str = "id idnum no nr num number index code key n";
 /// Words that name a site by themselves.
-const SITE: &str = "site hospital centre center clinic region country trial";
+const SITE: &str = "site hospital centre center clinic region country trial ward village facility institution surgeon";
 /// Words that name a site or a carer only before a [`NUMBER`], since alone they may be a count.
-const NUMBERED_SITE: &str =
-    "hosp ctr practice ward school village facility institution provider surgeon physician doctor";
+const NUMBERED_SITE: &str = "hosp ctr practice school provider physician doctor";
 
 /// The words of a column's name, in lower case.
 pub(super) struct Words(Vec<String>);

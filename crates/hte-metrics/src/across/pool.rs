@@ -7,6 +7,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF, Normal, StudentsT};
 
 /// One figure over several studies.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Pooled {
     /// The studies that were pooled: those with an estimate and a positive standard error.
     pub studies: usize,

@@ -74,6 +74,7 @@ pub struct LevelRow {
 
 /// How common a level is.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Share {
     /// The rows that have it.
     pub rows: usize,

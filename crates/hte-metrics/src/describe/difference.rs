@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The standard deviation in which a difference between arms is measured.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Spread {
     /// The root of the mean of the two arms' variances, whatever their sizes.
     #[default]

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 /// What divides a cohort into the groups of a table.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub enum By<'a> {
     /// `control`, then `treated`.
     Arm,
@@ -18,6 +19,7 @@ pub enum By<'a> {
 
 /// A group of a table.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct GroupSize {
     /// Its label, or `(small 1)` and so on for under five patients.
     pub name: String,

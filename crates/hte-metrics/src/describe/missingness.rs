@@ -7,6 +7,7 @@ use super::grouping::{By, GroupSize, Grouping};
 
 /// The gaps of every covariate, group by group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Missingness {
     /// The groups, with their sizes.
     pub groups: Vec<GroupSize>,
@@ -16,6 +17,7 @@ pub struct Missingness {
 
 /// The gaps of one covariate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct ColumnGaps {
     /// The column's name.
     pub name: String,

@@ -10,6 +10,7 @@ use super::summary::Summary;
 
 /// The continuous covariates as z-scores, group by group.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Profiles {
     /// The groups compared.
     pub groups: Vec<GroupSize>,
@@ -19,6 +20,7 @@ pub struct Profiles {
 
 /// One covariate of [`Profiles`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Profile {
     /// The column's name.
     pub name: String,

@@ -12,6 +12,7 @@ const MOST_TABLES: f64 = 2e5;
 
 /// A two-sided test, not adjusted for the number of columns tested.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct GroupTest {
     /// Which test it is.
     pub kind: TestKind,
@@ -22,6 +23,7 @@ pub struct GroupTest {
 /// The tests of a baseline table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum TestKind {
     /// Welch's t test, or with over two groups his analysis of variance. Under weights or with
     /// repeated patients, each mean has a sandwich variance.

@@ -42,9 +42,11 @@ struct Sums {
     slope: f64,
 }
 
-/// The sums over pieces that make up a score and its variance, each from a piece's d, a, b and
-/// correction. Without a new estimate of τ, the first two are enough.
-const PARTS: [fn(f64, f64, f64, f64) -> f64; 5] = [
+/// What a piece adds to a sum, from its d, a, b and correction.
+type Part = fn(f64, f64, f64, f64) -> f64;
+
+/// The sums that make up a score and its variance. Without a new estimate of τ, the first two are enough.
+const PARTS: [Part; 5] = [
     |d, a, _, _| d * a,
     |d, a, _, correction| correction * (d * a).powi(2),
     |d, _, b, _| d * d * b,

@@ -32,6 +32,7 @@ pub struct CalibrationIntercept;
 
 /// The patients between two quantiles of predicted risk.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RiskGroup {
     /// Its number, from 1 for the lowest risks.
     pub group: usize,

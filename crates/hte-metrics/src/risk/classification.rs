@@ -12,6 +12,7 @@ use crate::influence::{Influence, Range};
 /// Proportions have Clopper–Pearson intervals, on the effective sample size under weights or clusters.
 /// Kappa and F1 have delta-method intervals.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Classification {
     /// The least score that is positive.
     pub threshold: f64,

@@ -37,6 +37,7 @@ pub struct CStatistic;
 
 /// A point of the ROC curve.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RocPoint {
     /// The share of patients without the event who score above a threshold: 1 − specificity.
     pub false_positive_rate: f64,
@@ -157,7 +158,7 @@ impl<'a> Pairs<'a> {
 impl Evaluation<Mean> {
     /// The ROC curve from (0, 0) to (1, 1), thinned to about 200 points. It is straight across tied
     /// scores, and empty if every patient has the same outcome.
-    pub fn roc(&self) -> Result<Vec<RocPoint>> {
+    pub(super) fn roc(&self) -> Result<Vec<RocPoint>> {
         self.require_binary("the ROC curve")?;
         let (pairs, ranking) = (Pairs { cohort: self.cohort(), folds: vec![] }, self.ranking());
         let mut corners = vec![[0.; 2]];
@@ -173,7 +174,7 @@ impl Evaluation<Mean> {
         };
         let progress = |at: usize| point(at).false_positive_rate + point(at).sensitivity;
         let step = |at: usize| (progress(at) / ROC_STEP) as usize;
-        // A long straight stretch keeps its start as well as its end.
+        // Thinning keeps both ends of a long straight stretch, or it would cut the corner.
         let kept = |&at: &usize| {
             at == 0
                 || at + 1 == corners.len()

@@ -11,6 +11,7 @@ const MOST_THRESHOLDS: usize = 1000;
 
 /// A point of the decision curve of Vickers and Elkin. Treating nobody has a net benefit of 0.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NetBenefit {
     /// The least risk that is treated.
     pub threshold: f64,

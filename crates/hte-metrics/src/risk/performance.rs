@@ -13,6 +13,7 @@ use crate::{Calibration, Evaluation, ScoreDistribution};
 ///
 /// What needs a binary outcome, or scores that are probabilities, is undefined, absent or empty without.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RiskPerformance {
     /// The rows that were scored.
     pub patients: usize,
@@ -20,7 +21,7 @@ pub struct RiskPerformance {
     pub events: Option<usize>,
     /// The [`CStatistic`].
     pub c_statistic: Estimate,
-    /// The [ROC curve](Evaluation::roc).
+    /// The ROC curve from (0, 0) to (1, 1), in about 200 points. It is straight across tied scores.
     pub roc: Vec<RocPoint>,
     /// The [`Brier`] score.
     pub brier: Estimate,
@@ -48,40 +49,33 @@ impl Evaluation<Mean> {
     /// Every figure and curve, with patients at or above `threshold` classed as positive.
     pub fn performance(&self, threshold: f64) -> Result<RiskPerformance> {
         let (cohort, binary) = (self.cohort(), self.cohort().outcome().binary);
-        // Why the figures that need a binary outcome, or probabilities, do not apply.
-        let no_event = self
-            .require_binary("this figure")
-            .err()
-            .map(|why| Estimate::undefined(why.to_string()));
-        let no_risk = self
-            .predictions()
-            .err()
-            .map(|_| Estimate::undefined("the scores are not probabilities"));
-        let unless = |reason: Option<&Estimate>, figure: &dyn Fn() -> Result<Estimate>| {
-            reason.cloned().map_or_else(figure, Ok)
+        let needs_event = self.require_binary("this figure").err().map(|why| why.to_string());
+        let needs_risks =
+            self.predictions().is_err().then(|| "the scores are not probabilities".to_owned());
+        let needs_both = needs_event.clone().or(needs_risks.clone());
+        let unless = |unmet: &Option<String>, figure: &dyn Fn() -> Result<Estimate>| match unmet {
+            Some(reason) => Ok(Estimate::undefined(reason)),
+            None => figure(),
         };
-        let (calibration, groups) = match &no_risk {
+        let (calibration, groups) = match &needs_risks {
             None => (self.calibration()?, self.risk_groups((cohort.len() / 20).clamp(1, 10))?),
-            Some(reason) => (Calibration::undefined(reason), vec![]),
+            Some(reason) => (Calibration::undefined(&Estimate::undefined(reason)), vec![]),
         };
-        let either = no_event.as_ref().or(no_risk.as_ref());
         let class =
             |y| (0..cohort.len()).filter(|&row| binary && cohort.y()[row] == y).collect::<Vec<_>>();
         Ok(RiskPerformance {
             patients: cohort.len(),
             events: binary.then(|| class(1.).len()),
-            c_statistic: unless(no_event.as_ref(), &|| self.estimate(&CStatistic))?,
+            c_statistic: unless(&needs_event, &|| self.estimate(&CStatistic))?,
             roc: if binary { self.roc()? } else { vec![] },
-            brier: unless(no_risk.as_ref(), &|| self.estimate(&Brier))?,
-            scaled_brier: unless(no_risk.as_ref(), &|| self.estimate(&ScaledBrier))?,
-            log_loss: unless(either, &|| self.estimate(&LogLoss))?,
-            observed_over_expected: unless(no_risk.as_ref(), &|| {
-                self.estimate(&ObservedOverExpected)
-            })?,
+            brier: unless(&needs_risks, &|| self.estimate(&Brier))?,
+            scaled_brier: unless(&needs_risks, &|| self.estimate(&ScaledBrier))?,
+            log_loss: unless(&needs_both, &|| self.estimate(&LogLoss))?,
+            observed_over_expected: unless(&needs_risks, &|| self.estimate(&ObservedOverExpected))?,
             calibration,
             groups,
             classification: binary.then(|| self.classification(threshold)).transpose()?,
-            decision_curve: if either.is_none() {
+            decision_curve: if needs_both.is_none() {
                 self.decision_curve(&self.thresholds())?
             } else {
                 vec![]

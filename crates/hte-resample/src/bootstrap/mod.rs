@@ -57,19 +57,19 @@ impl Bootstrap {
         Self { by_arm: true, ..self }
     }
 
-    /// Draws events and non-events apart.
-    pub fn by_outcome(self) -> Self {
-        Self { by_outcome: true, ..self }
+    /// Whether to draw events and non-events apart.
+    pub fn by_outcome(self, by_outcome: bool) -> Self {
+        Self { by_outcome, ..self }
     }
 
-    /// Draws within each trial or site.
-    pub fn by_group(self) -> Self {
-        Self { by_group: true, ..self }
+    /// Whether to draw within each trial or site.
+    pub fn by_group(self, by_group: bool) -> Self {
+        Self { by_group, ..self }
     }
 
-    /// Draws whole trials or sites, so that intervals speak of new ones.
-    pub fn clustered(self) -> Self {
-        Self { clustered: true, ..self }
+    /// Whether to draw whole trials or sites, so that intervals speak of new ones.
+    pub fn clustered(self, clustered: bool) -> Self {
+        Self { clustered, ..self }
     }
 
     /// A `statistic` of the cohort's rows, with its [percentile interval](percentile_interval).
@@ -149,9 +149,11 @@ impl Resamples {
 
     /// How often resample `index` holds each [unit](Self::units).
     ///
-    /// Bytes keep a million tallies in cache. A unit is drawn once on average, and never 256 times.
+    /// They are bytes, so that a million fit in the cache. A unit is drawn once on average, and in
+    /// practice never 256 times.
     pub fn tallies(&self, index: usize) -> Vec<u8> {
-        // Drawing is much of a fast metric's cost, hence a light generator and two draws per word.
+        // Drawing is much of the cost of a fast metric, so the generator is a light one, and each of
+        // its words gives two draws.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.cx.seed().nth(index).0);
         let mut tallies = vec![0_u8; self.unit_count];
         for stratum in &self.strata {
@@ -174,7 +176,7 @@ impl Resamples {
     }
 
     /// How often resample `index` holds each row of the cohort.
-    pub fn counts(&self, index: usize) -> Vec<u32> {
+    fn counts(&self, index: usize) -> Vec<u32> {
         let tallies = self.tallies(index);
         self.units.iter().map(|&unit| tallies[unit].into()).collect()
     }
@@ -184,13 +186,7 @@ impl Resamples {
         drawn_rows(&self.counts(index))
     }
 
-    /// The rows that resample `index` lacks.
-    pub fn left_out(&self, index: usize) -> Vec<usize> {
-        let counts = self.counts(index);
-        (0..counts.len()).filter(|&row| counts[row] == 0).collect()
-    }
-
-    /// Applies `work` to the [counts](Self::counts) of every resample, in parallel. Results keep
+    /// Applies `work` to how often each row was drawn, for every resample in parallel. Results keep
     /// their order.
     pub fn map<T: Send>(&self, work: impl Fn(&[u32]) -> T + Sync) -> Result<Vec<T>> {
         let one = |index| self.cx.check().map(|()| work(&self.counts(index)));

@@ -67,37 +67,20 @@ impl Replicates {
     pub fn table(&self) -> Vec<MeanMeasure> {
         let mut rows = vec![];
         for (scenario, method) in self.cells() {
-            let (mut positions, mut columns) = (HashMap::new(), Vec::<(&str, Vec<f64>)>::new());
-            let (mut ran, mut failed) = (0, 0);
-            for attempt in self.attempts(scenario, method) {
-                *(if attempt.failure.is_some() { &mut failed } else { &mut ran }) += 1;
-                for (at, (name, value)) in attempt.measures.0.iter().enumerate() {
-                    // A method nearly always gives its measures in one order.
-                    let at = match columns.get(at) {
-                        Some((own, _)) if own == name => at,
-                        _ => *positions.entry(name).or_insert(columns.len()),
-                    };
-                    if at == columns.len() {
-                        columns.push((name, vec![]));
-                    }
-                    // A name given twice counts once, as in `Measures::get`.
-                    let values = &mut columns[at].1;
-                    if values.len() < ran {
-                        values.resize(ran - 1, f64::NAN);
-                        values.push(value.unwrap_or(f64::NAN));
-                    }
-                }
-            }
-            if columns.is_empty() {
-                columns.push(("none", vec![]));
-            }
-            rows.extend(columns.into_iter().map(|(measure, values)| {
+            let (failures, successes): (Vec<_>, Vec<_>) =
+                self.attempts(scenario, method).partition(|attempt| attempt.failure.is_some());
+            for (measure, values) in by_measure(&successes) {
                 let (mean, replicates) = mean_of(values);
-                let (scenario, method) =
-                    (self.scenarios[scenario].clone(), self.methods[method].clone());
-                let (measure, undefined) = (measure.into(), ran - replicates);
-                MeanMeasure { scenario, method, measure, mean, replicates, undefined, failed }
-            }));
+                rows.push(MeanMeasure {
+                    scenario: self.scenarios[scenario].clone(),
+                    method: self.methods[method].clone(),
+                    measure: measure.into(),
+                    mean,
+                    replicates,
+                    undefined: successes.len() - replicates,
+                    failed: failures.len(),
+                });
+            }
         }
         rows
     }
@@ -217,6 +200,34 @@ impl fmt::Display for Replicates {
         }
         Ok(())
     }
+}
+
+/// Each measure's name and its values in `attempts`, with NaN where it is undefined. If they gave no
+/// measure, there is the one called `none`.
+fn by_measure<'a>(attempts: &[&'a Attempt]) -> Vec<(&'a str, Vec<f64>)> {
+    let (mut positions, mut columns) = (HashMap::new(), Vec::<(&str, Vec<f64>)>::new());
+    for (earlier, attempt) in attempts.iter().enumerate() {
+        for (at, (name, value)) in attempt.measures.0.iter().enumerate() {
+            // A method nearly always gives its measures in one order, which spares the lookup.
+            let at = match columns.get(at) {
+                Some((own, _)) if own == name => at,
+                _ => *positions.entry(name).or_insert(columns.len()),
+            };
+            if at == columns.len() {
+                columns.push((name, vec![]));
+            }
+            // A name given twice counts once, as in `Measures::get`.
+            let values = &mut columns[at].1;
+            if values.len() <= earlier {
+                values.resize(earlier, f64::NAN);
+                values.push(value.unwrap_or(f64::NAN));
+            }
+        }
+    }
+    if columns.is_empty() {
+        columns.push(("none", vec![]));
+    }
+    columns
 }
 
 fn position(what: &str, name: &str, names: &[String]) -> Result<usize> {

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 pub(super) struct Sets {
     of_row: Vec<usize>,
     strata: Vec<Stratum>,
-    /// Whether each set is one row, so that the outcome is the first thing to stratify by.
+    /// Whether each set is one row, and whether each is a block.
     single_rows: bool,
     blocks: bool,
 }
@@ -69,25 +69,35 @@ impl Sets {
         if self.single_rows {
             return usize::MAX;
         }
-        let holding = |other| self.strata.iter().filter(|stratum| stratum.arm != other).count();
-        match holding(Arm::Control).min(holding(Arm::Treated)) {
+        match self.smaller_arm() {
             // One arm of a cohort is split like a cohort without a treatment.
             0 => usize::MAX,
             sets => sets.max(2),
         }
     }
 
+    /// The number of sets that hold the rarer arm.
+    fn smaller_arm(&self) -> usize {
+        let without = |arm| self.strata.iter().filter(|stratum| stratum.arm != arm).count();
+        without(Arm::Control).min(without(Arm::Treated))
+    }
+
     /// Each row's fold among at most `k`, and their number.
     pub(super) fn folds(&self, k: usize, cx: &Context) -> (Vec<usize>, usize) {
         let k = k.min(self.strata.len());
         let mut folds = vec![0; self.strata.len()];
-        self.order(cx).into_iter().enumerate().for_each(|(place, set)| folds[set] = place % k);
+        // An arm of twice as many rows as folds reaches every fold, even though the outcome parts it.
+        let by_outcome = self.single_rows && !(1..2 * k).contains(&self.smaller_arm());
+        self.order(by_outcome, cx)
+            .into_iter()
+            .enumerate()
+            .for_each(|(place, set)| folds[set] = place % k);
         (gather(&folds, &self.of_row), k)
     }
 
     /// 0 for the rows of a held-out `share` of the sets, and 1 for the rest.
     pub(super) fn holdout(&self, share: f64, cx: &Context) -> Vec<usize> {
-        let order = self.order(cx);
+        let order = self.order(self.single_rows, cx);
         // Clusters are few, so each arm gives its own share of them.
         let by_arm = !self.single_rows && !self.blocks && self.strata.len() > 3;
         let same_run = |a: &usize, b: &usize| !by_arm || self.strata[*a].arm == self.strata[*b].arm;
@@ -104,10 +114,10 @@ impl Sets {
 
     /// The sets in a random order that keeps every stratum together, so that evenly spaced places
     /// are a stratified sample.
-    fn order(&self, cx: &Context) -> Vec<usize> {
+    fn order(&self, outcome_first: bool, cx: &Context) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.strata.len()).collect();
         order.shuffle(&mut cx.child("split").rng());
-        if self.single_rows {
+        if outcome_first {
             order.sort_by_key(|&set| (self.strata[set].events, self.strata[set]));
         } else {
             order.sort_by_key(|&set| self.strata[set]);

@@ -127,3 +127,15 @@ fn a_fold_of_under_five_patients_does_not_carry_their_label() {
     let folds = Split::LeaveOneGroupOut.folds(&cohort, &Context::default()).unwrap();
     assert_eq!(Vec::from_iter(folds.iter().map(|fold| &fold.label)), ["a", "b", "(small 1)"]);
 }
+
+#[test]
+fn a_small_arm_reaches_every_fold() {
+    for events in 0..6 {
+        let y = (0..43).map(|row| f64::from(row < events || row % 4 == 3));
+        let trial =
+            Cohort::adverse(Frame::empty(43), y).unwrap().randomised((0..43).map(|row| row < 5));
+        for fold in Split::KFold(5).folds(&trial.unwrap(), &Context::default()).unwrap() {
+            assert_eq!(fold.held_out.iter().filter(|&&row| row < 5).count(), 1);
+        }
+    }
+}

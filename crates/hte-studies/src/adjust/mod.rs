@@ -220,13 +220,13 @@ impl Adjust {
     ) -> Result<Propensities> {
         let mut propensity = match &self.learner {
             Some(learner) => Propensity::new(learner.clone()),
-            None => Propensity::new(SteadyRegression.boxed()).logistic(),
+            None => Propensity::new(SteadyRegression.boxed()).logistic(true),
         };
         if let Some(confounders) = confounders {
             propensity = propensity.confounders(confounders);
         }
         if self.in_sample {
-            propensity = propensity.in_sample();
+            propensity = propensity.in_sample(true);
         }
         propensity.restricted(self.restricted).fit(cohort, cx)
     }

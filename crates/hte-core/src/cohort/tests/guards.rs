@@ -178,6 +178,33 @@ fn undeclared_allocations_and_clusters_are_refused() {
 }
 
 #[test]
+fn a_slight_imbalance_in_a_very_large_trial_is_noted() {
+    let treated = Vec::from_iter((0..40_000).map(|row| row % 2 == 0));
+    let table =
+        Frame::new([("t", treated), ("y", Vec::from_iter((0..40_000).map(|row| row % 7 == 0)))])
+            .unwrap();
+    let build = |more: usize| {
+        let relief = (0..40_000).map(|row| row / 2 % 100 < 50 + more * (row % 2));
+        let table = table.clone().with("relief", Vec::from_iter(relief)).unwrap();
+        Cohort::builder(table).adverse("y", "1").treatment("t", "1").randomised()
+    };
+    // Four points are 0.08 standard deviations, and eight standard errors.
+    let note = build(4).build().unwrap().column_uses()[2].note.clone();
+    assert!(note.unwrap().contains("slightly"));
+    assert_refuses(build(6), "relief", "--ignore");
+}
+
+#[test]
+fn small_clusters_under_any_name_are_asked_about() {
+    let rows = || 0..300;
+    let table = Frame::new([("t", Vec::from_iter(rows().map(|row| row / 3 % 2 == 0)))])
+        .and_then(|table| table.with("y", Vec::from_iter(rows().map(|row| row % 7 == 0))))
+        .and_then(|table| table.with("home", Vec::from_iter(rows().map(|row| f64::from(row / 3)))));
+    let builder = Cohort::builder(table.unwrap()).adverse("y", "1").treatment("t", "1");
+    assert_refuses(builder.randomised(), "home", "--cluster");
+}
+
+#[test]
 fn a_covariate_that_coincides_with_the_arms_of_a_few_clusters_is_left_out() {
     let trial = Trial::draw(Plan::Clusters { count: 12 }, Seed(1))
         .with("dose", |_, arm, _| 5. * f64::from(arm));
@@ -207,7 +234,8 @@ fn an_identifier_that_repeats_is_asked_about_and_is_no_covariate_once_patients_a
     let named = |patients: Vec<usize>| {
         Vec::from_iter(patients.iter().map(|at| format!("Name {at}"))).into()
     };
-    let forms: [(&str, fn(Vec<usize>) -> Column); 4] =
+    type Form = fn(Vec<usize>) -> Column;
+    let forms: [(&str, Form); 4] =
         [("patient_id", sparse), ("SUBJID", named), ("who", named), ("child", counted)];
     for (name, column) in forms {
         assert_refuses(visits(name, column).ignore(["key"]), name, "--id");

@@ -20,6 +20,7 @@ const NO_SPREAD: f64 = 1e-4;
 /// What the modifier is measured from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Centring {
     /// From its trial's mean, which enters as a term of its own with its own interaction. So
     /// differences between trials cannot pass for differences between patients.
@@ -31,6 +32,7 @@ pub enum Centring {
 
 /// Whom a prediction of a mixed model is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Population {
     /// A patient of the typical group, whose random effects are zero.
     TypicalGroup,
@@ -45,6 +47,7 @@ pub enum Population {
 /// with Wald intervals and tests. They are not benefits: for an adverse outcome, a negative
 /// interaction means that treatment does more good as the modifier rises.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct MixedInteraction {
     /// What the modifier is measured from.
     pub centring: Centring,
