@@ -39,6 +39,7 @@
 //! | `report` | on | The module `report`: results as text, SVG and HTML |
 //! | `xlsx` | on | Reading workbooks |
 //! | `testkit` | off | The module `testkit`: `proptest` strategies and `check_learner` |
+//! | `clap` | off | The studies' settings as command-line arguments |
 //! | `lapack` | off | Factorisations by the system's OpenBLAS |
 
 pub use hte_causal as causal;

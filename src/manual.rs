@@ -2,6 +2,8 @@
 
 #[doc = include_str!("../README.md")]
 mod readme {}
+#[doc = include_str!("../docs/analysis.md")]
+mod analysis {}
 #[doc = include_str!("../docs/architecture.md")]
 mod architecture {}
 #[doc = include_str!("../docs/data.md")]

@@ -1,6 +1,6 @@
 //! The held-out values of decisions, against a simulated truth.
 
-use hte::models::{Regression, TwoModel};
+use hte::models::{Regression, Rule, TwoModel};
 use hte::resample::Split;
 use hte::studies::{Decisions, EffectStudy, Method};
 use hte::{Cohort, Context, Outcome, Result, Seed};
@@ -37,6 +37,24 @@ fn each_rule_is_worth_what_the_truth_says() -> Result<()> {
         assert!((rule.net_over_all.value()? - 1. - share * (mean - 1.)).abs() < 0.1, "{rule:?}");
     }
     assert!((budget.cut - 1.6).abs() < 0.15 && tree.rule.columns().contains(&"x2".into()));
+    Ok(())
+}
+
+#[test]
+fn the_saved_policy_is_the_simplest_that_held_out_patients_support() -> Result<()> {
+    let policy = |cohort: &Cohort| Ok::<_, hte::Error>(decide(&study(), cohort)?.policy.unwrap());
+    let one_question = policy(&measured(1000, 1., Seed(2))?)?;
+    assert_eq!((one_question.depth, one_question.rule.columns()), (1, vec!["x2".to_owned()]));
+
+    // Everybody gains the same, or loses the same.
+    let noise = measured(400, 0., Seed(3))?;
+    for (gain, rule) in [(0.15, Rule::Treat), (-0.15, Rule::Withhold)] {
+        let shifted = noise.y().iter().zip(noise.treated()?).map(|(y, &t)| y + gain * f64::from(t));
+        assert_eq!(
+            policy(&noise.with_outcome(noise.outcome().clone(), shifted.collect())?)?.rule,
+            rule
+        );
+    }
     Ok(())
 }
 

@@ -3,7 +3,9 @@
 // Clippy allows `unwrap` in tests, but not in the functions that they share.
 #![allow(clippy::unwrap_used)]
 
+mod agreement;
 mod effect_study;
+mod follow_up;
 mod in_memory;
 mod released_log;
 mod traits;

@@ -21,6 +21,7 @@ mod iptw;
 mod overlap;
 mod positivity;
 mod propensity;
+mod scores;
 #[cfg(test)]
 mod tests;
 mod weights;
@@ -32,4 +33,5 @@ pub use graph::{Edge, Graph, Node, NodeRole};
 pub use iptw::iptw;
 pub use overlap::{ArmOverlap, Overlap};
 pub use propensity::{Propensities, Propensity};
+pub use scores::RobustScores;
 pub use weights::{Target, Weighting, pseudo_population};

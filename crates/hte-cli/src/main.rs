@@ -1,11 +1,7 @@
-//! The `hte` command: parses arguments, calls one study and writes its files.
+//! The `hte` command: fills in an analysis from its arguments, runs it and writes its files.
 
-mod adjusting;
 mod commands;
-mod data;
-mod judging;
 mod output;
-mod roles;
 mod study;
 mod terminal;
 
@@ -22,9 +18,9 @@ use commands::Command;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Fixes the result, for any number of threads
-    #[arg(long, global = true, value_name = "N", default_value_t = 1, help_heading = "Running")]
-    seed: u64,
+    /// Fixes the result, for any number of threads [default: 1]
+    #[arg(long, global = true, value_name = "N", help_heading = "Running")]
+    seed: Option<u64>,
     /// The most threads to use [default: one per core]
     #[arg(long, global = true, value_name = "N", help_heading = "Running")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -40,6 +36,7 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from));
-    pool.build_global().map_err(Error::data)?;
-    cli.command.run(&terminal::attach(Context::new(Seed(cli.seed)))?)
+    pool.build_global().map_err(|why| Error::Io(why.to_string()))?;
+    let seed = cli.seed.map(Seed);
+    cli.command.run(seed, &terminal::attach(Context::new(seed.unwrap_or(Seed(1))))?)
 }

@@ -24,7 +24,7 @@ pub(crate) fn attach(cx: Context) -> Result<Context> {
         running.cancel();
         uninterrupted(|| std::process::exit(fail(&Error::Cancelled).into()))
     };
-    ctrlc::set_handler(interrupt).map_err(Error::data)?;
+    ctrlc::set_handler(interrupt).map_err(|why| Error::Io(why.to_string()))?;
     Ok(cx.on_progress(|task, done, total| {
         BAR.update(|state| {
             state.set_len(total as u64);
@@ -45,7 +45,7 @@ pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
     BAR.finish_and_clear();
     match stdout().write_all(text.as_ref()).and_then(|()| stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::data(error).within("standard output"))
+            Err(Error::from(error).within("standard output"))
         }
         _ => Ok(()),
     }

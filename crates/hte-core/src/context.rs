@@ -80,6 +80,11 @@ impl Context {
         Self { seed, ..Self::default() }
     }
 
+    /// The same notes, progress and cancellation under another seed.
+    pub fn with_seed(&self, seed: Seed) -> Self {
+        Self { seed, ..self.clone() }
+    }
+
     /// Calls `listener(task, done, total)`, from any thread, as the outermost tasks advance.
     pub fn on_progress(
         self,

@@ -8,7 +8,7 @@ use hte_core::{
 };
 use hte_resample::{Bootstrap, Resamples, percentile_interval};
 
-use crate::benefit::Adjustment;
+use crate::benefit::{Adjustment, Allowance, Arms, UNBOUNDED};
 use crate::influence::Units;
 use crate::ranking::{Ranking, renumbered};
 use crate::{Metric, Patients, Statistic};
@@ -16,8 +16,9 @@ use crate::{Metric, Patients, Statistic};
 /// Predictions of `O` on a cohort, ready for any metric, curve or table.
 ///
 /// Functions such as [`auc_benefit`](crate::auc_benefit) are short for [`estimate`](Self::estimate)
-/// with the default settings. Intervals hold the scores fixed: they cover the performance of these
-/// predictions in new patients, not that of a model fitted anew.
+/// with the default settings. Intervals cover the performance of these predictions in new patients,
+/// not that of a model fitted anew. For scores of benefit from several folds they are widened,
+/// because each fold's outcomes have trained the other folds' models.
 ///
 /// ```
 /// use hte_core::{Cohort, Context, Frame, Seed};
@@ -47,6 +48,12 @@ pub struct Evaluation<O> {
     pub(crate) cx: Context,
     pub(crate) adjustment: Adjustment,
     pooled: bool,
+    pub(crate) whole_ties: bool,
+    /// Whether these are scores of benefit whose folds trained each other's models.
+    pub(crate) cross_fitted: bool,
+    intervals: bool,
+    /// The arms and the standard error of their difference, once a metric of benefit has asked.
+    arms: OnceLock<Result<(Arms, f64)>>,
     ranking: OnceLock<Arc<Ranking>>,
     units: OnceLock<Arc<Units>>,
     kind: PhantomData<fn() -> O>,
@@ -68,7 +75,21 @@ impl Evaluation<Benefit> {
         cohort: &(impl Patients + ?Sized),
         scores: &(impl Scores<Benefit> + ?Sized),
     ) -> Result<Self> {
-        Self::new(cohort.to_cohort()?, scores)
+        let evaluation = Self::new(cohort.to_cohort()?, scores)?;
+        let folds = evaluation.scored.folds.as_deref().unwrap_or_default();
+        let several = folds.iter().any(|&fold| fold > 0);
+        Ok(evaluation.cross_fitted(several))
+    }
+
+    /// Whether the folds trained each other's models. By default they did if there are several.
+    pub fn cross_fitted(self, cross_fitted: bool) -> Self {
+        Self { cross_fitted, ..self }
+    }
+
+    /// Whether figures that depend on the scores get intervals and tests, as they do by default.
+    /// None would hold for a model's predictions of its own training rows.
+    pub fn intervals(self, intervals: bool) -> Self {
+        Self { intervals, ..self }
     }
 }
 
@@ -84,9 +105,14 @@ impl<O> Evaluation<O> {
         let other =
             other.against(ours).or_else(|error| other.against(&self.given).or(Err(error)))?;
         if other.cohort.rows() != ours.rows() {
-            return Err(Error::data("the two sets of scores are not for the same rows"));
+            return Err(Error::Mismatch("the two sets of scores are not for the same rows".into()));
         }
-        let other = Self { adjustment: self.adjustment.clone(), ..Self::of(other) };
+        let other = Self {
+            adjustment: self.adjustment.clone(),
+            whole_ties: self.whole_ties,
+            cross_fitted: self.cross_fitted,
+            ..Self::of(other)
+        };
         Ok(if self.pooled { other.pooled() } else { other })
     }
 
@@ -99,6 +125,10 @@ impl<O> Evaluation<O> {
             cx: Context::default(),
             adjustment: Adjustment::Allocation,
             pooled: false,
+            whole_ties: false,
+            cross_fitted: false,
+            intervals: true,
+            arms: OnceLock::new(),
             ranking: OnceLock::new(),
             units: OnceLock::new(),
             kind: PhantomData,
@@ -139,13 +169,15 @@ impl<O> Evaluation<O> {
 
     /// The metric with its 95% interval.
     pub fn estimate(&self, metric: &impl Metric<O>) -> Result<Estimate> {
-        if self.bootstrap.is_none()
-            && let Some(influence) = metric.influence(self)?
-        {
-            return Ok(influence.estimate());
-        }
-        let (value, replicates) = self.replicate(&metric.prepare(self)?)?;
-        Ok(percentile_interval(value, replicates))
+        let influence = if self.bootstrap.is_none() { metric.influence(self)? } else { None };
+        let figure = match influence {
+            Some(influence) => influence.estimate(),
+            None => {
+                let (value, replicates) = self.replicate(&metric.prepare(self)?)?;
+                percentile_interval(value, replicates)
+            }
+        };
+        Ok(self.allowance().figure(figure, metric.loading(self), metric.bounds()))
     }
 
     /// The metric of these scores less that of the `other` scores for the same patients, with the
@@ -156,12 +188,17 @@ impl<O> Evaluation<O> {
         other: &(impl Scores<O> + ?Sized),
     ) -> Result<Estimate> {
         let other = self.paired(other)?;
+        let loading = metric.loading(self) - metric.loading(&other);
+        Ok(self.allowance().figure(self.difference(metric, &other)?, loading, UNBOUNDED))
+    }
+
+    fn difference(&self, metric: &impl Metric<O>, other: &Self) -> Result<Estimate> {
         if self.bootstrap.is_none()
-            && let Some((ours, theirs)) = metric.influence(self)?.zip(metric.influence(&other)?)
+            && let Some((ours, theirs)) = metric.influence(self)?.zip(metric.influence(other)?)
         {
             return Ok(ours.minus(&theirs).tested());
         }
-        let (ours, theirs) = (metric.prepare(self)?, metric.prepare(&other)?);
+        let (ours, theirs) = (metric.prepare(self)?, metric.prepare(other)?);
         let difference: Statistic = Box::new(|counts| Ok(ours(counts)? - theirs(counts)?));
         let (value, replicates) = self.replicate(&difference)?;
         let p = percentile_p(&replicates);
@@ -176,7 +213,7 @@ impl<O> Evaluation<O> {
     /// The statistic on the cohort and, if it is defined there, on each resample.
     fn replicate(&self, statistic: &Statistic) -> Result<(Figure, Vec<Option<f64>>)> {
         let value = statistic(&self.everyone());
-        if value.is_err() {
+        if value.is_err() || !self.intervals {
             return Ok((value, vec![]));
         }
         Ok((value, self.resamples()?.map(|counts| statistic(counts).ok())?))
@@ -187,6 +224,10 @@ impl<O> Evaluation<O> {
         &self,
         figures: impl Fn(&[u32]) -> Vec<Figure> + Sync,
     ) -> Result<Vec<Estimate>> {
+        if !self.intervals {
+            let point = |figure: Figure| figure.map_or_else(Estimate::from, Estimate::point);
+            return Ok(figures(&self.everyone()).into_iter().map(point).collect());
+        }
         let numbers = |counts: &[u32]| figures(counts).into_iter().map(Result::ok).collect();
         let replicates: Vec<Vec<_>> = self.resamples()?.map(numbers)?;
         let interval = |(at, value)| percentile_interval(value, replicates.iter().map(|r| r[at]));
@@ -195,7 +236,36 @@ impl<O> Evaluation<O> {
 
     fn resamples(&self) -> Result<Resamples> {
         let by_size = Bootstrap::new((100_000_000 / self.cohort().len().max(1)).clamp(250, 1000));
-        self.bootstrap.unwrap_or(by_size).resamples(self.cohort(), &self.cx)
+        // Where arms are compared, a pair or small block is drawn whole.
+        let in_blocks = self.arms.get().is_some() && self.cohort().blocks().is_some();
+        let usual = if in_blocks { by_size.clustered(true) } else { by_size };
+        self.bootstrap.unwrap_or(usual).resamples(self.cohort(), &self.cx)
+    }
+
+    pub(crate) fn adjusted(self, adjustment: Adjustment) -> Self {
+        Self { adjustment, arms: OnceLock::new(), ..self }
+    }
+
+    /// The arms under this evaluation's adjustment.
+    pub(crate) fn compared(&self) -> Result<&Arms> {
+        self.with_error().map(|(arms, _)| arms)
+    }
+
+    fn with_error(&self) -> Result<&(Arms, f64)> {
+        let compare = || {
+            let arms = Arms::adjusted(self.cohort(), &self.adjustment)?;
+            let se = if self.intervals { arms.average().se() } else { None };
+            Ok((arms, se.unwrap_or(0.)))
+        };
+        self.arms.get_or_init(compare).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn allowance(&self) -> Allowance {
+        match (self.intervals, self.cross_fitted) {
+            (false, _) => Allowance::Withheld,
+            (true, false) => Allowance::Fixed,
+            (true, true) => Allowance::CrossFitted(self.with_error().map_or(0., |&(_, se)| se)),
+        }
     }
 
     /// The counts of the cohort itself: each row once.

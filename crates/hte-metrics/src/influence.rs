@@ -3,6 +3,8 @@
 use hte_core::{Cohort, Error, Estimate, Result, Z_95, two_sided_p};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use crate::ranking::renumbered;
+
 /// From so many degrees of freedom on, Student's distribution is taken to be the normal one.
 pub(crate) const MANY_DEGREES: f64 = 5000.;
 
@@ -34,7 +36,9 @@ impl Influence {
     pub fn of_mean(cohort: &Cohort, values: &[f64]) -> Result<Self> {
         cohort.check_length("values", values.len())?;
         let terms = values.iter().enumerate().map(|(row, &value)| (row, cohort.weight(row), value));
-        let mean = Units::of(cohort).mean(terms).ok_or_else(|| Error::data("there are no rows"))?;
+        let mean = Units::of(cohort)
+            .mean(terms)
+            .ok_or_else(|| Error::TooFew("there are no rows".into()))?;
         Ok(mean.influence)
     }
 
@@ -155,6 +159,13 @@ impl Units {
     pub(crate) fn of(cohort: &Cohort) -> Self {
         let (of_row, count) = cohort.units();
         Self { of_row, count }
+    }
+
+    /// The units for comparing arms. A pair or small block is one, as the errors within it cancel.
+    pub(crate) fn with_blocks(cohort: &Cohort) -> Self {
+        let Some(blocks) = cohort.blocks() else { return Self::of(cohort) };
+        let of_row = renumbered(&Vec::from_iter(blocks.codes().iter().map(|&code| code as usize)));
+        Self { count: blocks.present().len(), of_row }
     }
 
     /// Whether some unit has several rows.

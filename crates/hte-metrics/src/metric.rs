@@ -36,6 +36,17 @@ pub trait Metric<O>: Send + Sync {
     fn influence(&self, _evaluation: &Evaluation<O>) -> Result<Option<Influence>> {
         Ok(None)
     }
+
+    /// For a metric of benefit, the multiple of the average benefit that it has by chance. That part
+    /// of its error is not widened for cross-fitted scores.
+    fn loading(&self, _evaluation: &Evaluation<O>) -> f64 {
+        0.
+    }
+
+    /// The least and the greatest value that it can take.
+    fn bounds(&self) -> (f64, f64) {
+        (f64::MIN, f64::MAX)
+    }
 }
 
 /// The function sees each resample as a cohort of its own. Where it fails, the metric is undefined.

@@ -1,8 +1,8 @@
 //! The report of an evaluation study.
 
-use hte_studies::{EvaluationResult, Performance, Quantity};
+use hte_studies::{EvaluationResult, Performance};
 
-use crate::sections::{self, across, judged};
+use crate::sections::{self, across, assessment};
 use crate::{Page, Report, Unit};
 
 impl Report for EvaluationResult {
@@ -14,8 +14,9 @@ impl Report for EvaluationResult {
             "The score {} was judged in {}. {}",
             score.name,
             sections::patients(data),
-            judged::verdict(&score.performance, None, outcome)
+            assessment::verdict(&score.performance, None)
         ));
+        sections::average(&mut page, &self.overview);
         if matches!(&score.performance, Performance::Benefit(own) if !own.arbitrary_unit) {
             page.finding(format!(
                 "The score is read as a predicted benefit, so 0.1 is {}. If it has a unit of its own, \
@@ -23,17 +24,11 @@ impl Report for EvaluationResult {
                 Unit::benefit(outcome).amount(0.1)
             ));
         }
-        page.methods(format!(
-            "The column {} was judged as a score of {}.",
-            score.name,
-            settings.quantity.name()
-        ));
-        let pooled = settings.judging.is_published() && settings.quantity == Quantity::Benefit;
-        if let Some(folds) = settings.folds.as_ref().filter(|_| !pooled) {
-            page.methods(format!("Scores were ranked within the folds of {folds}."));
+        if let Some(folds) = &settings.fold {
+            page.methods(format!("The scores were held out in the folds of {folds}."));
         }
         let scores: Vec<_> = [score].into_iter().chain(&self.second).collect();
-        judged::assessments(&mut page, &scores, &settings.judging, outcome);
+        assessment::assessments(&mut page, &scores, outcome);
         if let Some(second) = &self.second {
             let main = ["c_statistic", "auc_benefit", "brier"].into_iter();
             for key in main.filter(|key| self.differences.contains_key(key)).take(1) {

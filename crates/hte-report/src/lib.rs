@@ -30,6 +30,7 @@ mod render;
 mod risk;
 pub mod sections;
 mod simulation;
+mod study;
 mod table;
 mod unit;
 mod uplift;

@@ -8,6 +8,32 @@ use hte_metrics::{Baseline, By, Characteristic, Distribution, Missingness, Profi
 /// The most covariates in one table.
 pub(crate) const MOST_DESCRIBED: usize = 100;
 
+/// What a result calls the groups that are too small to be named, and a cohort without groups.
+const SMALL_GROUPS: &str = "(small groups)";
+const EVERYONE: &str = "all";
+
+/// Each group with its rows. Those of under five patients come last, as one, without their names.
+pub(crate) fn named_groups(cohort: &Cohort, groups: &Categorical) -> Vec<(String, Vec<usize>)> {
+    let (mut named, mut small) = (vec![], vec![]);
+    for (name, rows) in groups.partition() {
+        match cohort.may_show(&rows) {
+            true => named.push((name.to_owned(), rows)),
+            false => small.extend(rows),
+        }
+    }
+    small.sort_unstable();
+    named.extend((!small.is_empty()).then(|| (SMALL_GROUPS.to_owned(), small)));
+    named
+}
+
+/// The parts of a cohort that can be judged by themselves, with their rows.
+pub(crate) fn datasets(cohort: &Cohort) -> Vec<(String, Vec<usize>)> {
+    match cohort.strata() {
+        Some(groups) => named_groups(cohort, groups),
+        None => vec![(EVERYONE.into(), (0..cohort.len()).collect())],
+    }
+}
+
 /// The baseline table, of the covariates that differ most if they are many.
 pub(crate) fn baseline(cohort: &Cohort, by: By) -> Result<Baseline> {
     let size = |difference: &Estimate| difference.value().map_or(0., f64::abs);
@@ -17,6 +43,7 @@ pub(crate) fn baseline(cohort: &Cohort, by: By) -> Result<Baseline> {
             levels.iter().map(|level| size(&level.difference)).fold(0., f64::max)
         }
     };
+    let cohort = if let By::Outcome = by { &cohort.observed_only() } else { cohort };
     let mut table = hte_metrics::baseline(cohort, by)?;
     if table.characteristics.len() > MOST_DESCRIBED {
         table.characteristics.sort_by(|a, b| largest(b).total_cmp(&largest(a)));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hte_core::{Cohort, Column, Context, Result, Seed, folded, list};
 use serde::{Deserialize, Serialize};
 
-use crate::judging::datasets;
+use crate::describe::datasets;
 
 /// With fewer distinct rows, so few datasets may be possible that one could try them all.
 const FEWEST_DISTINCT: usize = 20;
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn rows_are_recognised_in_any_order_and_grouping_but_not_by_name() {
         let (all, same) = ([true; 63], cohort(0.));
-        assert_eq!(seen(&all, &same.subset(&Vec::from_iter((0..63).rev()))), "abc");
+        assert_eq!(seen(&all, &same.subset(&Vec::from_iter((0..63).rev()))), "(small groups)ab");
         assert_eq!(seen(&all, &same.subset(&Vec::from_iter(30..60))), "b");
         let regrouped = same.with_groups(Categorical::new((0..63).map(|r| ["p", "q"][r % 2])));
         assert_eq!(seen(&all, &regrouped.unwrap()), "pq");
@@ -186,7 +186,7 @@ mod tests {
         assert_eq!(seen(&all, &turned), "all");
         assert_eq!(seen(&all, &cohort(0.5)), "");
         let without_b: Vec<bool> = (0..63).map(|row| row / 30 != 1).collect();
-        assert_eq!(seen(&without_b, &same), "ac");
+        assert_eq!(seen(&without_b, &same), "(small groups)a");
         let without_tiny_c: Vec<bool> = (0..63).map(|row| row < 60).collect();
         assert_eq!(seen(&without_tiny_c, &same), "ab");
     }

@@ -36,6 +36,11 @@ impl<R> Findings<R> {
     pub(crate) fn new(result: R, predictions: Predictions, model: Option<FinalModel>) -> Self {
         Self { result, predictions, model, background: Background::default() }
     }
+
+    pub(crate) fn map<T>(self, wrap: fn(Box<R>) -> T) -> Findings<T> {
+        let Self { result, predictions, model, background } = self;
+        Findings { result: wrap(result.into()), predictions, model, background }
+    }
 }
 
 /// A fitted model of either kind.
@@ -86,7 +91,7 @@ pub struct Predictions {
 
 impl Predictions {
     /// One value, called `name`, for each row of `cohort`.
-    pub fn new(cohort: &Cohort, name: &str, values: Vec<f64>) -> Result<Self> {
+    pub(crate) fn new(cohort: &Cohort, name: &str, values: Vec<f64>) -> Result<Self> {
         let mut columns = Frame::empty(cohort.len()).with(name, values)?;
         if let Some(groups) = cohort.groups() {
             columns = columns.with("group", groups.clone())?;
@@ -95,7 +100,7 @@ impl Predictions {
     }
 
     /// Held-out predictions, called `name`, with their folds.
-    pub fn held_out<O: Prediction, M>(
+    pub(crate) fn held_out<O: Prediction, M>(
         cohort: &Cohort,
         name: &str,
         held_out: &HeldOut<O, M>,

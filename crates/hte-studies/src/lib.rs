@@ -2,43 +2,58 @@
 //!
 //! A study is a struct of settings whose `run` gives [`Findings`]: a serialisable result without
 //! any patient's row, the held-out predictions, and the final model, which a [`ModelFile`] stores.
+//! An [`Analysis`] adds the data, the roles of their columns and the seed, and can be written down.
+//! Every observed benefit comes from one [`Prepared`] cohort.
 
 mod adjust;
+mod analysis;
+mod assessment;
 mod catalogue;
+mod conventions;
 mod describe;
 mod development;
 mod effect;
 mod evaluation;
 mod findings;
+#[cfg(feature = "clap")]
+mod flags;
+mod follow_up;
 mod frozen;
-mod judging;
 mod model_file;
 mod overview;
+mod prepared;
 mod risk;
+mod settings;
 mod simulation;
 mod uplift;
 mod validation;
 
-pub use adjust::{Adjust, Adjusted, Adjustment, GraphUse, adjust};
+pub use adjust::{Adjust, Adjustment, GraphUse};
+pub use analysis::{Analysis, DataSpec, Output, Reading, Roles, StudyResult, StudySpec};
+pub use assessment::{
+    Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance,
+};
 pub use catalogue::{OutcomeLearner, tuning_split};
+pub use conventions::{Conventions, Estimator};
 pub use effect::{
     BudgetDecision, Decision, Decisions, Differences, Discrimination, EffectResult, EffectSettings,
-    EffectStudy, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, TreeDecision,
-    Variant, held_out_test,
+    EffectStudy, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, Preset,
+    TreeDecision, Variant,
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{FinalModel, Findings, Predictions};
 pub use frozen::FrozenModel;
-pub use judging::{Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance};
+pub use hte_metrics::held_out_test;
 pub use model_file::{ModelFile, Quantity};
 pub use overview::{DataSummary, Overview};
+pub use prepared::{Adjusted, Prepared, adjust};
 pub use risk::{
     Choice, CohortKind, CohortResult, Entrant, Imputation, LearnerImportance, LearnerResult,
     Mistakes, Responders, RiskMethods, RiskResult, RiskStudy, Vote,
 };
 pub use simulation::{
-    PlannedTrial, PowerAt, PowerResult, PowerStudy, PrognosisResult, PrognosisSimulation,
-    ThresholdCurve, benefit_errors, effect_method, risk_method,
+    Plan, PlanResult, PlannedTrial, PowerAt, PowerResult, PowerStudy, PrognosisResult,
+    PrognosisSimulation, ThresholdCurve, benefit_errors, effect_method, risk_method,
 };
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
@@ -49,6 +64,7 @@ pub use validation::{
 };
 
 use hte_core::Loader;
+use settings::{exclusive, folds_of};
 
 /// A loader that knows every built-in model.
 pub fn loader() -> Loader {

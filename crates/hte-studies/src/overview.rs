@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use hte_core::{Cohort, ColumnUse, Context, Design, Dropped, Estimate, Note, Outcome, Seed};
 use serde::Serialize;
 
-use crate::describe::MOST_DESCRIBED;
+use crate::describe::{MOST_DESCRIBED, named_groups};
+use crate::{Conventions, follow_up};
 
 /// The version, seed, data, headline figures and notes of a study. Results flatten it into their JSON.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Overview {
     /// The kind of study, such as `effect`.
     pub study: &'static str,
@@ -20,13 +22,15 @@ pub struct Overview {
     pub data: DataSummary,
     /// The headline figures by name, such as `ate` or `c_statistic`.
     pub metrics: BTreeMap<String, Estimate>,
+    /// How observed benefits were taken, if the study has any.
+    pub conventions: Option<Conventions>,
     /// What the reader should know.
     pub notes: Vec<Note>,
 }
 
 impl Overview {
     /// Call it last, since it takes the notes that `cx` holds by then.
-    pub fn new<'a>(
+    pub(crate) fn new<'a>(
         study: &'static str,
         cohort: &Cohort,
         metrics: impl IntoIterator<Item = (&'a str, Estimate)>,
@@ -41,6 +45,7 @@ impl Overview {
             seed: cx.seed(),
             data: DataSummary::of(cohort),
             metrics: metrics.into_iter().map(|(name, figure)| (name.into(), figure)).collect(),
+            conventions: None,
             notes: cx.notes(),
         }
     }
@@ -48,11 +53,18 @@ impl Overview {
 
 /// A cohort in counts.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct DataSummary {
     /// The rows analysed.
     pub rows: usize,
+    /// The patients among them.
+    pub patients: usize,
     /// The independent patients or clusters among them.
     pub units: usize,
+    /// The rows whose outcome is missing, and is adjusted for.
+    pub lost: usize,
+    /// The treated rows among those.
+    pub lost_treated: Option<usize>,
     /// The outcome.
     pub outcome: Outcome,
     /// For a binary outcome, the rows with the event.
@@ -63,7 +75,9 @@ pub struct DataSummary {
     pub treated: Option<usize>,
     /// Whether the rows have sampling weights.
     pub weighted: bool,
-    /// Each group's name and rows.
+    /// The number of groups.
+    pub group_count: usize,
+    /// Each group's name and rows. Those of under five patients are listed as one.
     pub groups: Vec<(String, usize)>,
     /// The covariates.
     pub covariates: Vec<String>,
@@ -74,12 +88,18 @@ pub struct DataSummary {
 }
 
 impl DataSummary {
-    /// Counts `cohort`.
-    pub fn of(cohort: &Cohort) -> Self {
-        let groups = cohort.groups().map(|groups| groups.partition()).unwrap_or_default();
+    fn of(cohort: &Cohort) -> Self {
+        let groups = cohort.groups().map(|groups| named_groups(cohort, groups)).unwrap_or_default();
+        let lost = follow_up::lost(cohort);
 
         Self {
             rows: cohort.len(),
+            patients: cohort.patients().1,
+            lost: lost.len(),
+            lost_treated: cohort
+                .treated()
+                .ok()
+                .map(|own| lost.iter().filter(|&&row| own[row]).count()),
             units: cohort.units().1,
             outcome: cohort.outcome().clone(),
             events: cohort
@@ -89,7 +109,8 @@ impl DataSummary {
             design: cohort.design(),
             treated: cohort.treated().ok().map(|treated| treated.iter().filter(|&&t| t).count()),
             weighted: cohort.weights().is_some(),
-            groups: groups.into_iter().map(|(name, rows)| (name.into(), rows.len())).collect(),
+            group_count: cohort.groups().map_or(0, |groups| groups.present().len()),
+            groups: groups.into_iter().map(|(name, rows)| (name, rows.len())).collect(),
             covariates: cohort.covariates().names().to_vec(),
             columns: cohort.column_uses().to_vec(),
             dropped: cohort.dropped().iter().flat_map(|rows| by_file(rows, cohort)).collect(),

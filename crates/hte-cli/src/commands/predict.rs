@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hte::studies::{FrozenModel, loader};
+use hte::studies::{FrozenModel, Reading, loader};
 use hte::{Context, Frame, Result};
 
-use crate::data::{Reading, shown};
-use crate::output::SingleFile;
+use crate::output::{SingleFile, is_dash};
 use crate::study::csv;
 use crate::terminal;
 
@@ -29,7 +28,7 @@ pub(crate) struct Predict {
     /// Replace that file if it exists
     #[arg(long)]
     overwrite: bool,
-    /// Follow the policy tree of `hte effect` instead, and write `treat` as 1 or 0
+    /// Follow the policy of `hte effect` instead, and write `treat` as 1 or 0
     #[arg(long)]
     policy: bool,
     #[command(flatten)]
@@ -46,7 +45,9 @@ impl Predict {
             true => ("treat", model.follow_policy(&patients, cx).map(numbers)),
             false => (model.predicts().name(), model.predict(&patients, cx)),
         };
-        let predictions = predictions.map_err(|error| error.within(shown(&self.data)))?;
+        let source =
+            if is_dash(&self.data) { "standard input".into() } else { self.data.to_string_lossy() };
+        let predictions = predictions.map_err(|error| error.within(source))?;
         let rows = (1..=patients.len()).map(|row| row as f64).collect();
         let table = Frame::new([("row", rows), (name, predictions)])?;
         out.write(&csv(&table)?, cx)?;

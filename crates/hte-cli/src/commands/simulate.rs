@@ -6,12 +6,12 @@ use clap::{Args, Subcommand, ValueEnum};
 use hte::data::{Generator, PneumoniaTrials, PrognosisScenario};
 use hte::report::Report;
 use hte::report::words::{count, printable};
-use hte::resample::{MeanMeasure, Shard};
-use hte::studies::PrognosisSimulation;
+use hte::resample::Shard;
+use hte::studies::{PrognosisSimulation, StudyResult, StudySpec};
 use hte::{Context, Error, Result};
 
 use crate::output::{Folder, SingleFile};
-use crate::study::{csv, publish};
+use crate::study::{csv, described, publish};
 use crate::terminal;
 
 const EXAMPLES: &str = "Examples:
@@ -141,10 +141,13 @@ impl Cohort {
     /// The generator, and the flags with which to study its cohorts.
     fn population(&self) -> Result<(Generator, &'static str)> {
         if self.shape != Shape::Pneumonia && self.effect.or(self.modification).is_some() {
-            return Err(Error::data("--effect and --modification are for the shape pneumonia"));
+            return Err(Error::setting(
+                "--effect and --modification",
+                "are for the shape pneumonia",
+            ));
         }
         if self.shape != Shape::Prognosis && self.scenario.is_some() {
-            return Err(Error::data("--scenario is for the shape prognosis"));
+            return Err(Error::setting("--scenario", "is for the shape prognosis"));
         }
         let usual = PneumoniaTrials::default();
         let trials = PneumoniaTrials {
@@ -198,8 +201,9 @@ impl Prognosis {
                 "Shard {shard} is complete. Fits that failed: {failed}.\n"
             ));
         };
-        let result = study.summarise(&replicates, cx);
-        let table = csv(&MeanMeasure::frame(&result.table)?)?;
-        publish(&folder, &result, &result.page(), vec![("table.csv".into(), table)], cx)
+        let mut analysis = super::simulated(StudySpec::Prognosis(study));
+        analysis.seed = cx.seed();
+        let result = StudyResult::Prognosis(study.summarise(&replicates, cx).into());
+        publish(&folder, &result, &result.page(), vec![described(&analysis, &folder)?], cx)
     }
 }

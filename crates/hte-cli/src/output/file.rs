@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hte::{Context, Result};
 
-use super::{Guard, cannot_write, check_writable, parent, stage};
-use crate::data::is_dash;
+use super::{Guard, cannot_write, check_writable, is_dash, parent, stage};
 use crate::terminal;
 
 /// The place for one file, or standard output for `-`.

@@ -10,7 +10,8 @@ use hte::{Context, Error, Result};
 use super::{Guard, cannot_write, check_writable, parent, stage};
 use crate::terminal;
 
-const RESULTS: [&str; 4] = ["result.json", "predictions.csv", "model.json", "report.html"];
+const RESULTS: [&str; 5] =
+    ["analysis.toml", "result.json", "predictions.csv", "model.json", "report.html"];
 
 /// A path within the folder, and the file's content.
 pub(crate) type File = (PathBuf, Vec<u8>);
@@ -29,7 +30,7 @@ impl Folder {
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<Self> {
         if path.exists() && !path.is_dir() {
-            return Err(Error::data(format!(
+            return Err(Error::Io(format!(
                 "{} is a file, but --out takes a folder",
                 path.display()
             )));

@@ -13,7 +13,10 @@ use same_file::Handle;
 pub(crate) use file::SingleFile;
 pub(crate) use folder::{File, Folder};
 
-use crate::data::is_dash;
+/// Whether `path` stands for standard input or output.
+pub(crate) fn is_dash(path: &Path) -> bool {
+    path == Path::new("-")
+}
 
 /// What may not be written over.
 struct Guard {
@@ -39,7 +42,7 @@ impl Guard {
         } else {
             return Ok(());
         };
-        Err(Error::data(format!("{} {problem}", path.display())))
+        Err(Error::Io(format!("{} {problem}", path.display())))
     }
 }
 
@@ -69,7 +72,7 @@ fn stage(folder: &Path) -> std::io::Result<tempfile::TempDir> {
 }
 
 fn cannot_write(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::data(format!("cannot write to {}: {}", path.display(), error.kind()))
+    move |error| Error::Io(format!("cannot write to {}: {}", path.display(), error.kind()))
 }
 
 /// The folder that holds `path`.

@@ -52,7 +52,7 @@ fn a_budget_and_a_policy_tree_reach_the_report() {
     let desk = Desk::new();
     desk.study("--budget 20% --policy-depth 1");
     let report = desk.read("out/report.html");
-    assert!(report.contains("Model, at most 20.0%") && report.contains("tree of depth 1"));
+    assert!(report.contains("Model, at most 20.0%") && report.contains("trees of up to depth 1"));
 }
 
 #[test]

@@ -106,10 +106,18 @@ fn a_benefit_model_written_by_hand_is_validated() {
         "predicts: benefit\nform: direct\nintercept: -2\n1 * risk",
     )
     .unwrap();
-    let validated =
-        hte(&folder, "a", &format!("validate trial.csv --model who.txt {ARMS}")).unwrap();
-    let evaluated =
-        hte(&folder, "b", &format!("evaluate trial.csv --benefit risk {ARMS}")).unwrap();
+    let validated = hte(
+        &folder,
+        "a",
+        &format!("validate trial.csv --model who.txt {ARMS} --estimator weighted"),
+    )
+    .unwrap();
+    let evaluated = hte(
+        &folder,
+        "b",
+        &format!("evaluate trial.csv --benefit risk {ARMS} --estimator weighted"),
+    )
+    .unwrap();
     assert_eq!(validated["metrics"]["auc_benefit"], evaluated["metrics"]["auc_benefit"]);
 }
 

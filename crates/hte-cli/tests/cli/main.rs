@@ -8,6 +8,7 @@ mod input;
 mod judging;
 mod output;
 mod predict;
+mod rerun;
 mod risk;
 mod shell;
 

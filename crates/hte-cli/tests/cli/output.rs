@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::{Desk, ROWS, STUDY, trial, trial_with};
 
-const FILES: [&str; 5] = ["figures", "model.json", "predictions.csv", "report.html", "result.json"];
+const FILES: [&str; 6] =
+    ["analysis.toml", "figures", "model.json", "predictions.csv", "report.html", "result.json"];
 
 #[test]
 fn a_study_writes_its_files_and_says_how_it_read_the_data() {

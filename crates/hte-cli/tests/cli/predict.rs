@@ -50,11 +50,17 @@ fn it_takes_a_written_model_and_refuses_another_coding() {
 
 #[test]
 fn it_follows_the_policy_tree_that_the_study_printed() {
-    let desk = Desk::new();
+    // The drug kills the young, and saves the old.
+    let patient = |row: usize| {
+        let (age, drug) = (40 + row * 7 % 51, row % 2 == 1);
+        let died = if (age < 65) == drug && row % 5 > 0 { "yes" } else { "no" };
+        format!("{age},{},{died}\n", if drug { "drug" } else { "placebo" })
+    };
+    let desk = Desk::with(&format!("age,arm,died\n{}", String::from_iter((0..240).map(patient))));
     desk.study("--policy-depth 1");
     let result: serde_json::Value = serde_json::from_str(&desk.read("out/result.json")).unwrap();
     let rule: hte::models::Rule =
-        serde_json::from_value(result["decisions"]["tree"]["rule"].clone()).unwrap();
+        serde_json::from_value(result["decisions"]["policy"]["rule"].clone()).unwrap();
     desk.run("predict out/model.json trial.csv --policy --out advice.csv");
     let advice = desk.table("advice.csv").numbers("treat").unwrap();
     let advice: Vec<bool> = advice.iter().map(|&treat| treat == 1.).collect();

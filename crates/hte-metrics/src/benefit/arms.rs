@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use hte_core::{Benefit, Cohort, Design, Error, Estimate, Result, Undefined, Z_95, two_sided_p};
+use hte_core::{
+    Benefit, Categorical, Cohort, Design, Error, Estimate, Result, Undefined, Z_95, two_sided_p,
+};
 
-use crate::influence::{Average, Influence, Units};
+use super::fitting::{Bounds, UNBOUNDED, bounded};
+use crate::influence::{Average, Influence, Units, critical_value};
 use crate::proportion::Proportion;
 use crate::{Evaluation, Patients};
 
@@ -14,9 +17,17 @@ pub(crate) enum Adjustment {
     /// By the allocation weights.
     Allocation,
     /// Not at all.
-    Published,
+    Crude,
     /// By these doubly robust scores.
-    DoublyRobust(Arc<Vec<f64>>),
+    DoublyRobust(Robust),
+}
+
+/// One doubly robust score per row.
+#[derive(Debug, Clone)]
+pub(crate) struct Robust {
+    pub(super) benefit: Arc<Vec<f64>>,
+    /// Of the outcome under control, if they were given.
+    pub(super) control: Option<Arc<Vec<f64>>>,
 }
 
 /// The observed benefit of the whole cohort: [`Arms::average`].
@@ -27,7 +38,7 @@ pub fn average_benefit(cohort: &(impl Patients + ?Sized)) -> Result<Estimate> {
 /// The two arms of a cohort, to be compared overall or in any set of rows.
 ///
 /// Each arm's mean is weighted by [`Cohort::allocation_weights`]. Intervals keep the rows of a
-/// [unit](Cohort::units) together, and hold propensities that were given fixed.
+/// [unit](Cohort::units) or a small block together, and hold propensities that were given fixed.
 ///
 /// ```
 /// use hte_core::{Cohort, Frame};
@@ -45,8 +56,10 @@ pub struct Arms {
     pub(super) cohort: Cohort,
     pub(super) treated: Vec<bool>,
     pub(super) weights: Vec<f64>,
-    pub(super) robust: Option<Arc<Vec<f64>>>,
+    pub(super) robust: Option<Robust>,
     pub(super) units: Arc<Units>,
+    /// The trials or sites, unless they are so small that each is a unit.
+    strata: Option<Categorical>,
 }
 
 /// The two arms' means within some rows, and the benefit.
@@ -59,32 +72,31 @@ pub(super) struct Contrast {
 impl Arms {
     /// The arms under their allocation weights. An observational cohort needs propensities.
     pub fn new(cohort: &Cohort) -> Result<Self> {
-        Self::adjusted(cohort, &Adjustment::Allocation, Arc::new(Units::of(cohort)))
-    }
-
-    /// The arms without allocation weights, as Smit et al. pool them. That is biased where trials
-    /// allocate differently, and an error for an observational cohort.
-    pub fn published(cohort: &Cohort) -> Result<Self> {
-        Self::adjusted(cohort, &Adjustment::Published, Arc::new(Units::of(cohort)))
+        Self::adjusted(cohort, &Adjustment::Allocation)
     }
 
     /// Takes each benefit as the mean of doubly robust `scores`, one per row with the benefit's sign.
     /// The arms' own means and the odds ratio keep to the allocation weights.
     pub fn doubly_robust(cohort: &Cohort, scores: &[f64]) -> Result<Self> {
-        Self::adjusted(cohort, &Adjustment::robust(cohort, scores)?, Arc::new(Units::of(cohort)))
+        Self::adjusted(cohort, &Adjustment::robust(cohort, scores)?)
     }
 
-    fn adjusted(cohort: &Cohort, adjustment: &Adjustment, units: Arc<Units>) -> Result<Self> {
+    pub(crate) fn adjusted(cohort: &Cohort, adjustment: &Adjustment) -> Result<Self> {
         let treated = cohort.treated()?.to_vec();
         let weights = match adjustment {
-            Adjustment::Published if cohort.design() == Some(Design::Observational) => {
-                return Err(Error::data("the published form needs a randomised cohort"));
+            Adjustment::Crude if cohort.design() == Some(Design::Observational) => {
+                return Err(Error::setting(
+                    "the crude comparison of arms",
+                    "needs a randomised cohort",
+                ));
             }
-            Adjustment::Published => {
+            Adjustment::Crude => {
                 // One share for all trials leaves each arm's mean crude.
                 let share = cohort.mean(&treated.iter().map(|&arm| arm.into()).collect::<Vec<_>>());
                 let arm_share = |row: usize| if treated[row] { share } else { 1. - share };
-                (0..cohort.len()).map(|row| cohort.weight(row) / arm_share(row)).collect()
+                (0..cohort.len())
+                    .map(|row| cohort.weight(row) * cohort.observation_weight(row) / arm_share(row))
+                    .collect()
             }
             _ => cohort.allocation_weights()?,
         };
@@ -92,7 +104,9 @@ impl Arms {
             Adjustment::DoublyRobust(scores) => Some(scores.clone()),
             _ => None,
         };
-        Ok(Self { cohort: cohort.clone(), treated, weights, robust, units })
+        let units = Units::with_blocks(cohort).into();
+        let strata = cohort.strata().filter(|_| cohort.blocks().is_none()).cloned();
+        Ok(Self { cohort: cohort.clone(), treated, weights, robust, units, strata })
     }
 
     /// The average benefit, in the outcome's unit, with the test of no effect.
@@ -111,9 +125,19 @@ impl Arms {
         self.cohort.outcome().binary
     }
 
-    /// The row, weight and outcome of each of `rows` that is in `arm`.
-    fn in_arm(&self, rows: &[usize], arm: bool) -> impl Iterator<Item = (usize, f64, f64)> {
-        let rows = rows.iter().filter(move |&&row| self.treated[row] == arm);
+    /// The share of the cohort that `rows` are.
+    pub(super) fn share(&self, rows: &[usize]) -> f64 {
+        rows.iter().map(|&row| self.cohort.weight(row)).sum::<f64>() / self.cohort.len() as f64
+    }
+
+    /// The row, weight and outcome of each of `rows` that is in `arm` and has an outcome.
+    pub(super) fn in_arm(
+        &self,
+        rows: &[usize],
+        arm: bool,
+    ) -> impl Iterator<Item = (usize, f64, f64)> {
+        let rows =
+            rows.iter().filter(move |&&row| self.treated[row] == arm && self.weights[row] > 0.);
         rows.map(|&row| (row, self.weights[row], self.cohort.y()[row]))
     }
 
@@ -123,9 +147,13 @@ impl Arms {
             false => self.units.mean(self.in_arm(rows, arm)),
         });
         let benefit = control.as_ref().zip(treated.as_ref()).and_then(|(control, treated)| {
-            if let Some(scores) = &self.robust {
-                let terms = rows.iter().map(|&row| (row, self.cohort.weight(row), scores[row]));
-                return self.units.mean(terms).map(|mean| mean.influence);
+            if let Some(Robust { benefit, .. }) = &self.robust {
+                let terms = rows.iter().map(|&row| (row, self.cohort.weight(row), benefit[row]));
+                let mut mean = self.units.mean(terms)?.influence;
+                // A small arm's variance rests on its own few units.
+                mean.freedom =
+                    mean.freedom.min(treated.influence.minus(&control.influence).freedom);
+                return Some(mean);
             }
             let difference = self.stratified(rows, [control, treated]);
             let difference =
@@ -141,7 +169,7 @@ impl Arms {
     /// Treated less control, with the error of a stratified estimate, if each trial has the same
     /// share of both arms' weights. Differences between trials in prognosis then add no error.
     fn stratified(&self, rows: &[usize], arms: [&Average; 2]) -> Option<Influence> {
-        let codes = self.cohort.groups()?.codes();
+        let codes = self.strata.as_ref()?.codes();
         let mut rows = rows.to_vec();
         rows.sort_by_key(|&row| codes[row]);
         let trials: Vec<&[usize]> = rows.chunk_by(|&a, &b| codes[a] == codes[b]).collect();
@@ -180,18 +208,23 @@ impl Arms {
         let (benefit, control, treated) =
             match (&contrast.benefit, &contrast.control, &contrast.treated) {
                 (Err(undefined), ..) => return undefined.clone().into(),
-                (Ok(benefit), Some(control), Some(treated))
-                    if self.binary() && self.robust.is_none() =>
-                {
+                (Ok(benefit), Some(control), Some(treated)) if self.binary() => {
                     (benefit, control, treated)
                 }
                 (Ok(benefit), ..) => return benefit.tested(),
             };
-        let (variance, value) = (benefit.variance(), benefit.value);
+        let (variance, value) = (benefit.variance(), benefit.value.clamp(-1., 1.));
+        if !variance.is_finite() {
+            return bounded(benefit.tested(), (-1., 1.));
+        }
+
+        // Adjustment shrinks the arms' intervals in proportion, or adds its variance to them.
         let apart = control.influence.variance() + treated.influence.variance();
-        let scale = if variance > 1e-9 * apart { (variance / apart).sqrt() } else { 1. };
+        let scale = if variance > 1e-9 * apart { (variance / apart).min(1.).sqrt() } else { 1. };
+        let added = critical_value(benefit.freedom) * (variance - apart).max(0.).sqrt();
+        let reach = |a: f64, b: f64| (scale * a.hypot(b)).hypot(added);
         let (control, treated) = (Proportion::of(control).reach(), Proportion::of(treated).reach());
-        let (down, up) = (scale * treated.0.hypot(control.1), scale * treated.1.hypot(control.0));
+        let (down, up) = (reach(treated.0, control.1), reach(treated.1, control.0));
         let (down, up) = if self.cohort.outcome().sign() > 0. { (down, up) } else { (up, down) };
         let towards_zero = if value > 0. { down } else { up };
         Estimate::between(value, (value - down).max(-1.), (value + up).min(1.))
@@ -202,25 +235,47 @@ impl Arms {
 
 impl Adjustment {
     fn robust(cohort: &Cohort, scores: &[f64]) -> Result<Self> {
-        let checked = hte_core::Scored::new(cohort, scores.to_vec(), None);
-        let checked = checked.map_err(|error| error.within("doubly robust scores"))?;
-        Ok(Self::DoublyRobust(Arc::new(checked.scores)))
+        Ok(Self::DoublyRobust(Robust { benefit: checked(cohort, scores)?, control: None }))
     }
 }
 
+fn checked(cohort: &Cohort, scores: &[f64]) -> Result<Arc<Vec<f64>>> {
+    let scored = hte_core::Scored::new(cohort, scores.to_vec(), None);
+    Ok(Arc::new(scored.map_err(|error| error.within("doubly robust scores"))?.scores))
+}
+
 impl Evaluation<Benefit> {
-    /// Judges as Smit et al. do: no allocation weights, ranks [pooled](Self::pooled) over folds, and
-    /// tied scores wholly at or below a percentile of the AUC-benefit.
-    pub fn published(mut self) -> Self {
-        self.adjustment = Adjustment::Published;
-        self.pooled()
+    /// Judges as Smit et al. do: the arms [crude](Self::crude), ranks [pooled](Self::pooled) over
+    /// folds, and [ties whole](Self::whole_ties).
+    pub fn published(self) -> Self {
+        self.crude().pooled().whole_ties()
+    }
+
+    /// Compares the arms without allocation weights. That is biased where trials allocate
+    /// differently, and an error for an observational cohort.
+    pub fn crude(self) -> Self {
+        self.adjusted(Adjustment::Crude)
+    }
+
+    /// Puts tied scores wholly at or below a percentile of the AUC-benefit, in place of sharing them.
+    pub fn whole_ties(mut self) -> Self {
+        self.whole_ties = true;
+        self
     }
 
     /// Makes every observed benefit a mean of doubly robust `scores`, one per row with the benefit's
     /// sign. `ArmMeans::scores` of `hte-causal` makes them from cross-fitted outcomes under each arm.
-    pub fn doubly_robust(mut self, scores: &[f64]) -> Result<Self> {
-        self.adjustment = Adjustment::robust(self.cohort(), scores)?;
-        Ok(self)
+    pub fn doubly_robust(self, scores: &[f64]) -> Result<Self> {
+        let adjustment = Adjustment::robust(self.cohort(), scores)?;
+        Ok(self.adjusted(adjustment))
+    }
+
+    /// As [`doubly_robust`](Self::doubly_robust), and the outcome under a rule starts from the mean
+    /// of the `control` scores rather than from that of the control arm.
+    pub fn doubly_robust_with(self, benefit: &[f64], control: &[f64]) -> Result<Self> {
+        let (benefit, control) =
+            (checked(self.cohort(), benefit)?, checked(self.cohort(), control)?);
+        Ok(self.adjusted(Adjustment::DoublyRobust(Robust { benefit, control: Some(control) })))
     }
 
     pub(super) fn is_doubly_robust(&self) -> bool {
@@ -233,8 +288,13 @@ impl Evaluation<Benefit> {
         outcome.binary.then(|| 0.5 + outcome.sign() * (cohort.mean(cohort.y()) - 0.5))
     }
 
+    /// The values that `times` a benefit can take.
+    pub(super) fn bounds(&self, times: f64) -> Bounds {
+        if self.cohort().outcome().binary { (-times, times) } else { UNBOUNDED }
+    }
+
     /// The arms under this evaluation's adjustment.
     pub fn arms(&self) -> Result<Arms> {
-        Arms::adjusted(self.cohort(), &self.adjustment, self.units().clone())
+        self.compared().cloned()
     }
 }

@@ -5,7 +5,7 @@ use hte_resample::{Bootstrap, Criterion};
 use serde::{Deserialize, Serialize};
 
 use super::sweep::{Drawn, Sweep};
-use super::{Adjustment, Arms, medians};
+use super::{Adjustment, Arms, UNBOUNDED, medians};
 use crate::evaluation::Figure;
 use crate::{Evaluation, Metric, Patients, Statistic, metric};
 
@@ -30,14 +30,16 @@ pub fn auc_benefit(
 /// As a [`Criterion`] it is the median over resamples that all candidates share.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AucBenefit {
-    published: bool,
+    crude: bool,
+    pooled: bool,
+    whole_ties: bool,
     tuning: Bootstrap,
 }
 
 impl AucBenefit {
     /// The [published](Evaluation::published) form, whatever the evaluation's settings.
     pub fn published() -> Self {
-        Self { published: true, ..Self::default() }
+        Self { crude: true, pooled: true, whole_ties: true, ..Self::default() }
     }
 
     /// The resamples over which tuning takes the median: by default 1,000.
@@ -48,9 +50,15 @@ impl AucBenefit {
 
 impl Metric<Benefit> for AucBenefit {
     fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Benefit>) -> Result<Statistic<'a>> {
-        let published = self.published.then(|| evaluation.clone().published());
-        let evaluation = published.as_ref().unwrap_or(evaluation);
-        let (sweep, form) = (Sweep::new(evaluation)?, Form::of(evaluation));
+        let mut evaluation = evaluation.clone();
+        if self.crude {
+            evaluation = evaluation.crude();
+        }
+        if self.pooled {
+            evaluation = evaluation.pooled();
+        }
+        evaluation.whole_ties |= self.whole_ties;
+        let (sweep, form) = (Sweep::new(&evaluation)?, Form::of(&evaluation));
         Ok(Box::new(move |counts| area(&form.deltas(&sweep.draw(counts)))))
     }
 }
@@ -65,9 +73,10 @@ impl Criterion<Benefit> for AucBenefit {
     ) -> metric::Scores {
         cohort.check_length("folds", folds.len())?;
         candidates.iter().try_for_each(|scores| cohort.check_length("scores", scores.len()))?;
-        let arms = if self.published { Arms::published(cohort) } else { Arms::new(cohort) }?;
-        let form = Form { whole_ties: self.published, unit: unit(cohort) };
-        let folds = (!self.published).then_some(folds);
+        let adjustment = if self.crude { Adjustment::Crude } else { Adjustment::Allocation };
+        let arms = Arms::adjusted(cohort, &adjustment)?;
+        let form = Form { whole_ties: self.whole_ties, unit: unit(cohort) };
+        let folds = (!self.pooled).then_some(folds);
         medians::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
     }
 
@@ -110,15 +119,20 @@ impl Evaluation<Benefit> {
     pub fn benefit_curve(&self) -> Result<BenefitCurve> {
         let (sweep, form) = (Sweep::new(self)?, Form::of(self));
         let estimates = self.estimates(|counts| form.figures(&sweep.draw(counts)))?;
-        Ok(BenefitCurve::read(&mut estimates.into_iter()))
+        Ok(BenefitCurve::read(self, &mut estimates.into_iter()))
     }
 }
 
 impl BenefitCurve {
     /// Takes the estimates of [`Form::figures`].
-    pub(super) fn read(estimates: &mut impl Iterator<Item = Estimate>) -> Self {
-        let curve = CurvePoint::along(PERCENTILES.map(|p| p as f64), &mut *estimates);
-        Self { curve, area: super::next(estimates) }
+    pub(super) fn read(
+        evaluation: &Evaluation<Benefit>,
+        estimates: &mut impl Iterator<Item = Estimate>,
+    ) -> Self {
+        let (allowance, bounds) = (evaluation.allowance(), evaluation.bounds(200.));
+        let mut curve = CurvePoint::along(PERCENTILES.map(|p| p as f64), &mut *estimates);
+        allowance.curve(&mut curve, |_| (0., bounds));
+        Self { curve, area: allowance.figure(super::next(estimates), 0., UNBOUNDED) }
     }
 }
 
@@ -133,8 +147,7 @@ pub(super) struct Form {
 
 impl Form {
     pub(super) fn of(evaluation: &Evaluation<Benefit>) -> Self {
-        let whole_ties = matches!(evaluation.adjustment, Adjustment::Published);
-        Self { whole_ties, unit: unit(evaluation.cohort()) }
+        Self { whole_ties: evaluation.whole_ties, unit: unit(evaluation.cohort()) }
     }
 
     /// Each Δ, and then the area.

@@ -1,10 +1,17 @@
 //! Whether predicted benefits are the benefits observed.
 
-use hte_core::{Benefit, Estimate, Result};
-use hte_solve::Family;
+use hte_core::{Benefit, Result, Undefined};
+use hte_solve::{Family, Moments};
 
+use super::UNBOUNDED;
 use crate::calibration::Regressed;
 use crate::{Calibration, CalibrationSlope, Evaluation, Influence, Metric, Statistic};
+
+/// The least standard deviation of the predictions, in standard errors of the average benefit. The
+/// slope's own standard error is about the inverse of that ratio.
+const LEAST_SPREAD: f64 = 0.1;
+/// Below this, a fitted model's spread is mostly set by its shrinkage, which differs by seed.
+const LEAST_CROSS_FITTED_SPREAD: f64 = 1.;
 
 impl Evaluation<Benefit> {
     /// Calibration for benefit: the average benefit less the mean prediction, and the slope, smooth
@@ -12,18 +19,40 @@ impl Evaluation<Benefit> {
     ///
     /// Held-out predictions are first shifted so that every fold has the same mean, because a fold's
     /// level moves against the fold left out.
+    ///
+    /// All but the intercept are undefined for predictions that vary too little for these patients
+    /// to tell whether the variation is real.
     pub fn calibration(&self) -> Result<Calibration> {
-        let arms = self.arms()?;
+        let (arms, allowance) = (self.arms()?, self.allowance());
         let predicted = Influence::of_mean(self.cohort(), self.scores())?;
-        Ok(match arms.contrast(&arms.rows_where(|_| true)).benefit {
-            Ok(observed) => self.regressed()?.calibration(observed.minus(&predicted).estimate()),
-            Err(undefined) => Calibration::undefined(&Estimate::from(undefined)),
-        })
+        let intercept = match arms.contrast(&arms.rows_where(|_| true)).benefit {
+            Ok(observed) => observed.minus(&predicted).estimate(),
+            Err(undefined) => return Ok(Calibration::undefined(&undefined.into())),
+        };
+        let regressed = match self.regressed()? {
+            Ok(regressed) => regressed,
+            Err(why) => {
+                return Ok(Calibration { intercept, ..Calibration::undefined(&why.into()) });
+            }
+        };
+
+        let mut found = regressed.calibration(intercept);
+        found.slope = allowance.figure(found.slope, 0., UNBOUNDED);
+        allowance.curve(&mut found.curve, |_| (1., self.bounds(1.)));
+        for distance in [&mut found.e_average, &mut found.e_50, &mut found.e_90] {
+            *distance = allowance.figure(distance.clone(), 0., (0., f64::MAX));
+        }
+        Ok(found)
     }
 
-    fn regressed(&self) -> Result<Regressed<'_, Benefit>> {
-        let y = self.arms()?.scores();
-        Ok(Regressed { evaluation: self, x: self.levelled(), y, family: Family::Gaussian })
+    fn regressed(&self) -> Result<Result<Regressed<'_, Benefit>, Undefined>> {
+        let (arms, x) = (self.arms()?, self.levelled());
+        let spread = Moments::of(&x, self.cohort().weights()).map_or(0., |moments| moments.sd);
+        let least = if self.cross_fitted { LEAST_CROSS_FITTED_SPREAD } else { LEAST_SPREAD };
+        if spread < least * arms.average().se().unwrap_or(0.) {
+            return Ok(Err(Undefined("the predictions hardly vary".into())));
+        }
+        Ok(Ok(Regressed { evaluation: self, x, y: arms.scores(), family: Family::Gaussian }))
     }
 
     /// The scores, with each fold's mean moved to the overall one.
@@ -49,10 +78,13 @@ impl Evaluation<Benefit> {
 
 impl Metric<Benefit> for CalibrationSlope {
     fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Benefit>) -> Result<Statistic<'a>> {
-        Ok(evaluation.regressed()?.slope_statistic())
+        Ok(match evaluation.regressed()? {
+            Ok(regressed) => regressed.slope_statistic(),
+            Err(why) => Box::new(move |_| Err(why.clone())),
+        })
     }
 
     fn influence(&self, evaluation: &Evaluation<Benefit>) -> Result<Option<Influence>> {
-        Ok(evaluation.regressed()?.slope().ok())
+        Ok(evaluation.regressed()?.and_then(|regressed| regressed.slope()).ok())
     }
 }

@@ -11,7 +11,7 @@ use crate::proportion::Proportion;
 /// One arm within a set of patients.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Arm {
-    /// Its rows.
+    /// Its rows that have an outcome.
     pub patients: usize,
     /// How many of them have the event, if the outcome is binary and the count is not withheld.
     pub events: Option<usize>,
@@ -40,25 +40,15 @@ pub struct ArmComparison {
 }
 
 impl ArmComparison {
-    /// Without outcomes if an arm has under [`FEWEST_SHOWN`] patients, whose own outcomes they would give
-    /// away to anyone who knows the trial or subgroup.
-    pub(super) fn discreet(self) -> Self {
-        let is_tiny = |arm: &Arm| (1..FEWEST_SHOWN).contains(&arm.patients);
-        if !is_tiny(&self.control) && !is_tiny(&self.treated) {
-            return self;
-        }
-        let withheld = || Estimate::undefined(format!("an arm has under {FEWEST_SHOWN} patients"));
+    /// Without either arm's own events and mean.
+    pub(super) fn without_outcomes(self) -> Self {
         let blank = |arm: Arm| Arm { events: None, mean: withheld(), ..arm };
-        Self {
-            control: blank(self.control),
-            treated: blank(self.treated),
-            benefit: withheld(),
-            odds_ratio: self.odds_ratio.map(|_| withheld()),
-            nnt: self.nnt.map(|_| withheld()),
-            firth: false,
-            ..self
-        }
+        Self { control: blank(self.control), treated: blank(self.treated), ..self }
     }
+}
+
+pub(super) fn withheld() -> Estimate {
+    Estimate::undefined(format!("an arm has under {FEWEST_SHOWN} patients"))
 }
 
 impl Arms {
@@ -68,7 +58,30 @@ impl Arms {
         self.tabulate(&rows, &self.contrast(&rows))
     }
 
-    pub(super) fn tabulate(&self, rows: &[usize], contrast: &Contrast) -> ArmComparison {
+    /// The table of `rows` for a result. It has no outcomes if an arm has under [`FEWEST_SHOWN`]
+    /// patients, since anyone who knows who they are could read theirs from it.
+    pub(super) fn tabulate_privately(&self, rows: &[usize], contrast: &Contrast) -> ArmComparison {
+        let table = self.tabulate(rows, contrast);
+        if !self.has_tiny_arm(rows) {
+            return table;
+        }
+        ArmComparison {
+            benefit: withheld(),
+            odds_ratio: table.odds_ratio.as_ref().map(|_| withheld()),
+            nnt: table.nnt.as_ref().map(|_| withheld()),
+            firth: false,
+            ..table.without_outcomes()
+        }
+    }
+
+    pub(super) fn has_tiny_arm(&self, rows: &[usize]) -> bool {
+        [false, true].into_iter().any(|arm| {
+            let rows: Vec<usize> = self.in_arm(rows, arm).map(|(row, ..)| row).collect();
+            !rows.is_empty() && !self.cohort.may_show(&rows)
+        })
+    }
+
+    fn tabulate(&self, rows: &[usize], contrast: &Contrast) -> ArmComparison {
         let benefit = self.benefit_estimate(contrast);
         let firth = self.binary() && contrast.needs_firth();
         let odds_ratio = || match contrast.log_odds_ratio(firth) {
@@ -87,14 +100,14 @@ impl Arms {
     }
 
     fn arm(&self, rows: &[usize], treated: bool, mean: Option<&Average>) -> Arm {
-        let rows = rows.iter().filter(|&&row| self.treated[row] == treated);
-        let events = rows.clone().filter(|&&row| self.cohort.y()[row] == 1.);
+        let events = self.in_arm(rows, treated).filter(|&(.., y)| y == 1.);
         let mean = match mean {
             None => Estimate::undefined("the arm has no patients"),
             Some(rate) if self.binary() => Proportion::of(rate).exact(),
             Some(mean) => mean.influence.estimate(),
         };
-        Arm { patients: rows.count(), events: self.binary().then(|| events.count()), mean }
+        let patients = self.in_arm(rows, treated).count();
+        Arm { patients, events: self.binary().then(|| events.count()), mean }
     }
 }
 
@@ -135,7 +148,7 @@ impl Contrast {
     }
 }
 
-fn number_needed(benefit: &Estimate) -> Estimate {
+pub(super) fn number_needed(benefit: &Estimate) -> Estimate {
     match (benefit.value(), benefit.interval()) {
         (Err(undefined), _) => undefined.into(),
         (Ok(value), _) if value.abs() < 1e-12 => Estimate::undefined("the benefit is 0"),

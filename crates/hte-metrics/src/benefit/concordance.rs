@@ -28,11 +28,15 @@ impl Metric<Benefit> for CForBenefit {
     fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Benefit>) -> Result<Statistic<'a>> {
         let mut plain = evaluation.clone();
         if plain.is_doubly_robust() {
-            plain.adjustment = Adjustment::Allocation;
+            plain = plain.adjusted(Adjustment::Allocation);
         }
-        let binary = || Error::data("the c-for-benefit needs a binary outcome");
+        let binary = || Error::setting("the c-for-benefit", "needs a binary outcome");
         let (sweep, good) = (Sweep::new(&plain)?, evaluation.good_rate().ok_or_else(binary)?);
         Ok(Box::new(move |counts| concordance(&sweep.draw(counts), good)))
+    }
+
+    fn bounds(&self) -> (f64, f64) {
+        (0., 1.)
     }
 }
 

@@ -35,11 +35,12 @@ impl Evaluation<Benefit> {
     }
 
     fn tabulate_groups(&self, groups: Vec<Vec<usize>>) -> Result<Vec<BenefitGroup>> {
-        let arms = self.arms()?;
+        let (arms, allowance) = (self.arms()?, self.allowance());
         let tabulate = |(rows, group): (&Vec<usize>, usize)| BenefitGroup {
             group,
             predicted: ScoreDistribution::of(self.scored(), rows),
-            observed: arms.tabulate(rows, &arms.contrast(rows)),
+            observed: allowance
+                .comparison(arms.tabulate_privately(rows, &arms.contrast(rows)), arms.share(rows)),
         };
         Ok(groups.iter().zip(1..).map(tabulate).collect())
     }

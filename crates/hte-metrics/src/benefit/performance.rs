@@ -72,10 +72,10 @@ impl Evaluation<Benefit> {
             predicted: ScoreDistribution::of(self.scored(), &arms.rows_where(|_| true)),
             arbitrary_unit: self.cohort().outcome().binary
                 && self.scores().iter().any(|score| score.abs() > 1.),
-            auc_benefit: BenefitCurve::read(estimates),
+            auc_benefit: BenefitCurve::read(self, estimates),
             qini: Qini::read(self, estimates)?,
-            toc: Toc::read(estimates),
-            c_for_benefit: good.map(|_| next(estimates)),
+            toc: Toc::read(self, estimates),
+            c_for_benefit: good.map(|_| self.allowance().figure(next(estimates), 0., (0., 1.))),
             calibration: self.calibration()?,
             quartiles: self.benefit_groups(4)?,
             deciles: self.benefit_groups(10)?,

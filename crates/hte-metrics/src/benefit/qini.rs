@@ -4,7 +4,7 @@ use hte_core::{Benefit, Estimate, Result, Scores, Undefined};
 use serde::{Deserialize, Serialize};
 
 use super::sweep::{Drawn, Sums, Sweep};
-use super::{CurvePoint, next};
+use super::{CurvePoint, UNBOUNDED, held_out_test, next};
 use crate::evaluation::Figure;
 use crate::{Evaluation, Metric, Patients, Statistic};
 
@@ -67,7 +67,7 @@ pub struct Qini {
 /// less the average benefit. Benefit is the mean inverse-probability or doubly robust score.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Toc {
-    /// The [`Autoc`].
+    /// The [`Autoc`], with its test of zero.
     pub area: Estimate,
     /// The curve over the share of patients, from 0.01 to 1.
     pub curve: Vec<CurvePoint>,
@@ -77,6 +77,10 @@ impl Metric<Benefit> for Auqc {
     fn prepare<'a>(&'a self, evaluation: &'a Evaluation<Benefit>) -> Result<Statistic<'a>> {
         let (sweep, height) = (Sweep::new(evaluation)?, Height::of(evaluation));
         Ok(Box::new(move |counts| Ok(height.areas(&sweep.draw(counts))?.0)))
+    }
+
+    fn loading(&self, _: &Evaluation<Benefit>) -> f64 {
+        0.5
     }
 }
 
@@ -108,7 +112,7 @@ impl Evaluation<Benefit> {
     pub fn toc(&self) -> Result<Toc> {
         let sweep = Sweep::new(self)?;
         let estimates = self.estimates(|counts| toc_figures(&sweep.draw(counts)))?;
-        Ok(Toc::read(&mut estimates.into_iter()))
+        Ok(Toc::read(self, &mut estimates.into_iter()))
     }
 }
 
@@ -171,8 +175,13 @@ impl Qini {
         evaluation: &Evaluation<Benefit>,
         estimates: &mut impl Iterator<Item = Estimate>,
     ) -> Result<Self> {
-        let (area, random, above_random) = (next(estimates), next(estimates), next(estimates));
-        let curve = CurvePoint::along(shares(0), estimates);
+        let allowance = evaluation.allowance();
+        let area = allowance.figure(next(estimates), 0.5, UNBOUNDED);
+        let random = next(estimates);
+        let above_random = allowance.figure(next(estimates), 0., UNBOUNDED);
+        let mut curve = CurvePoint::along(shares(0), estimates);
+        allowance.curve(&mut curve, |share| (share, evaluation.bounds(1.)));
+
         let corners = optimal_order(&evaluation.arms()?).filter(|_| area.value().is_ok());
         let trapezoid =
             |pair: &[(f64, f64)]| (pair[1].0 - pair[0].0) * pair[0].1.midpoint(pair[1].1);
@@ -255,7 +264,17 @@ pub(super) fn toc_figures(drawn: &Drawn) -> Vec<Figure> {
 
 impl Toc {
     /// Takes the estimates of [`toc_figures`].
-    pub(super) fn read(estimates: &mut impl Iterator<Item = Estimate>) -> Self {
-        Self { area: next(estimates), curve: CurvePoint::along(shares(1), estimates) }
+    pub(super) fn read(
+        evaluation: &Evaluation<Benefit>,
+        estimates: &mut impl Iterator<Item = Estimate>,
+    ) -> Self {
+        let allowance = evaluation.allowance();
+        let area = held_out_test(&allowance.figure(next(estimates), 0., UNBOUNDED));
+        let mut curve = CurvePoint::along(shares(1), estimates);
+        // The benefit among the highest scores, which is the height plus the average, is within ±1.
+        let average = evaluation.compared().ok().and_then(|arms| arms.average().value().ok());
+        let ((least, most), average) = (evaluation.bounds(1.), average.unwrap_or(0.));
+        allowance.curve(&mut curve, |_| (0., (least - average, most - average)));
+        Self { area, curve }
     }
 }

@@ -3,15 +3,15 @@
 use hte_core::{Benefit, Estimate, Result, Undefined};
 use serde::{Deserialize, Serialize};
 
-use super::Arms;
+use super::fitting::bounded;
 use super::sweep::Sums;
-use crate::influence::Range;
+use super::{Arms, UNBOUNDED};
 use crate::{Evaluation, Influence, Metric, Statistic};
 
 /// A treatment rule against treating all or none, in the outcome's unit.
 ///
-/// Each of the three mean outcomes is put together from the patients whom the rule treats and the rest,
-/// so that the gains are exactly their differences.
+/// The gains are exactly the differences of the three mean outcomes. With doubly robust scores,
+/// treating all differs from treating nobody by exactly the average benefit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RuleValue {
     /// The share of patients whom the rule treats.
@@ -41,20 +41,17 @@ type Part = Result<Influence, Undefined>;
 impl Arms {
     /// The value of treating the rows that `treat` accepts. The rule must not have seen their outcomes.
     pub fn rule(&self, treat: impl Fn(usize) -> bool) -> RuleValue {
-        let [(none_in, gain_in), (none_out, gain_out)] =
-            [self.shares_of(&treat), self.shares_of(|row| !treat(row))];
+        let (gain_in, gain_out) = (self.gain(&treat), self.gain(|row| !treat(row)));
         let plus = |a: &Part, slope: f64, b: &Part| -> Part {
             let (a, b) = (a.as_ref().map_err(Clone::clone)?, b.as_ref().map_err(Clone::clone)?);
             Ok(Influence::combine(a.value + slope * b.value, [(1., a), (slope, b)]))
         };
-        let (sign, none) = (self.cohort.outcome().sign(), plus(&none_in, 1., &none_out));
+        let (sign, none) = (self.cohort.outcome().sign(), self.untreated());
         let value = plus(&none, sign, &gain_in);
         let all = plus(&value, sign, &gain_out);
-        let mean = |mean: Part| match mean {
-            Ok(rate) if self.binary() && (0. ..=1.).contains(&rate.value) => {
-                rate.within(Range::Between(0., 1.)).estimate()
-            }
-            mean => mean.map_or_else(Estimate::from, |mean| mean.estimate()),
+        let mean = |mean: Part| {
+            let mean = mean.map_or_else(Estimate::from, |mean| mean.estimate());
+            bounded(mean, if self.binary() { (0., 1.) } else { UNBOUNDED })
         };
         let gain = |gain: Part| gain.map_or_else(Estimate::from, |gain| gain.tested());
         let treated: Vec<f64> = (0..self.cohort.len()).map(|row| treat(row).into()).collect();
@@ -68,34 +65,60 @@ impl Arms {
         }
     }
 
-    /// What the rows that `keep` accepts add to the cohort's mean outcome under control, and to its benefit.
-    fn shares_of(&self, keep: impl Fn(usize) -> bool) -> (Part, Part) {
+    /// The cohort's mean outcome if nobody is treated.
+    fn untreated(&self) -> Part {
+        let rows = self.rows_where(|_| true);
+        let mean = match self.robust.as_ref().and_then(|robust| robust.control.as_ref()) {
+            Some(scores) => self.mean_over_cohort(|row| scores[row]),
+            None => self.contrast(&rows).control.map(|mean| mean.influence),
+        };
+        mean.ok_or_else(|| Undefined("there are no controls".into()))
+    }
+
+    /// What treating the rows that `keep` accepts adds to the cohort's benefit.
+    fn gain(&self, keep: impl Fn(usize) -> bool) -> Part {
         let rows = self.rows_where(&keep);
-        let terms =
-            (0..self.cohort.len()).map(|row| (row, self.cohort.weight(row), keep(row).into()));
-        let Some(share) = self.units.mean(terms).filter(|_| !rows.is_empty()) else {
-            return (Ok(Influence::independent(0., 0.)), Ok(Influence::independent(0., 0.)));
-        };
-        let share = share.influence;
-        let scaled = |part: Influence| {
-            Influence::combine(
-                share.value * part.value,
-                [(share.value, &part), (part.value, &share)],
-            )
-        };
-        let contrast = self.contrast(&rows);
-        let control = contrast
-            .control
-            .ok_or_else(|| Undefined("one side of the rule has no controls".into()));
-        (control.map(|mean| scaled(mean.influence)), contrast.benefit.map(scaled))
+        let share = self.mean_over_cohort(|row| keep(row).into()).filter(|_| !rows.is_empty());
+        let Some(share) = share else { return Ok(Influence::independent(0., 0.)) };
+        if let Some(robust) = &self.robust {
+            let gain =
+                self.mean_over_cohort(|row| if keep(row) { robust.benefit[row] } else { 0. });
+            return gain.ok_or_else(|| Undefined("there are no patients".into()));
+        }
+        let benefit = self.contrast(&rows).benefit?;
+        let terms = [(share.value, &benefit), (benefit.value, &share)];
+        Ok(Influence::combine(share.value * benefit.value, terms))
+    }
+
+    fn mean_over_cohort(&self, value: impl Fn(usize) -> f64) -> Option<Influence> {
+        let terms = (0..self.cohort.len()).map(|row| (row, self.cohort.weight(row), value(row)));
+        Some(self.units.mean(terms)?.influence)
     }
 }
 
 impl Evaluation<Benefit> {
     /// The value of treating the patients who score above `threshold`.
     pub fn rule(&self, threshold: f64) -> Result<RuleValue> {
-        Ok(self.arms()?.rule(self.above(threshold)?))
+        let (arms, allowance) = (self.arms()?, self.allowance());
+        let mut rule = arms.rule(self.above(threshold)?);
+        let (share, bounds) = (rule.share_treated, self.bounds(1.));
+        rule.gain_over_none = allowance.figure(rule.gain_over_none, share, bounds);
+        rule.gain_over_all = allowance.figure(rule.gain_over_all, 1. - share, bounds);
+
+        // A rule that treats everybody or nobody is judged by the average benefit itself.
+        let average = arms.average();
+        match arms.rows_where(self.above(threshold)?).len() {
+            0 => rule.gain_over_all = negated(average),
+            treated if treated == self.cohort().len() => rule.gain_over_none = average,
+            _ => {}
+        }
+        Ok(rule)
     }
+}
+
+fn negated(figure: Estimate) -> Estimate {
+    let se = figure.se().unwrap_or(f64::NAN);
+    figure.map(|value| 0. - value).with_se(se)
 }
 
 impl Metric<Benefit> for RuleGain {
@@ -113,6 +136,11 @@ impl Metric<Benefit> for RuleGain {
     }
 
     fn influence(&self, evaluation: &Evaluation<Benefit>) -> Result<Option<Influence>> {
-        Ok(evaluation.arms()?.shares_of(evaluation.above(self.threshold)?).1.ok())
+        Ok(evaluation.arms()?.gain(evaluation.above(self.threshold)?).ok())
+    }
+
+    fn loading(&self, evaluation: &Evaluation<Benefit>) -> f64 {
+        let treated = evaluation.scores().iter().map(|&score| f64::from(score > self.threshold));
+        evaluation.cohort().mean(&treated.collect::<Vec<_>>())
     }
 }

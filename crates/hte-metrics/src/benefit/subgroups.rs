@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use hte_core::{Benefit, Categorical, Cohort, Column, Design, Error, Result, require};
+use hte_core::{Benefit, Categorical, Cohort, Column, Error, Result, require};
 use serde::{Deserialize, Serialize};
 
-use super::{ArmComparison, Arms, Interaction};
+use super::comparison::withheld;
+use super::{Allowance, ArmComparison, Arms, Interaction};
 use crate::Evaluation;
 
 /// The most subgroups that one analysis takes.
@@ -57,9 +58,9 @@ impl SubgroupBy {
             (vec![format!("{name} ≤ {cut}"), format!("{name} > {cut}")], sides.collect())
         };
         Ok(match self {
-            Self::Group => {
-                levels(cohort.groups().ok_or_else(|| Error::data("there are no groups"))?)
-            }
+            Self::Group => levels(cohort.groups().ok_or_else(|| {
+                Error::setting("subgroups", "by group need a cohort with groups")
+            })?),
             Self::Levels(_) => levels(&frame.labels(name)?),
             Self::Cut(_, at) => {
                 require(at.is_finite(), "the cut", "finite", at)?;
@@ -111,7 +112,7 @@ impl Arms {
             }
             if cells.len() > MOST_SUBGROUPS {
                 let columns = columns.join(" by ");
-                return Err(Error::data(format!(
+                return Err(Error::Limit(format!(
                     "{columns} gives over {MOST_SUBGROUPS} subgroups"
                 )));
             }
@@ -120,19 +121,32 @@ impl Arms {
         let subgroups = cells.iter().zip(&contrasts).map(|((cell, rows), contrast)| {
             let labels = parts.iter().zip(cell).map(|((labels, _), &at)| labels[at].as_str());
             let label = labels.collect::<Vec<_>>().join(", ");
-            Subgroup { label, arms: self.tabulate(rows, contrast).discreet() }
+            Subgroup { label, arms: self.tabulate_privately(rows, contrast) }
         });
         let interaction = self.interaction(&contrasts);
         Ok(Subgroups { columns, subgroups: subgroups.collect(), missing, interaction })
     }
 
-    fn advice(&self, rows: &[usize], treat: impl Fn(usize) -> bool) -> Advice {
+    fn advice(
+        &self,
+        rows: &[usize],
+        treat: impl Fn(usize) -> bool,
+        allowance: Allowance,
+    ) -> Advice {
         let (benefit, harm): (Vec<usize>, Vec<usize>) = rows.iter().partition(|&&row| treat(row));
         let contrasts = [self.contrast(&harm), self.contrast(&benefit)];
-        Advice {
-            predicted_harm: self.tabulate(&harm, &contrasts[0]),
-            predicted_benefit: self.tabulate(&benefit, &contrasts[1]),
-            interaction: self.interaction(&contrasts),
+        let side = |rows: &[usize], contrast| {
+            allowance.comparison(self.tabulate_privately(rows, contrast), self.share(rows))
+        };
+        let advice = Advice {
+            predicted_harm: side(&harm, &contrasts[0]),
+            predicted_benefit: side(&benefit, &contrasts[1]),
+            interaction: allowance.interaction(self.interaction(&contrasts)),
+        };
+        if self.has_tiny_arm(&harm) || self.has_tiny_arm(&benefit) {
+            advice.withheld()
+        } else {
+            advice
         }
     }
 }
@@ -149,18 +163,18 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// The difference between two sides would give away what is withheld of either.
-    fn discreet(self) -> Self {
-        let Self { predicted_harm, predicted_benefit, mut interaction } = self;
-        let sides = [predicted_harm, predicted_benefit].map(ArmComparison::discreet);
-        if let Some(withheld) = sides.iter().find(|side| side.benefit.value().is_err()) {
-            for test in [&mut interaction.absolute].into_iter().chain(&mut interaction.relative) {
-                (test.chi_square, test.contrast) = (withheld.benefit.clone(), None);
-            }
-            interaction.firth = false;
+    /// What is withheld of one side could be worked out from the other's counts or from the test.
+    fn withheld(mut self) -> Self {
+        let tests = &mut self.interaction;
+        for test in [&mut tests.absolute].into_iter().chain(&mut tests.relative) {
+            (test.chi_square, test.contrast) = (withheld(), None);
         }
-        let [predicted_harm, predicted_benefit] = sides;
-        Self { predicted_harm, predicted_benefit, interaction }
+        tests.firth = false;
+        Self {
+            predicted_harm: self.predicted_harm.without_outcomes(),
+            predicted_benefit: self.predicted_benefit.without_outcomes(),
+            ..self
+        }
     }
 }
 
@@ -171,7 +185,7 @@ pub struct HarmAndBenefit {
     pub threshold: f64,
     /// All patients.
     pub overall: Advice,
-    /// Each trial or site by name, if the cohort has groups with both arms.
+    /// Each trial or site by name, if it has five patients in each arm.
     pub groups: Vec<(String, Advice)>,
 }
 
@@ -180,15 +194,14 @@ impl Evaluation<Benefit> {
     /// themselves, whatever their fold.
     pub fn harm_and_benefit(&self, threshold: f64) -> Result<HarmAndBenefit> {
         let (arms, treat) = (self.arms()?, self.above(threshold)?);
-        let clusters = self.cohort().design() == Some(Design::ClusterRandomised);
-        let groups = self.cohort().groups().filter(|_| !clusters).into_iter();
-        let groups = groups.flat_map(Categorical::partition);
+        let advice = |rows: &[usize]| arms.advice(rows, treat, self.allowance());
+        let groups = self.cohort().strata().into_iter();
+        let groups =
+            groups.flat_map(Categorical::partition).filter(|(_, rows)| !arms.has_tiny_arm(rows));
         Ok(HarmAndBenefit {
             threshold,
-            overall: arms.advice(&arms.rows_where(|_| true), treat),
-            groups: groups
-                .map(|(name, rows)| (name.into(), arms.advice(&rows, treat).discreet()))
-                .collect(),
+            overall: advice(&arms.rows_where(|_| true)),
+            groups: groups.map(|(name, rows)| (name.into(), advice(&rows))).collect(),
         })
     }
 

@@ -74,10 +74,10 @@ impl Arms {
             let good = allocated * sign * (y[row] - mean);
             let one = Sums { patients: 1., weight, ..Sums::default() };
             match (&self.robust, self.treated[row]) {
-                (Some(scores), _) => Sums {
+                (Some(robust), _) => Sums {
                     control: weight,
                     treated: weight,
-                    treated_good: weight * scores[row],
+                    treated_good: weight * robust.benefit[row],
                     ..one
                 },
                 (None, true) => Sums { treated: allocated, treated_good: good, ..one },

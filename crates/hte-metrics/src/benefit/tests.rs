@@ -55,7 +55,7 @@ fn trials_that_allocate_differently_show_no_false_effect() {
     let cohort = counted(&cells).with_groups(pairs(&cells)).unwrap();
     let benefit = average_benefit(&cohort).unwrap();
     assert_value(&benefit, 0., 1e-12);
-    assert_value(&Arms::published(&cohort).unwrap().average(), 0.08, 1e-12);
+    assert_value(&Arms::adjusted(&cohort, &Adjustment::Crude).unwrap().average(), 0.08, 1e-12);
     let stratified = (0.09 / 200. * 2. + 0.24 / 300. + 0.24 / 100_f64).sqrt() / 2.;
     assert_abs_diff_eq!(benefit.se().unwrap() / stratified, 1., epsilon = 0.005);
 }
@@ -82,7 +82,9 @@ fn an_observational_cohort_is_never_compared_unadjusted() {
     let (cohort, scores) = trial(1, 50);
     let cohort = cohort.observational(cohort.treated().unwrap().to_vec()).unwrap();
     assert!(average_benefit(&cohort).is_err() && auqc(&cohort, &scores).is_err());
-    assert!(Arms::published(&cohort.with_propensity([0.5; 50]).unwrap()).is_err());
+    assert!(
+        Arms::adjusted(&cohort.with_propensity([0.5; 50]).unwrap(), &Adjustment::Crude).is_err()
+    );
 }
 
 #[test]
@@ -136,7 +138,12 @@ fn the_published_auc_benefit_follows_its_definition() {
     let (cohort, scores) = trial(3, 301);
     for scores in [rounded(&scores, 40.), scores] {
         let benefit = |keep: &dyn Fn(usize) -> bool| {
-            Arms::published(&cohort).unwrap().compare(keep).benefit.value().unwrap()
+            Arms::adjusted(&cohort, &Adjustment::Crude)
+                .unwrap()
+                .compare(keep)
+                .benefit
+                .value()
+                .unwrap()
         };
         let delta = |step: i32| {
             let cut =
@@ -292,12 +299,12 @@ fn the_c_for_benefit_of_equal_arms_is_that_of_matched_pairs() {
 
 #[test]
 fn a_decile_with_one_arm_is_undefined_and_the_others_stand() {
-    let treated: Vec<bool> = (0..100).map(|row| row < 10 || row % 2 == 0).collect();
-    let cohort = Cohort::desirable(Frame::empty(100), rounded(&uniform(1, 100), 1.))
+    let treated: Vec<bool> = (0..200).map(|row| row < 20 || row % 2 == 0).collect();
+    let cohort = Cohort::desirable(Frame::empty(200), rounded(&uniform(1, 200), 1.))
         .unwrap()
         .randomised(treated)
         .unwrap();
-    let evaluation = quick(&cohort, &(0..100).map(f64::from).collect::<Vec<_>>());
+    let evaluation = quick(&cohort, &(0..200).map(f64::from).collect::<Vec<_>>());
     let defined = |groups: Vec<BenefitGroup>| {
         groups.iter().map(|g| g.observed.benefit.value().is_ok()).collect::<Vec<_>>()
     };
@@ -391,7 +398,7 @@ fn the_bundle_has_the_intervals_of_its_parts_for_any_number_of_threads() {
         pool.install(|| Evaluation::benefit(&cohort, &scores).unwrap().performance(0.)).unwrap();
     assert_eq!(all.auc_benefit.area, auc_benefit(&cohort, &scores).unwrap());
     assert_eq!(all.qini.area, auqc(&cohort, &scores).unwrap());
-    assert_eq!(all.toc.area, autoc(&cohort, &scores).unwrap());
+    assert_eq!(all.toc.area, held_out_test(&autoc(&cohort, &scores).unwrap()));
     assert_eq!(all.c_for_benefit, c_for_benefit(&cohort, &scores).ok());
 }
 

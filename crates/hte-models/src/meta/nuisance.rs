@@ -2,10 +2,9 @@
 
 use hte_causal::{ArmMeans, Propensity};
 use hte_core::{
-    AnyLearner, AnyModel, Benefit, Cohort, Context, Design, Frame, Learner, Load, Loader, Mean,
-    Model, Names, PatientRows, Result, Saved, distinct_names,
+    AnyLearner, AnyModel, Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names,
+    PatientRows, Result, Saved, distinct_names,
 };
-use hte_metrics::average_benefit;
 use hte_resample::{Split, cross_fit};
 use hte_solve::Family;
 
@@ -69,24 +68,6 @@ impl Nuisance {
     /// Each row's expected outcome under each arm, from models that have not seen it.
     pub fn arm_means(&self, cohort: &Cohort, cx: &Context) -> Result<ArmMeans> {
         ArmMeans::cross_fit(&self.outcome, cohort, self.split, cx)
-    }
-
-    /// Each row's [doubly robust score](ArmMeans::scores) of benefit. The cohort must have propensities.
-    ///
-    /// In a trial any outcome model gives unbiased scores, so they are built from the [`means`](Self::means)
-    /// and the average effect. Observational data gets a model for each arm.
-    pub fn scores(&self, cohort: &Cohort, means: &Mean, cx: &Context) -> Result<Benefit> {
-        if cohort.design() == Some(Design::Observational) {
-            return self.arm_means(cohort, cx)?.scores(cohort);
-        }
-        let (effect, e) = (
-            cohort.outcome().sign() * average_benefit(cohort)?.value().unwrap_or(0.),
-            cohort.propensity()?,
-        );
-        let under = |arm: f64| {
-            Mean(means.iter().zip(e).map(|(mean, e)| mean + (arm - e) * effect).collect())
-        };
-        ArmMeans { control: under(0.), treated: under(1.) }.scores(cohort)
     }
 
     /// The step that adds the prognosis to new rows, and the cohort with its cross-fitted prognosis.

@@ -1,6 +1,5 @@
 //! Ways to decide whom to treat, side by side.
 
-use hte_core::Estimate;
 use hte_studies::{Decision, EffectResult, TreeDecision};
 
 use super::fits::flowchart;
@@ -44,35 +43,33 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
         .heading("Over treating all")
         .rows(rules.iter().map(|(name, rule)| (name, &rule.net_over_all)));
     page.figure("decisions", caption, forest);
-    if let Some(tree) = &decisions.tree {
-        policy_tree(page, tree);
+    if let Some((tree, policy)) = decisions.tree.as_ref().zip(decisions.policy.as_ref()) {
+        saved_policy(page, tree.depth, policy);
     }
 }
 
-fn policy_tree(page: &mut Page, tree: &TreeDecision) {
-    let TreeDecision { depth, rule, held_out } = tree;
+/// `deepest` is the depth of the tree in the table.
+fn saved_policy(page: &mut Page, deepest: usize, policy: &TreeDecision) {
+    let TreeDecision { depth, rule, held_out, .. } = policy;
     page.methods(format!(
-        "A policy tree of depth {depth} maximised the mean doubly robust score less the threshold, \
-         and was learnt afresh in each fold, nuisance models included."
+        "Policy trees of up to depth {deepest} maximised the mean doubly robust score less the \
+         threshold, and were learnt afresh in each fold, nuisance models included."
     ));
-    if rule.columns().is_empty() {
-        return page.summary(|page| page.paragraph(format!("The policy tree says: {rule}.")));
-    }
-    let shown = |gain: &Estimate| gain.interval().is_ok_and(|(low, _)| low > 0.);
-    let verdict = match shown(&held_out.net_over_none) && shown(&held_out.net_over_all) {
-        true => "In held-out patients such trees did better than treating all or nobody.",
-        false => {
-            "Such trees are not shown to do better than treating all or nobody, so its questions \
-             may be chance."
-        }
+    let verdict = match depth {
+        0 => "No tree is shown to do better than treating all or nobody.",
+        _ => "In held-out patients such trees did better than treating all or nobody.",
     };
-    let agreement = Unit::PERCENT.amount(held_out.agreement);
-    page.summary(|page| page.paragraph(format!("The policy tree says: {rule}. {verdict}")));
+    page.summary(|page| page.paragraph(format!("The saved policy is: {rule}. {verdict}")));
+    if rule.columns().is_empty() {
+        return;
+    }
+
     let mut chart = Diagram::default();
     flowchart(&mut chart, rule);
     let caption = format!(
-        "The policy tree from all rows. The folds' trees give {agreement} of patients the same \
-         advice. A gap that a question does not mention answers no. {verdict}"
+        "The policy tree from all rows. The folds' trees give {} of patients the same advice. A gap \
+         that a question does not mention answers no.",
+        Unit::PERCENT.amount(held_out.agreement)
     );
     page.figure("policy-tree", caption, chart);
 }

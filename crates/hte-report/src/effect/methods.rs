@@ -25,14 +25,11 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
         "The whole procedure was validated by {}, and then fitted on all rows to give the final model.",
         settings.split
     ));
-    page.methods(match (settings.method, result.held_out.doubly_robust) {
-        (Some(Method::Published), _) => {
-            "As published, covariates were also dropped when over a third missing in the held-out \
-             fold, no allocation weights were used, and held-out scores were pooled over folds."
-        }
-        (_, true) => "Held-out scores were ranked within their fold, and judged on doubly robust estimates of benefit.",
-        (_, false) => "Held-out scores were ranked within their fold, and the arms were weighted by their allocation.",
-    });
+    if settings.preset.drop_unavailable {
+        page.methods(
+            "Covariates were also dropped when over a third missing in the held-out fold.",
+        );
+    }
     if result.differences.is_some() {
         page.methods(
             "Differences in benefit were tested within groups over all covariates at once, against \
@@ -40,19 +37,17 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
         );
     }
     page.methods(format!(
-        "Treatment was advised above a predicted benefit of {}. Intervals of the curves and areas \
-         are from the bootstrap and hold the predictions fixed, so they leave out the uncertainty \
-         of fitting.",
+        "Treatment was advised above a predicted benefit of {}.",
         Unit::benefit(&data.outcome).amount(settings.threshold)
     ));
 }
 
 fn penalised(path: &PathSettings, result: &EffectResult) -> String {
-    let model = match path.variant {
+    let model = match path.variant.unwrap_or_default() {
         Variant::Effect(8) => "the model of Tian et al. (treatment coded ±1 and its products with the covariates, without main effects or intercept)".into(),
         variant => format!("the model \"{variant}\" of Smit et al."),
     };
-    let donors = path.donors.as_ref().map(|donors| counted(donors.len(), "outside donor"));
+    let donors = path.donor_rows.as_ref().map(|donors| counted(donors.len(), "outside donor"));
     let donors =
         donors.map(|donors| format!(" among the training rows and {donors}")).unwrap_or_default();
     let splits =
@@ -86,10 +81,10 @@ fn other(method: Method, result: &EffectResult) -> String {
             ", an average of models ({}) weighted by their held-out R-loss",
             and(hte_core::distinct_names(candidates))
         ),
-        _ => ", after gaps were filled with the mean or mode and covariates standardised".into(),
+        _ => {
+            ", after gaps were marked and filled with the mean or mode, and covariates standardised"
+                .into()
+        }
     };
-    format!(
-        "Covariates known for under two thirds of the training rows were dropped. Benefit was \
-         predicted by the method \"{method}\"{how}."
-    )
+    format!("It was predicted by the method \"{method}\"{how}.")
 }

@@ -24,8 +24,8 @@ impl Report for EffectResult {
     fn page(&self) -> Page {
         let outcome = &self.overview.data.outcome;
         let mut page = Page::new(format!("Who benefits from treatment? Outcome: {}", outcome.name));
-        finding::add(&mut page, self);
         methods::add(&mut page, self);
+        finding::add(&mut page, self);
         if let Some(tests) = &self.differences {
             differences(&mut page, tests, outcome);
         }
@@ -34,9 +34,13 @@ impl Report for EffectResult {
         sections::z_scores(&mut page, "the model's advice", &self.profiles);
         sections::baseline(&mut page, "Covariates by the model's advice.", &self.by_advice);
         fits::final_model(&mut page, &self.final_model, outcome);
-        page.aside("apparent", "Final model on its own training rows, which flatter it.", |page| {
-            apparent(page, &self.final_model.apparent, outcome);
-        });
+        page.aside(
+            "apparent",
+            "Final model on its own training rows, which flatter it and allow no interval.",
+            |page| {
+                apparent(page, &self.final_model.apparent, outcome);
+            },
+        );
         fits::folds(&mut page, self);
         comparison(&mut page, self);
         if !self.subgroups.is_empty() {

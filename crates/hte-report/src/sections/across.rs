@@ -31,8 +31,8 @@ pub(crate) fn metric<'a>(name: &'a str, outcome: &Outcome) -> (&'a str, Unit) {
 }
 
 /// The main figures of the score called `name` in each group, their pooling, and a forest plot.
-pub fn by_group(page: &mut Page, name: &str, by_group: &ByGroup, outcome: &Outcome) {
-    let ByGroup { groups, pooled } = by_group;
+pub(crate) fn by_group(page: &mut Page, name: &str, by_group: &ByGroup, outcome: &Outcome) {
+    let ByGroup { groups, pooled, .. } = by_group;
     let shown = hte_core::distinct_names(groups.iter().flat_map(|g| g.metrics.keys().copied()));
     let metrics: Vec<_> = shown.iter().map(|key| (key.as_str(), metric(key, outcome))).collect();
     let labels = metrics.iter().map(|(_, (label, unit))| unit.label(label));
@@ -111,7 +111,7 @@ pub(crate) fn differences(
 }
 
 /// The section "Named modifiers", if any were tested.
-pub fn modifiers(page: &mut Page, tests: &[ModifierTest]) {
+pub(crate) fn modifiers(page: &mut Page, tests: &[ModifierTest]) {
     if tests.is_empty() {
         return;
     }

@@ -15,7 +15,7 @@ const MOST_NODES_DRAWN: usize = 60;
 const MOST_SETS_SHOWN: usize = 12;
 
 /// The section "Adjustment for confounding", a caution in the finding, and their methods.
-pub fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Outcome) {
+pub(crate) fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Outcome) {
     page.finding(caution(adjustment));
     page.heading("Adjustment for confounding");
     page.summary(|page| {
@@ -29,15 +29,11 @@ pub fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Outcome) {
         "The propensity in each arm. The arms can be compared only where both have patients.";
     page.figure("overlap", caption, overlap(&adjustment.overlap));
     balance(page, &adjustment.balance);
-    page.methods(format!(
-        "Propensities {}. Comparisons of the arms were weighted by the inverse probability of \
-         treatment. The average benefit is doubly robust, with cross-fitted outcome regressions.",
-        adjustment.propensities
-    ));
+    page.methods(format!("Propensities {}.", adjustment.propensities));
 }
 
 /// The two arms' histograms of the propensity, the controls' hanging below.
-pub fn overlap(overlap: &Overlap) -> Plot {
+pub(crate) fn overlap(overlap: &Overlap) -> Plot {
     let bins = overlap.treated.histogram.len();
     let edges: Vec<f64> = (0..=bins).map(|edge| edge as f64 / bins as f64).collect();
     let heights = |arm: &ArmOverlap, side: f64| -> Vec<f64> {

@@ -72,7 +72,11 @@ pub fn subgroups(page: &mut Page, result: &Subgroups, outcome: &Outcome) {
 }
 
 /// Each named comparison's outcomes by arm and its benefit, with odds ratio and NNT if binary.
-pub fn arms_table(caption: &str, rows: &[(&str, &ArmComparison)], outcome: &Outcome) -> Table {
+pub(crate) fn arms_table(
+    caption: &str,
+    rows: &[(&str, &ArmComparison)],
+    outcome: &Outcome,
+) -> Table {
     let (mean, gain) = (Unit::outcome(outcome), Unit::benefit(outcome));
     let arm = |arm: &Arm| match (arm.events, arm.mean.value()) {
         (_, Err(_)) => String::new(),

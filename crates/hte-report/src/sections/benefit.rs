@@ -36,7 +36,7 @@ pub fn benefit_performance(page: &mut Page, performance: &BenefitPerformance, ou
 }
 
 /// The headline figures, with a column for each named score.
-pub fn benefit_metrics(scores: &[(&str, &BenefitPerformance)], outcome: &Outcome) -> Table {
+pub(crate) fn benefit_metrics(scores: &[(&str, &BenefitPerformance)], outcome: &Outcome) -> Table {
     type Pick = fn(&BenefitPerformance) -> Option<&Estimate>;
     let (unit, plain) = (&Unit::benefit(outcome), &Unit::PLAIN);
     let metrics: [(&str, &Unit, Pick, &str); 8] = [
@@ -70,7 +70,7 @@ pub fn benefit_metrics(scores: &[(&str, &BenefitPerformance)], outcome: &Outcome
 }
 
 /// The Δ-benefit curve.
-pub fn delta_benefit(page: &mut Page, curve: &BenefitCurve, outcome: &Outcome) {
+pub(crate) fn delta_benefit(page: &mut Page, curve: &BenefitCurve, outcome: &Outcome) {
     // The curve is in percentage points already.
     let difference = Axis::linear(Unit::benefit(outcome).label("Δ-benefit"));
     let plot = Plot::new(Axis::linear("Threshold (percentile of the score)"), difference);
@@ -83,7 +83,7 @@ pub fn delta_benefit(page: &mut Page, curve: &BenefitCurve, outcome: &Outcome) {
 }
 
 /// The Qini curves of named scores, with the line of random order. Up to three get their bands.
-pub fn qini(page: &mut Page, scores: &[(&str, &Qini)], outcome: &Outcome) {
+pub(crate) fn qini(page: &mut Page, scores: &[(&str, &Qini)], outcome: &Outcome) {
     let height = |point: &CurvePoint| (point.at, point.value.value().unwrap_or(f64::NAN));
     let gain = Unit::benefit(outcome).axis("Benefit to the whole cohort");
     let mut plot = Plot::new(Unit::PERCENT.axis(SHARE_TREATED).range(0., 1.), gain);
@@ -106,7 +106,7 @@ pub fn qini(page: &mut Page, scores: &[(&str, &Qini)], outcome: &Outcome) {
 }
 
 /// The targeting operator characteristic.
-pub fn toc(page: &mut Page, toc: &Toc, outcome: &Outcome) {
+fn toc(page: &mut Page, toc: &Toc, outcome: &Outcome) {
     let unit = Unit::benefit(outcome);
     let plot = Plot::new(
         Unit::PERCENT.axis(SHARE_TREATED).range(0., 1.),
@@ -122,7 +122,7 @@ pub fn toc(page: &mut Page, toc: &Toc, outcome: &Outcome) {
 
 /// Violins of the predicted benefit beside the observed benefit, by quartile, and their table.
 /// `score` is the unit of the scores; if it is not that of a benefit, they get no violins.
-pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], score: &Unit, outcome: &Outcome) {
+pub(crate) fn quartiles(page: &mut Page, groups: &[BenefitGroup], score: &Unit, outcome: &Outcome) {
     let unit = Unit::benefit(outcome);
     let comparable = *score == unit;
     let names = groups.iter().map(|group| group.group.to_string());
@@ -160,7 +160,7 @@ pub fn quartiles(page: &mut Page, groups: &[BenefitGroup], score: &Unit, outcome
 }
 
 /// The observed benefit by decile, highest scores first, for each named set of deciles.
-pub fn deciles(page: &mut Page, sets: &[(&str, &[BenefitGroup])], outcome: &Outcome) {
+fn deciles(page: &mut Page, sets: &[(&str, &[BenefitGroup])], outcome: &Outcome) {
     let names = (0..10).map(|decile| format!("{}–{}", 10 * decile, 10 * decile + 10));
     let position = Axis::categories("Patients, highest score first (%)", names);
     let mut plot = Plot::new(position, Unit::benefit(outcome).axis("Observed benefit"));

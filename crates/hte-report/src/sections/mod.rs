@@ -3,31 +3,31 @@
 pub(crate) mod across;
 mod adjustment;
 mod arms;
+pub(crate) mod assessment;
+mod average;
 mod baseline;
 mod benefit;
 mod describe;
-pub(crate) mod judged;
 mod overview;
 mod risk;
 
 use hte_core::Estimate;
 use hte_metrics::{CurvePoint, ScoreDistribution};
 
-pub use across::{by_group, modifiers};
-pub use adjustment::{adjustment, overlap};
-pub use arms::{arms_table, harm_and_benefit, subgroups};
+pub(crate) use across::modifiers;
+pub(crate) use adjustment::{adjustment, overlap};
+pub(crate) use arms::arms_table;
+pub use arms::{harm_and_benefit, subgroups};
+pub(crate) use average::{average, by_side};
 pub use baseline::baseline;
-pub use benefit::{
-    benefit_metrics, benefit_performance, deciles, delta_benefit, qini, quartiles, toc,
-};
+pub use benefit::benefit_performance;
+pub(crate) use benefit::{benefit_metrics, delta_benefit, qini, quartiles};
 pub(crate) use describe::of_all;
 pub use describe::{missingness, z_scores};
 pub use overview::overview;
 pub(crate) use overview::patients;
-pub use risk::{
-    classification, decision_curves, risk_by_outcome, risk_calibration, risk_metrics,
-    risk_performance, roc, wrong_decisions,
-};
+pub(crate) use risk::{classification, decision_curves, risk_by_outcome, risk_calibration, roc};
+pub use risk::{risk_performance, wrong_decisions};
 
 use crate::chart::Plot;
 

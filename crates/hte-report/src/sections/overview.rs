@@ -47,18 +47,20 @@ pub fn overview(page: &mut Page, overview: &Overview) {
 
 /// Who was studied, for a sentence: `602 patients in 4 groups, of whom 295 were randomised to treatment`.
 pub(crate) fn patients(data: &DataSummary) -> String {
-    let clustered = data.design == Some(Design::ClusterRandomised);
-    let mut text = match data.units == data.rows || clustered {
+    let mut text = match data.patients == data.rows {
         true => counted(data.rows, "patient"),
-        false => format!("{} rows from {}", count(data.rows), counted(data.units, "patient")),
+        false => format!("{} rows from {}", count(data.rows), counted(data.patients, "patient")),
     };
-    if !data.groups.is_empty() {
-        text += &format!(" in {}", counted(data.groups.len(), "group"));
+    if data.units < data.patients && data.units != data.group_count {
+        text += &format!(" in {}", counted(data.units, "cluster"));
+    }
+    if data.group_count > 0 {
+        text += &format!(" in {}", counted(data.group_count, "group"));
     }
     if let Some((design, treated)) = data.design.zip(data.treated) {
         let how = match design {
             Design::Randomised => "randomised to treatment",
-            Design::ClusterRandomised => "randomised to treatment with their group",
+            Design::ClusterRandomised => "randomised to treatment with their cluster",
             _ => "treated, without randomisation",
         };
         text += &format!(", of whom {} were {how}", count(treated));
@@ -73,7 +75,7 @@ fn outcome(data: &DataSummary) -> String {
     };
     let kind = match data.events {
         Some(events) => {
-            let share = Unit::PERCENT.amount(events as f64 / data.rows as f64);
+            let share = Unit::PERCENT.amount(events as f64 / (data.rows - data.lost) as f64);
             format!("occurred in {} ({share})", count(events))
         }
         None => "is continuous".into(),

@@ -24,7 +24,7 @@ pub fn risk_performance(page: &mut Page, models: &Models, outcome: &Outcome) {
 }
 
 /// Discrimination, loss and calibration, with a column for each model.
-pub fn risk_metrics(models: &Models, outcome: &Outcome) -> Table {
+fn risk_metrics(models: &Models, outcome: &Outcome) -> Table {
     let (plain, ratio) = (&Unit::PLAIN, &Unit::RATIO);
     let (brier, scaled) = match outcome.binary {
         true => ("Brier score", "Scaled Brier score"),
@@ -44,7 +44,7 @@ pub fn risk_metrics(models: &Models, outcome: &Outcome) -> Table {
 }
 
 /// Accuracy and its kin at the models' threshold.
-pub fn classification(models: &Models) -> Table {
+pub(crate) fn classification(models: &Models) -> Table {
     let (share, ratio) = (&Unit::PERCENT, &Unit::RATIO);
     let metrics: [(&str, &Unit, Pick); 7] = [
         ("Accuracy", share, |p| Some(&p.classification.as_ref()?.accuracy)),
@@ -90,7 +90,7 @@ fn by_model(caption: &str, models: &Models, metrics: &[(&str, &Unit, Pick)]) -> 
 }
 
 /// The ROC curves on one pair of axes.
-pub fn roc(page: &mut Page, models: &Models) {
+pub(crate) fn roc(page: &mut Page, models: &Models) {
     if models.iter().all(|(_, model)| model.roc.is_empty()) {
         return;
     }
@@ -106,7 +106,7 @@ pub fn roc(page: &mut Page, models: &Models) {
 }
 
 /// A panel for each model, with its smooth calibration curve and its groups of like risk.
-pub fn risk_calibration(page: &mut Page, models: &Models, outcome: &Outcome) {
+pub(crate) fn risk_calibration(page: &mut Page, models: &Models, outcome: &Outcome) {
     let (unit, models) = (Unit::outcome(outcome), with_size(models));
     if models.is_empty() {
         return;
@@ -132,7 +132,7 @@ pub fn risk_calibration(page: &mut Page, models: &Models, outcome: &Outcome) {
 }
 
 /// Violins of the predicted risk among patients with and without the event.
-pub fn risk_by_outcome(page: &mut Page, models: &Models) {
+pub(crate) fn risk_by_outcome(page: &mut Page, models: &Models) {
     let models = with_size(models);
     if models.iter().all(|(_, model)| model.with_event.is_none() && model.without_event.is_none()) {
         return;
@@ -151,7 +151,7 @@ pub fn risk_by_outcome(page: &mut Page, models: &Models) {
 }
 
 /// The net benefit of treating by each model, beside treating everybody or nobody.
-pub fn decision_curves(page: &mut Page, models: &Models) {
+pub(crate) fn decision_curves(page: &mut Page, models: &Models) {
     let models = &with_size(models);
     let curves = || models.iter().map(|(name, model)| (*name, model, &model.decision_curve));
     let heights = curves().flat_map(|(.., curve)| curve).filter_map(|at| at.model.value().ok());

@@ -8,7 +8,7 @@ use crate::chart::{Axis, Panels, Plot};
 use crate::words::count;
 use crate::{Page, Table, Unit, sections};
 
-pub(super) fn split(page: &mut Page, DoseSplit { line, by_arm, cells }: &DoseSplit) {
+pub(super) fn split(page: &mut Page, DoseSplit { line, by_arm, cells, .. }: &DoseSplit) {
     let Doses { first, second, slope, offset, offsets, .. } = line;
     page.heading("The two doses");
     let rule = format!("A patient counted as treated if {second} < {offset} + {slope} × {first}.");

@@ -25,11 +25,7 @@ impl Report for UpliftResult {
         page.heading("The outcome models");
         page.summary(|page| page.table(accuracy(self)));
         page.table(response_types(&self.performance));
-        page.table(sections::arms_table(
-            "The arms, under allocation weights.",
-            &[("All", &self.arms)],
-            outcome,
-        ));
+        page.table(sections::arms_table("The arms.", &[("All", &self.arms)], outcome));
         if let Some(doses) = &self.doses {
             doses::split(&mut page, doses);
             doses::sensitivity(&mut page, &self.sensitivity, outcome);
@@ -46,12 +42,8 @@ impl Report for UpliftResult {
 }
 
 fn finding(page: &mut Page, result: &UpliftResult) {
-    let data = &result.overview.data;
-    let unit = Unit::benefit(&data.outcome);
-    if let Some(ate) = result.overview.metrics.get("ate") {
-        let (patients, ate) = (sections::patients(data), unit.prose(ate));
-        page.finding(format!("In {patients}, the average benefit of treatment is {ate}."));
-    }
+    sections::average(page, &result.overview);
+    let unit = Unit::benefit(&result.overview.data.outcome);
     let gain = &result.performance.uplift.above_random;
     let verdict = match gain.interval() {
         Ok((low, _)) if low > 0. => {
@@ -156,7 +148,9 @@ fn response_types(figures: &UpliftFigures) -> Table {
         .rows(rows.map(|(kind, share)| [kind.name().to_owned(), Unit::PERCENT.estimate(share)]))
 }
 
-fn methods(UpliftSettings { learner, split, nesting, complete_cases }: &UpliftSettings) -> String {
+fn methods(
+    UpliftSettings { learner, split, nesting, complete_cases, .. }: &UpliftSettings,
+) -> String {
     let Nesting { resamples, populations, splits, split: inner } = *nesting;
     let (balanced, draws) = match populations {
         0 => ("weighted by the inverse probability of their arm", String::new()),
@@ -168,9 +162,8 @@ fn methods(UpliftSettings { learner, split, nesting, complete_cases }: &UpliftSe
     format!(
         "{}Benefit was predicted as the difference between two outcome models ({learner}), one for \
          each arm, and held out by {split}. Patients were split first, and the training patients \
-         then {balanced}. Intervals have the spread of {} of the patients, in each of which the \
-         models were refitted with {} ({inner}){draws}; the propensities were held fixed. \
-         For the uplift model's areas, the variance is at most twice that with fixed predictions.",
+         then {balanced}. Beside the held-out figures stand those of {} of the patients, in each \
+         of which the models were refitted with {} ({inner}){draws}; the propensities were held fixed.",
         if *complete_cases { "Only complete cases were analysed. " } else { "" },
         counted(resamples, "bootstrap sample"),
         counted(splits, "split"),

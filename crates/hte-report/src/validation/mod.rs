@@ -3,14 +3,13 @@
 mod calibration;
 mod discrimination;
 
-use hte_core::Outcome;
 use hte_metrics::Pooled;
 use hte_models::Update;
 use hte_studies::{
     DatasetUse, Gaps, ModelValidation, Quantity, Status, ValidationResult, ValidationStudy,
 };
 
-use crate::sections::{self, across, judged};
+use crate::sections::{self, across, assessment};
 use crate::words::{and, count, counted};
 use crate::{Page, Report, Table, Unit};
 
@@ -20,7 +19,8 @@ const MOST_DRAWN: usize = 40;
 impl Report for ValidationResult {
     fn page(&self) -> Page {
         let (mut page, outcome) = (Page::new("External validation"), &self.overview.data.outcome);
-        self.models.iter().for_each(|model| page.finding(model_finding(model, outcome)));
+        self.models.iter().for_each(|model| page.finding(model_finding(model)));
+        sections::average(&mut page, &self.overview);
         page.methods(methods(&self.settings));
         let of_risk: Vec<_> = self.models.iter().filter(|m| m.predicts == Quantity::Risk).collect();
         if !of_risk.is_empty() {
@@ -35,7 +35,7 @@ impl Report for ValidationResult {
         }
         sections::missingness(&mut page, &self.missingness);
         let assessed: Vec<_> = self.models.iter().filter_map(|m| m.assessment.as_ref()).collect();
-        judged::assessments(&mut page, &assessed, &self.settings.judging, outcome);
+        assessment::assessments(&mut page, &assessed, outcome);
         if self.models.iter().any(|model| !model.against_headline.is_empty()) {
             page.heading("Paired comparisons");
         }
@@ -65,7 +65,7 @@ fn pooled_auc(model: &ModelValidation) -> Option<&Pooled> {
         .filter(|pooled| pooled.studies > 0)
 }
 
-fn model_finding(model: &ModelValidation, outcome: &Outcome) -> String {
+fn model_finding(model: &ModelValidation) -> String {
     let Some(assessed) = &model.assessment else {
         return format!("{} could not be validated in any dataset.", model.name);
     };
@@ -76,11 +76,7 @@ fn model_finding(model: &ModelValidation, outcome: &Outcome) -> String {
         model.name,
         counted(patients, "patient"),
         counted(validated(model).count(), "dataset"),
-        judged::verdict(
-            &assessed.performance,
-            pooled_auc(model).map(|pooled| &pooled.random),
-            outcome
-        )
+        assessment::verdict(&assessed.performance, pooled_auc(model).map(|pooled| &pooled.random),)
     )
 }
 

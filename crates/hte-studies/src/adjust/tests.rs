@@ -4,6 +4,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::*;
+use crate::adjust;
 
 /// Normal covariates `x1`, `x2`…, a treatment with the log odds `assigned(x)`, and an adverse event
 /// with the log odds `risk(x, treated)`.

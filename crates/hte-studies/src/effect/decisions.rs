@@ -2,31 +2,32 @@
 
 use std::sync::Arc;
 
-use hte_core::{
-    AnyModel, Benefit, Cohort, Context, Error, Estimate, Learner, Model, Result, Z_95, gather,
-    significant,
-};
-use hte_metrics::{Arms, RuleValue};
-use hte_models::{PolicyTree, Rule};
-use hte_resample::HeldOut;
+use hte_core::{AnyModel, Benefit, Context, Error, Estimate, Model, Result, gather, significant};
+use hte_metrics::{RuleGain, RuleValue, held_out_test};
+use hte_models::{Nuisance, PolicyTree, Rule};
+use hte_resample::{Folds, Validation};
 use serde::Serialize;
 
-use super::EffectStudy;
-use super::procedure::{Fitted, Procedure};
+use crate::prepared::{Prepared, Score};
 
 /// Ways to act on an effect study.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Decisions {
     /// Treating everyone whose predicted benefit is above the threshold.
     pub threshold: Decision,
-    /// Treating only so many of them, if a [budget](EffectStudy::budget) was set.
+    /// Treating only so many of them, if a budget was set.
     pub budget: Option<BudgetDecision>,
     /// Treating by a [policy tree](PolicyTree), unless it is off or could not be fitted.
     pub tree: Option<TreeDecision>,
+    /// With a tree, the policy that is saved: the simplest one that the held-out patients support.
+    /// At depth 0 it treats everybody or nobody, as the average benefit says.
+    pub policy: Option<TreeDecision>,
 }
 
 /// The held-out value of a way to decide. Each patient is advised by the rule of their fold.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Decision {
     /// The outcome under the rules, and their gains before any cost. The intervals of the gains
     /// allow for the folds' training each other's rules.
@@ -42,6 +43,7 @@ pub struct Decision {
 
 /// Treating those who are predicted to benefit most, while the budget lasts.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct BudgetDecision {
     /// The largest share of patients that may be treated.
     pub share: f64,
@@ -55,6 +57,7 @@ pub struct BudgetDecision {
 
 /// Treating by one or two questions.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct TreeDecision {
     /// The most questions that a patient is asked.
     pub depth: usize,
@@ -67,82 +70,141 @@ pub struct TreeDecision {
 
 /// The held-out side of a study.
 pub(super) struct Decider<'a> {
-    pub study: &'a EffectStudy,
-    pub cohort: &'a Cohort,
-    pub held_out: &'a HeldOut<Benefit, Fitted>,
-    /// The arms of the held-out rows.
-    pub arms: Arms,
+    pub(super) prepared: &'a Prepared,
+    /// The model's held-out predictions.
+    pub(super) score: &'a Score,
+    pub(super) validation: Validation,
+    pub(super) threshold: f64,
+}
+
+/// A policy tree from all rows, with what the folds' trees of its depth advised.
+struct Tree {
+    model: AnyModel<Benefit>,
+    advice: Vec<bool>,
+    decision: TreeDecision,
 }
 
 impl Decider<'_> {
-    /// `last` are the final model's predictions for all rows. `validate` gives the study's folds.
-    /// The policy tree from all rows comes back as a model too.
+    /// `last` are the final model's predictions for all rows. The saved policy comes back as a model.
     pub(super) fn decide(
         &self,
         last: &[f64],
-        validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
+        budget: Option<f64>,
+        depth: usize,
         cx: &Context,
     ) -> Result<(Decisions, Option<AnyModel<Benefit>>)> {
-        let (own, last) = (&self.held_out.predictions, gather(last, &self.held_out.rows));
-        let threshold = self.study.threshold;
-        let tree = match self.study.tree_depth() {
-            0 => None,
-            depth => optional(self.tree(depth, validate, cx), cx)?,
+        // A tree that cannot be fitted, as in a tiny cohort, does not sink the study.
+        let trees = match (depth > 0).then(|| self.trees(depth, cx)) {
+            None => vec![],
+            Some(Ok(trees)) => trees,
+            Some(Err(Error::Cancelled)) => return Err(Error::Cancelled),
+            Some(Err(why)) => {
+                cx.note(format!("there is no policy tree: {why}"));
+                vec![]
+            }
         };
-        let (tree, policy) = tree.unzip();
+        let policy = self.simplest_supported(&trees)?;
+
+        let last = gather(last, &self.score.rows);
+        let advised = |benefits: &[f64]| above(benefits, self.threshold);
         let decisions = Decisions {
-            threshold: self.value(&above(own, threshold), &above(&last, threshold)),
-            budget: self.study.budget.map(|share| self.budget(share, &last, cx)),
-            tree,
+            threshold: self.value(&advised(&self.score.values), &advised(&last))?,
+            budget: budget.map(|share| self.budget(share, &last, cx)).transpose()?,
+            tree: trees.last().map(|tree| tree.decision.clone()),
+            policy: policy.map(|tree| tree.decision.clone()),
         };
-        Ok((decisions, policy))
+        Ok((decisions, policy.map(|tree| tree.model.clone())))
     }
 
-    fn tree(
-        &self,
-        depth: usize,
-        validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
-        cx: &Context,
-    ) -> Result<(TreeDecision, AnyModel<Benefit>)> {
-        let tree = PolicyTree::new().depth(depth).cost(self.study.threshold);
-        let (folds, policy) = rayon::join(
-            || validate(&Procedure::Other(tree.clone().boxed()), &cx.aside().silent()),
-            || tree.fit(self.cohort, &cx.child("policy").silent()),
-        );
-        let (folds, policy) = (folds?, policy?);
-        let last = policy.predict(&self.cohort.covariates().subset(&folds.rows))?;
-        let held_out = self.value(&above(&folds.predictions, 0.), &above(&last, 0.));
-        Ok((TreeDecision { depth, rule: policy.rule().clone(), held_out }, Arc::new(policy)))
+    /// The tree of each depth from 0 to `deepest`.
+    fn trees(&self, deepest: usize, cx: &Context) -> Result<Vec<Tree>> {
+        let learner = |depth| PolicyTree::new().depth(depth).cost(self.threshold);
+        let cohort = &self.prepared.cohort;
+        let folds = Folds::new(cohort, self.validation, cx)?;
+        let by_fold = folds.map("policy trees", &cx.aside(), |training, held_out, cx| {
+            let training = self.prepared.training(training, cx)?;
+            // These outcome models only take noise out of the scores, so two folds are enough.
+            let scores =
+                Nuisance::default().folds(2).arm_means(&training, cx)?.scores(&training)?;
+            let predict =
+                |depth| learner(depth).fit_scores(&training, &scores, cx)?.predict(held_out);
+            (1..=deepest).map(predict).collect::<Result<Vec<_>>>()
+        })?;
+
+        let scores = self.prepared.arms()?.scores();
+        let tree = |depth: usize| {
+            let model = learner(depth).fit_scores(cohort, &scores, cx)?;
+            let last = above(&model.predict(&cohort.covariates().subset(folds.rows()))?, 0.);
+            let advice = match depth {
+                0 => last.clone(),
+                _ => above(
+                    &folds.join(&Vec::from_iter(by_fold.iter().map(|own| &own[depth - 1][..])))?,
+                    0.,
+                ),
+            };
+            let (rule, held_out) = (model.rule().clone(), self.value(&advice, &last)?);
+            Ok(Tree {
+                model: Arc::new(model),
+                advice,
+                decision: TreeDecision { depth, rule, held_out },
+            })
+        };
+        (0..=deepest).map(tree).collect()
     }
 
-    fn budget(&self, share: f64, last: &[f64], cx: &Context) -> BudgetDecision {
-        let (rows, fold_of) = (&self.held_out.rows, &self.held_out.fold_of);
-        let (units, lottery) = (self.cohort.units().0, cx.child("budget").seed());
+    /// A deeper tree must clearly beat treating all, treating nobody, and the best tree so far.
+    fn simplest_supported<'t>(&self, trees: &'t [Tree]) -> Result<Option<&'t Tree>> {
+        let exceeds =
+            |gain: &Estimate, least: f64| gain.interval().is_ok_and(|(low, _)| low > least);
+        let Some((mut best, deeper)) = trees.split_first() else { return Ok(None) };
+        for tree in deeper {
+            let (own, other) = (&tree.decision.held_out, &best.decision.held_out);
+            if !(exceeds(&own.net_over_none, 0.) && exceeds(&own.net_over_all, 0.)) {
+                continue;
+            }
+            let rival = self.prepared.scored(&self.as_score(&best.advice))?;
+            let evaluation = self.prepared.benefit(&self.as_score(&tree.advice))?;
+            let gain = evaluation.compare(&RuleGain::default(), &rival)?;
+            let cost = self.threshold * (own.value.share_treated - other.value.share_treated);
+            if best.decision.depth == 0 || exceeds(&gain, cost) {
+                best = tree;
+            }
+        }
+        Ok(Some(best))
+    }
+
+    fn budget(&self, share: f64, last: &[f64], cx: &Context) -> Result<BudgetDecision> {
+        let (cohort, rows) = (&self.prepared.cohort, &self.score.rows);
+        let (units, lottery) = (cohort.units().0, cx.child("budget").seed());
         let lots: Vec<u64> = rows.iter().map(|&row| lottery.nth(units[row]).0).collect();
-        let weights: Vec<f64> = rows.iter().map(|&row| self.cohort.weight(row)).collect();
-        let queue = Queue { share, threshold: self.study.threshold, weights, lots };
-        let (own, _) = queue.serve(&self.held_out.predictions, fold_of);
-        let (all, cut) = queue.serve(last, &vec![0; rows.len()]);
+        let weights: Vec<f64> = rows.iter().map(|&row| cohort.weight(row)).collect();
+        let queue = Queue { share, threshold: self.threshold, weights, lots };
+
+        let one_fold = vec![0; rows.len()];
+        let (own, _) =
+            queue.serve(&self.score.values, self.score.folds.as_ref().unwrap_or(&one_fold));
+        let (all, cut) = queue.serve(last, &one_fold);
         let cut = cut.map_or(queue.threshold, |cut| significant(cut, 3));
-        BudgetDecision { share, cut, held_out: self.value(&own, &all) }
+        Ok(BudgetDecision { share, cut, held_out: self.value(&own, &all)? })
     }
 
     /// The value of the folds' advice `own`, where the rule from all rows advises `last`.
-    fn value(&self, own: &[bool], last: &[bool]) -> Decision {
-        let differs: Vec<f64> = own.iter().zip(last).map(|(a, b)| f64::from(a != b)).collect();
-        let disputed = self.cohort.subset(&self.held_out.rows).mean(&differs);
-        // A patient's outcome both judges one rule and shapes the others, so the folds' errors are
-        // correlated as far as the rule is unstable. Leaving out one of k folds shows about
-        // 1/√k of that instability.
-        let others = (self.held_out.folds.len() - 1) as f64;
-        let shared = others.sqrt() * disputed * self.arms.average().se().unwrap_or(0.).powi(2);
-        let mut value = self.arms.rule(|row| own[row]);
-        let (cost, treated) = (self.study.threshold, value.share_treated);
-        let net_over_none = widened(&value.gain_over_none, -cost * treated, shared);
-        let net_over_all = widened(&value.gain_over_all, cost * (1. - treated), shared);
-        value.gain_over_none = widened(&value.gain_over_none, 0., shared);
-        value.gain_over_all = widened(&value.gain_over_all, 0., shared);
-        Decision { value, net_over_none, net_over_all, agreement: 1. - disputed }
+    fn value(&self, own: &[bool], last: &[bool]) -> Result<Decision> {
+        let value = self.prepared.benefit(&self.as_score(own))?.rule(0.)?;
+        let agrees: Vec<f64> = own.iter().zip(last).map(|(a, b)| f64::from(a == b)).collect();
+        Ok(Decision {
+            net_over_none: shifted(&value.gain_over_none, -self.threshold * value.share_treated),
+            net_over_all: shifted(
+                &value.gain_over_all,
+                self.threshold * (1. - value.share_treated),
+            ),
+            agreement: self.prepared.cohort.subset(&self.score.rows).mean(&agrees),
+            value,
+        })
+    }
+
+    fn as_score(&self, advice: &[bool]) -> Score {
+        Score { values: advice.iter().map(|&treat| treat.into()).collect(), ..self.score.clone() }
     }
 }
 
@@ -150,24 +212,11 @@ fn above(benefits: &[f64], threshold: f64) -> Vec<bool> {
     benefits.iter().map(|&benefit| benefit > threshold).collect()
 }
 
-/// A tree that cannot be fitted, as in a tiny cohort, does not sink the study.
-fn optional<T>(tree: Result<T>, cx: &Context) -> Result<Option<T>> {
-    match tree {
-        Err(Error::Cancelled) => Err(Error::Cancelled),
-        tree => Ok(tree.inspect_err(|why| cx.note(format!("there is no policy tree: {why}"))).ok()),
+fn shifted(gain: &Estimate, shift: f64) -> Estimate {
+    if shift == 0. {
+        return gain.clone();
     }
-}
-
-/// `gain` plus `shift`, with a `shared` variance added that at most doubles its own.
-fn widened(gain: &Estimate, shift: f64, shared: f64) -> Estimate {
-    match (gain.value(), gain.interval(), gain.se()) {
-        (Ok(value), Ok((low, high)), Some(se)) if se > 0. => {
-            let factor = (1. + (shared / (se * se)).min(1.)).sqrt();
-            let (value, reach) = (value + shift, factor * (high - low) / 2.);
-            Estimate::normal(value, reach / Z_95).tested()
-        }
-        _ => gain.clone().map(|value| value + shift),
-    }
+    held_out_test(&gain.clone().map(|value| value + shift).with_se(gain.se().unwrap_or(f64::NAN)))
 }
 
 /// Patients who wait for a treatment that only a `share` of them can have.

@@ -1,193 +1,206 @@
 //! The effect study: who benefits, and how sure are we?
 
 mod decisions;
-mod judge;
 mod method;
 mod procedure;
 mod result;
 mod settings;
 
-use hte_core::{Benefit, Cohort, Context, Estimate, Learner, Model, Result};
-use hte_metrics::{AucBenefit, BenefitPerformance, By};
+use hte_core::{Benefit, Cohort, Context, Error, Estimate, Learner, Model, Result};
+use hte_metrics::{AucBenefit, By, Evaluation, Scale};
 use hte_models::Rule;
-use hte_resample::{HeldOut, cross_fit, in_parallel};
+use hte_resample::{HeldOut, Validation, cross_fit, in_parallel};
 use rand::RngExt;
 
 pub use decisions::{BudgetDecision, Decision, Decisions, TreeDecision};
-pub use judge::held_out_test;
 pub use method::Method;
-pub use procedure::{Fit, PathPoint, PathSettings, Variant};
+pub use procedure::{Fit, PathPoint, PathSettings, Preset, Variant};
 pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideScore};
 pub use settings::{EffectSettings, EffectStudy};
 
+use crate::assessment::ranking_headline;
 use crate::describe::{baseline, by_advice, missingness};
 use crate::findings::Background;
-use crate::judging::benefit_headline;
-use crate::{Adjust, FinalModel, Findings, Overview, Predictions};
+use crate::prepared::{Prepared, Score};
+use crate::{FinalModel, Findings, Predictions, follow_up};
 use decisions::Decider;
-use judge::{Judge, discrimination};
-use procedure::{Fitted, Procedure, validation};
-
-/// The share of patients that must have a covariate for it to be used.
-const AVAILABLE: f64 = 2. / 3.;
+use procedure::{Fitted, Procedure};
+use settings::Benchmark;
 
 impl EffectStudy {
     /// Runs the study.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<EffectResult>> {
         self.check(cohort, cx)?;
-        let adjusted = self.adjust.run(cohort, cx)?;
-        let estimated = cohort.propensity().is_err();
-        let (cohort, adjustment, procedure) =
-            (&adjusted.cohort, adjusted.summary, self.procedure());
-        let judge = Judge::new(self, cohort, adjustment.as_ref(), cx)?;
-        let everyone = judge.evaluate_all(&vec![0.; cohort.len()])?.arms()?;
-        let subgroups =
-            self.subgroups.iter().map(|by| everyone.subgroups(by)).collect::<Result<_>>()?;
-        let outside_scores =
-            self.outside.iter().map(|score| judge.outside(score)).collect::<Result<_>>()?;
+        let preset = self.preset();
+        let prepared = &Prepared::under(preset.conventions, cohort, &self.adjust, cx)?;
+        let (cohort, arms) = (&prepared.cohort, prepared.arms()?);
+        let subgroups = self.subgroups_by.iter().map(|by| arms.subgroups(by));
+        let subgroups = subgroups.collect::<Result<_>>()?;
+        let outside_scores = self.benchmarks.iter().map(|score| outside(score, prepared));
+        let outside_scores = outside_scores.collect::<Result<_>>()?;
 
-        let validate =
-            |procedure: &Procedure, cx: &Context| self.validate(procedure, cohort, estimated, cx);
+        let (procedure, validation) =
+            (self.procedure(), preset.validation(self.outer_split(cohort)));
         let (held_out, last) = rayon::join(
-            || validate(&procedure, cx),
-            || self.fit_all(&procedure, cohort, &judge, &cx.nth(0)),
+            || validate(&procedure, prepared, validation, cx),
+            || self.fit_final(&procedure, prepared, &cx.nth(0)),
         );
-        let (held_out, (model, final_model, fitted)) = (held_out?, last?);
-        let evaluation = judge.evaluate(&held_out, cohort, &held_out.rows)?;
-        let decider =
-            Decider { study: self, cohort, held_out: &held_out, arms: evaluation.arms()? };
-        let (decisions, policy) = decider.decide(&fitted, validate, cx)?;
-        let mut performance = evaluation.performance(self.threshold)?;
-        performance.rule = decisions.threshold.value.clone();
-        match &adjustment {
-            Some(adjustment) => performance.average.benefit = adjustment.effect.benefit.clone(),
-            None => performance.average = judge.plain_arms()?.compare(|_| true),
-        }
-        let differences = judge.differences(&performance.toc.area)?;
-        let comparison =
-            if self.compare { self.comparison(cohort, &judge, validate, cx)? } else { vec![] };
+        let (held_out, last) = (held_out?, last?);
+        let score = score_of(&held_out);
+        let performance = prepared.benefit(&score)?.performance(self.threshold)?;
+        let differences = preset.tests.then(|| differences(prepared, &performance.toc.area));
+        let differences = differences.transpose()?;
+        let decider = Decider { prepared, score: &score, validation, threshold: self.threshold };
+        let (decisions, policy) =
+            decider.decide(&last.benefits, self.budget, self.tree_depth(), cx)?;
+        let comparison = self.comparison(prepared, validation, cx)?;
 
-        let metrics = headline(&performance, differences.as_ref());
+        let mut metrics = prepared.averages(&Vec::from_iter(0..cohort.len()))?;
+        metrics.extend(ranking_headline(&performance));
+        metrics.extend(differences.iter().map(|own| ("heterogeneity", own.absolute.test.clone())));
         let (by_advice, profiles) =
-            by_advice(&cohort.subset(&held_out.rows), &held_out.predictions, self.threshold)?;
+            by_advice(&cohort.subset(&score.rows), &score.values, self.threshold)?;
         let folds = held_out.folds.iter().zip(&held_out.models);
         let result = EffectResult {
-            overview: Overview::new("effect", cohort, metrics, cx),
+            overview: prepared.overview("effect", metrics, cx),
             settings: self.settings(held_out.split),
+            adjustment: prepared.adjustment.clone(),
             folds: folds.map(|(fold, fitted)| (fold.label.clone(), fitted.fit.clone())).collect(),
             baseline: baseline(cohort, By::Arm)?,
             by_advice,
             profiles,
             missingness: missingness(cohort)?,
             held_out: performance,
-            adjustment,
             differences,
             decisions,
-            final_model,
+            final_model: last.summary,
             subgroups,
             comparison,
             outside_scores,
         };
         let predictions = Predictions::held_out(cohort, "benefit", &held_out)?;
         let background = Background { policy, ..Background::default() };
-        Ok(Findings { result, predictions, model: Some(model), background })
+        Ok(Findings { result, predictions, model: Some(last.model), background })
     }
 
-    /// Cross-fits the procedure. Propensities that were `estimated` are so again within each fold.
-    fn validate(
-        &self,
-        procedure: &Procedure,
-        cohort: &Cohort,
-        estimated: bool,
-        cx: &Context,
-    ) -> Result<HeldOut<Benefit, Fitted>> {
-        let learner = Readjusted { adjust: estimated.then_some(&self.adjust), procedure };
-        cross_fit(&learner, cohort, validation(self.outer_split(), self.is_published()), cx)
-    }
+    fn fit_final(&self, procedure: &Procedure, prepared: &Prepared, cx: &Context) -> Result<Final> {
+        let (cohort, training) = (&prepared.cohort, &follow_up::weighted(&prepared.cohort)?);
+        let fitted =
+            procedure.fit(training, cx).map_err(|error| error.within("the final model"))?;
+        let everybody = cohort.covariates().with_levels_of(training.covariates())?;
+        let benefits = fitted.predict(&everybody).map_err(|error| cohort.locate(error))?.0;
+        let in_sample = prepared.benefit(&Score::of_all(benefits.clone()))?.intervals(false);
 
-    fn fit_all(
-        &self,
-        procedure: &Procedure,
-        cohort: &Cohort,
-        judge: &Judge,
-        cx: &Context,
-    ) -> Result<(FinalModel, FinalFit, Benefit)> {
-        let fitted = procedure.fit(cohort, cx).map_err(|error| error.within("the final model"))?;
-        let predictions =
-            fitted.predict(cohort.covariates()).map_err(|error| cohort.locate(error))?;
-        let apparent = discrimination(&judge.evaluate_all(&predictions)?, self.threshold)?;
+        // A linear score becomes a rule where the value that matches the threshold is known.
         let score = fitted.linear();
-        let cut = fitted
-            .parts
-            .as_ref()
-            .map_or((self.threshold == 0.).then_some(0.), |parts| parts.1.score_at(self.threshold));
-        let rule = score.clone().zip(cut).and_then(|(mut score, cut)| {
+        let cut = match &fitted.parts {
+            Some(parts) => parts.1.score_at(self.threshold),
+            None => (self.threshold == 0.).then_some(0.),
+        };
+        let mut rule = None;
+        if let (Some(mut score), Some(cut)) = (score.clone(), cut) {
             score.intercept -= cut;
-            Rule::from_score(&score, cohort.covariates())
-        });
-        let path = procedure.path(&fitted, cohort, cx)?;
-        Ok((
-            FinalModel::Benefit(fitted.model),
-            FinalFit { fit: fitted.fit, path, score, rule, apparent },
-            predictions,
-        ))
+            rule = Rule::from_score(&score, training.covariates());
+        }
+
+        let path = procedure.path(&fitted, training, cx)?;
+        let apparent = discrimination(&in_sample, self.threshold)?;
+        let summary = FinalFit { fit: fitted.fit, path, score, rule, apparent };
+        Ok(Final { model: FinalModel::Benefit(fitted.model), summary, benefits })
     }
 
-    /// The held-out AUC-benefit of every variant under both penalties, and that of a random score.
+    /// If asked for, the held-out AUC-benefit of every variant under both penalties, and that of a
+    /// random score.
     fn comparison(
         &self,
-        cohort: &Cohort,
-        judge: &Judge,
-        validate: impl Fn(&Procedure, &Context) -> Result<HeldOut<Benefit, Fitted>> + Sync,
+        prepared: &Prepared,
+        validation: Validation,
         cx: &Context,
     ) -> Result<Vec<(String, Estimate)>> {
+        if !self.path.compare {
+            return Ok(vec![]);
+        }
+        let area = |score: &Score| prepared.benefit(score)?.estimate(&AucBenefit::default());
         let variants = (1..=8).map(Variant::Effect).chain([Variant::Risk]);
         let choices: Vec<(Variant, bool)> =
             variants.flat_map(|variant| [(variant, false), (variant, true)]).collect();
         let mut rows = in_parallel("comparing variants", choices.len(), cx, |at, _| {
             let (variant, ridge) = choices[at];
             let max_weights = self.path.max_weights.filter(|_| !ridge);
-            let settings = PathSettings { variant, ridge, max_weights, ..self.path.clone() };
+            let settings =
+                PathSettings { variant: Some(variant), ridge, max_weights, ..self.path.clone() };
+            let procedure = Procedure::Path(settings, self.preset());
             // The study's own seed gives every variant the same folds and resamples.
-            let held_out = validate(
-                &Procedure::Path { settings, published: self.is_published() },
-                &cx.aside().silent(),
-            )?;
-            let area = judge
-                .evaluate(&held_out, cohort, &held_out.rows)?
-                .estimate(&AucBenefit::default())?;
-            Ok((format!("{variant}, {}", if ridge { "ridge" } else { "lasso" }), area))
+            let held_out = validate(&procedure, prepared, validation, &cx.aside().silent())?;
+            let name = format!("{variant}, {}", if ridge { "ridge" } else { "lasso" });
+            Ok((name, area(&score_of(&held_out))?))
         })?;
-        let random: Vec<f64> =
-            cx.child("random score").rng().random_iter().take(cohort.len()).collect();
-        rows.push((
-            "random score".into(),
-            judge.evaluate_all(&random)?.estimate(&AucBenefit::default())?,
-        ));
+        let random = cx.child("random score").rng().random_iter().take(prepared.cohort.len());
+        rows.push(("random score".into(), area(&Score::of_all(random.collect()))?));
         Ok(rows)
     }
 }
 
-fn headline(
-    held_out: &BenefitPerformance,
-    differences: Option<&Differences>,
-) -> Vec<(&'static str, Estimate)> {
-    let test = differences.map(|tests| ("heterogeneity", tests.absolute.test.clone()));
-    benefit_headline(held_out).into_iter().chain(test).collect()
+/// The procedure fitted on all rows, with its prediction for each.
+struct Final {
+    model: FinalModel,
+    summary: FinalFit,
+    benefits: Vec<f64>,
 }
 
-/// A procedure that first estimates propensities from its own training rows.
-struct Readjusted<'a> {
-    adjust: Option<&'a Adjust>,
+/// Cross-fits the procedure, with every nuisance model estimated again within each fold.
+fn validate(
+    procedure: &Procedure,
+    prepared: &Prepared,
+    validation: Validation,
+    cx: &Context,
+) -> Result<HeldOut<Benefit, Fitted>> {
+    cross_fit(&InFold { procedure, prepared }, &prepared.cohort, validation, cx)
+}
+
+struct InFold<'a> {
     procedure: &'a Procedure,
+    prepared: &'a Prepared,
 }
 
-impl Learner for Readjusted<'_> {
+impl Learner for InFold<'_> {
     type Output = Benefit;
     type Model = Fitted;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
-        let Some(adjust) = self.adjust else { return self.procedure.fit(cohort, cx) };
-        self.procedure.fit(&adjust.within_fold(cohort, &cx.aside())?, cx)
+        self.procedure.fit(&self.prepared.training(cohort, cx)?, cx)
     }
+}
+
+fn score_of(held_out: &HeldOut<Benefit, Fitted>) -> Score {
+    Score::new(held_out.rows.clone(), held_out.predictions.to_vec(), Some(held_out.fold_of.clone()))
+}
+
+fn differences(prepared: &Prepared, autoc: &Estimate) -> Result<Differences> {
+    let test = prepared.heterogeneity(None)?;
+    let relative = prepared.cohort.outcome().binary.then(|| test(Scale::Relative)).transpose()?;
+    Ok(Differences { absolute: test(Scale::Absolute)?, relative, held_out: autoc.clone() })
+}
+
+fn outside(benchmark: &Benchmark, prepared: &Prepared) -> Result<OutsideScore> {
+    let Benchmark { name, scores, threshold } = benchmark;
+    let rows = prepared.cohort.rows();
+    if rows.iter().any(|&row| row >= scores.len()) {
+        return Err(Error::column(name, "needs a value for each row of the table"));
+    }
+    let score = Score::of_all(hte_core::gather(scores, rows));
+    let scored: Vec<usize> = (0..rows.len()).filter(|&at| !score.values[at].is_nan()).collect();
+    if scored.is_empty() {
+        return Err(Error::column(name, "has no values"));
+    }
+    let performance = discrimination(&prepared.benefit(&score.subset(&scored))?, *threshold)?;
+    Ok(OutsideScore { name: name.clone(), missing: rows.len() - scored.len(), performance })
+}
+
+fn discrimination(evaluation: &Evaluation<Benefit>, threshold: f64) -> Result<Discrimination> {
+    Ok(Discrimination {
+        auc_benefit: evaluation.benefit_curve()?,
+        quartiles: evaluation.benefit_groups(4)?,
+        harm_and_benefit: evaluation.harm_and_benefit(threshold)?,
+    })
 }

@@ -1,24 +1,28 @@
 //! The modelling procedure that is validated, and what each fit of it reveals.
 
 use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use hte_core::{
     AnyLearner, AnyModel, Benefit, Chain, Cohort, Context, Error, Frame, Learner, Model, Result,
-    Wrapper, require,
+    Unchanged, Wrapper, require,
 };
-use hte_data::{Encode, KeepAvailable, KnnImputer, MedianSplit, Standardise};
+use hte_data::{Encode, KeepAvailable, KnnImputer, MedianSplit, Standardise, Winsorise};
 use hte_metrics::AucBenefit;
 use hte_models::{Auto, CandidateScore, Contrast, EffectModel};
 use hte_resample::{Search, Split, Tunable, Tuned, TunedModel, Validation};
 use hte_solve::ElasticNet;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::AVAILABLE;
+use crate::Conventions;
+
+/// The share of patients that must have a covariate for the procedure of Smit et al. to use it.
+const AVAILABLE: f64 = 2. / 3.;
 
 /// One of the models that Smit et al. compare.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Variant {
     /// An [effect model](EffectModel::variant), from 1 to 8. Tian's is 8.
     Effect(usize),
@@ -41,30 +45,112 @@ impl fmt::Display for Variant {
     }
 }
 
-/// The settings of the methods `tian` and `published`.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct PathSettings {
-    /// The model.
-    pub variant: Variant,
-    /// Whether the penalty is ridge rather than the lasso.
-    pub ridge: bool,
-    /// The penalty, if it is fixed.
-    pub lambda: Option<f64>,
-    /// Whether continuous columns are also split at their medians.
-    pub median_splits: bool,
-    /// The cap on non-zero weights.
-    pub max_weights: Option<usize>,
-    /// Outside donors for imputation. Only their number is serialised.
-    #[serde(serialize_with = "count")]
-    pub donors: Option<Frame>,
+impl FromStr for Variant {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (text, text.trim_start_matches("effect-").parse()) {
+            ("risk", _) => Ok(Self::Risk),
+            (_, Ok(number @ 1..=8)) => Ok(Self::Effect(number)),
+            _ => Err(Error::setting("the variant", "must be a number from 1 to 8, or risk")),
+        }
+    }
 }
 
-fn count<S: Serializer>(donors: &Option<Frame>, serializer: S) -> Result<S::Ok, S::Error> {
-    donors.as_ref().map_or(0, Frame::len).serialize(serializer)
+impl Serialize for Variant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// The settings of the methods `tian` and `published`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[cfg_attr(feature = "clap", command(next_help_heading = "The penalised path (tian, published)"))]
+#[non_exhaustive]
+pub struct PathSettings {
+    /// Fix the penalty, and skip tuning
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", allow_negative_numbers = true))]
+    pub lambda: Option<f64>,
+    /// The model: an effect model from 1 to 8, or risk [default: 8, which is Tian's]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N|risk"))]
+    pub variant: Option<Variant>,
+    /// Use a ridge penalty in place of the lasso
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub ridge: bool,
+    /// Also split each continuous covariate at its median (procedure 2)
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub median_splits: bool,
+    /// Allow at most so many non-zero weights
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    pub max_weights: Option<usize>,
+    /// Patients from outside the study, as further donors for imputation
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE"))]
+    pub donors: Option<PathBuf>,
+    /// Also validate every variant under both penalties, and a random score
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub compare: bool,
+    /// The donors themselves, which are never serialised.
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub donor_rows: Option<Frame>,
+}
+
+/// The options in which the method `published` departs from all others.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Preset {
+    /// Whether models are fitted under allocation weights. Without them the arms must be 1:1.
+    pub allocation_weights: bool,
+    /// Whether a fold also drops the covariates that a third of its held-out rows lack.
+    pub drop_unavailable: bool,
+    /// Whether values far outside the rest are pulled in.
+    pub winsorise: bool,
+    /// Whether differences in benefit are tested.
+    pub tests: bool,
+    /// The depth of the policy tree, unless one is set.
+    pub policy_depth: usize,
+    /// What the penalty is tuned on.
+    pub criterion: AucBenefit,
+    /// The result's overview has these as they came out.
+    #[serde(skip)]
+    pub(super) conventions: Conventions,
+}
+
+impl Preset {
+    pub(super) fn safe() -> Self {
+        Self {
+            allocation_weights: true,
+            drop_unavailable: false,
+            winsorise: true,
+            tests: true,
+            policy_depth: 2,
+            criterion: AucBenefit::default(),
+            conventions: Conventions::default(),
+        }
+    }
+
+    pub(super) fn smit() -> Self {
+        Self {
+            allocation_weights: false,
+            drop_unavailable: true,
+            winsorise: false,
+            tests: false,
+            policy_depth: 0,
+            criterion: AucBenefit::published(),
+            conventions: Conventions::SMIT,
+        }
+    }
+
+    pub(super) fn validation(self, split: Split) -> Validation {
+        if self.drop_unavailable { split.dropping_unavailable(AVAILABLE) } else { split.into() }
+    }
 }
 
 /// What one fit of the procedure chose.
 #[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
 pub struct Fit {
     /// For `tian` and `published`, the penalty.
     pub lambda: Option<f64>,
@@ -78,6 +164,7 @@ pub struct Fit {
 
 /// The weights at one penalty.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct PathPoint {
     /// The penalty.
     pub lambda: f64,
@@ -88,7 +175,7 @@ pub struct PathPoint {
 #[derive(Clone)]
 pub(super) enum Procedure {
     Auto,
-    Path { settings: PathSettings, published: bool },
+    Path(PathSettings, Preset),
     Other(AnyLearner<Benefit>),
 }
 
@@ -101,8 +188,10 @@ pub(super) struct Fitted {
 
 impl PathSettings {
     pub(super) fn is_default(&self) -> bool {
-        let unset = self.lambda.is_none() && self.max_weights.is_none() && self.donors.is_none();
-        unset && self.variant == Variant::default() && !self.ridge && !self.median_splits
+        let unset =
+            self.lambda.is_none() && self.max_weights.is_none() && self.donor_rows.is_none();
+        let usual = self.variant.unwrap_or_default() == Variant::default();
+        unset && usual && !(self.ridge || self.median_splits || self.compare)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -115,12 +204,14 @@ impl PathSettings {
                 "needs a lasso whose lambda is tuned",
             ));
         }
-        self.model(false).map(drop)
+        self.model(Preset::safe()).map(drop)
     }
 
-    fn prepare(&self) -> AnyLearner<Frame> {
-        let imputer = self.donors.clone().into_iter().fold(KnnImputer::new(5), KnnImputer::donors);
-        let filled = KeepAvailable(AVAILABLE).then(imputer).then(Encode);
+    fn prepare(&self, preset: Preset) -> AnyLearner<Frame> {
+        let imputer =
+            self.donor_rows.clone().into_iter().fold(KnnImputer::new(5), KnnImputer::donors);
+        let bound = if preset.winsorise { Winsorise.boxed() } else { Unchanged.boxed() };
+        let filled = KeepAvailable(AVAILABLE).then(bound).then(imputer).then(Encode);
         if self.median_splits {
             filled.then(MedianSplit).then(Standardise).boxed()
         } else {
@@ -128,27 +219,25 @@ impl PathSettings {
         }
     }
 
-    fn model(&self, published: bool) -> Result<EffectModel> {
-        let model = match self.variant {
+    fn model(&self, preset: Preset) -> Result<EffectModel> {
+        let model = match self.variant.unwrap_or_default() {
             Variant::Effect(number) => EffectModel::variant(number)?,
             Variant::Risk => EffectModel::risk(),
         };
         let model =
             model.penalty(if self.ridge { ElasticNet::ridge() } else { ElasticNet::lasso() });
         let model = self.max_weights.into_iter().fold(model, EffectModel::max_weights);
-        Ok(model.allocation_weights(!published))
+        Ok(model.allocation_weights(preset.allocation_weights))
     }
 
-    fn fit(&self, published: bool, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
-        let (prepare, model) = (self.prepare(), self.model(published)?);
+    fn fit(&self, preset: Preset, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
+        let (prepare, model) = (self.prepare(preset), self.model(preset)?);
         let (chain, search) = match self.lambda {
             Some(lambda) => (prepare.then(model.at(lambda)).fit(cohort, cx)?, None),
             None => {
-                let criterion =
-                    if published { AucBenefit::published() } else { AucBenefit::default() };
-                let inner = validation(Split::LeaveOneGroupOut, published);
+                let inner = preset.validation(Split::LeaveOneGroupOut);
                 let TunedModel { chain, search } =
-                    Tuned::new(prepare, model, inner, criterion).fit(cohort, cx)?;
+                    Tuned::new(prepare, model, inner, preset.criterion).fit(cohort, cx)?;
                 (chain, Some(search))
             }
         };
@@ -156,11 +245,6 @@ impl PathSettings {
         let fit = Fit { lambda, search, weights: weights(&chain.1), candidates: vec![] };
         Ok(Fitted { model: Arc::new(chain.clone()), fit, parts: Some(chain) })
     }
-}
-
-/// The published procedure also drops the columns that the held-out trial lacks.
-pub(super) fn validation(split: Split, published: bool) -> Validation {
-    if published { split.dropping_unavailable(AVAILABLE) } else { split.into() }
 }
 
 fn weights(model: &Contrast) -> Vec<(String, f64)> {
@@ -179,11 +263,11 @@ impl Procedure {
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<Vec<PathPoint>> {
-        let (Self::Path { settings, published }, Some(parts)) = (self, &fitted.parts) else {
+        let (Self::Path(settings, preset), Some(parts)) = (self, &fitted.parts) else {
             return Ok(vec![]);
         };
         let (model, prepared) = (
-            settings.model(*published)?,
+            settings.model(*preset)?,
             cohort.with_covariates(parts.0.predict(cohort.covariates())?)?,
         );
         let grid = model.grid(&prepared)?;
@@ -202,7 +286,7 @@ impl Learner for Procedure {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
         match self {
-            Self::Path { settings, published } => settings.fit(*published, cohort, cx),
+            Self::Path(settings, preset) => settings.fit(*preset, cohort, cx),
             Self::Other(learner) => {
                 Ok(Fitted { model: learner.fit(cohort, cx)?, fit: Fit::default(), parts: None })
             }

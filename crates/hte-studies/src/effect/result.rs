@@ -13,8 +13,9 @@ use crate::{Adjustment, Overview};
 
 /// Every figure and table of an [`EffectStudy`](super::EffectStudy).
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct EffectResult {
-    /// The data and the headline figures: `ate`, `auc_benefit`, `auqc`, `autoc` and `heterogeneity`.
+    /// The data and the headline figures: `ate`, the ranking metrics and `heterogeneity`.
     #[serde(flatten)]
     pub overview: Overview,
     /// What was run.
@@ -49,18 +50,19 @@ pub struct EffectResult {
 
 /// The evidence that benefit differs between patients.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Differences {
     /// The headline test: is the absolute benefit the same for everyone?
     pub absolute: Heterogeneity,
     /// For a binary outcome: is the odds ratio the same for everyone?
     pub relative: Option<Heterogeneity>,
-    /// Does the model find the differences? The held-out AUTOC, with its variance doubled because
-    /// each pair of folds trains the other's model, and the two-sided test.
+    /// Does the model find the differences? The held-out AUTOC, with its two-sided test.
     pub held_out: Estimate,
 }
 
 /// The model fitted on all rows.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct FinalFit {
     /// What the procedure chose.
     #[serde(flatten)]
@@ -71,12 +73,14 @@ pub struct FinalFit {
     pub score: Option<Linear>,
     /// The model as a decision rule at the threshold, where it is that small.
     pub rule: Option<Rule>,
-    /// Its performance on the rows that it was fitted on, which flatters it.
+    /// Its performance on the rows that it was fitted on, which flatters it. No interval or test
+    /// would hold for those rows, so there are none.
     pub apparent: Discrimination,
 }
 
 /// The three views of a score in Smit et al.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Discrimination {
     /// The Δ-benefit curve and its area.
     pub auc_benefit: BenefitCurve,
@@ -88,6 +92,7 @@ pub struct Discrimination {
 
 /// An existing score, judged as a guide to treatment.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct OutsideScore {
     /// Its name.
     pub name: String,

@@ -5,37 +5,79 @@ use hte_core::{
 };
 use hte_metrics::SubgroupBy;
 use hte_resample::Split;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Method;
-use super::procedure::{PathSettings, Procedure};
-use crate::Adjust;
+use super::procedure::{PathSettings, Preset, Procedure, Variant};
+use crate::{Adjust, exclusive, folds_of};
 
 /// Fits an effect model, validates the whole procedure on held-out trials, and tests whether benefit
 /// differs between patients.
 ///
 /// The default method is [`Method::Auto`]. A setting of the penalised path (from
 /// [`lambda`](Self::lambda) to [`compare`](Self::compare)) without a method means [`Method::Tian`].
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct EffectStudy {
+    /// How benefit is predicted [default: auto, or tian with any flag of the penalised path]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", value_parser = crate::flags::method()))]
     method: Option<Method>,
-    pub(super) own: Option<AnyLearner<Benefit>>,
-    pub(super) path: PathSettings,
-    pub(super) compare: bool,
-    split: Option<Split>,
+    /// The benefit above which treatment is advised; 0.02 is two percentage points
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", default_value_t = 0.))]
+    #[cfg_attr(feature = "clap", arg(allow_negative_numbers = true))]
     pub(super) threshold: f64,
+    /// Also value the rule that treats at most this share of the patients, as 0.2 or 20%
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", value_parser = crate::flags::share))]
     pub(super) budget: Option<f64>,
+    /// The most questions in the policy tree: 1, 2, or 0 for none [default: 2; 0 for published]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     policy_depth: Option<usize>,
-    pub(super) subgroups: Vec<Vec<SubgroupBy>>,
-    pub(super) outside: Vec<(String, Vec<f64>, f64)>,
-    pub(super) adjust: Adjust,
+    /// Cross-validate on so many folds, of whole groups if there are three or more [default: each group in turn, or 10]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    folds: Option<usize>,
+    /// Validate once, on this share of the patients
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", conflicts_with = "folds"))]
+    holdout: Option<f64>,
+    /// Show the effect by these covariates or the group; numbers are split at CUT or their median
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A[=CUT],B"))]
+    pub(crate) subgroups: Vec<String>,
+    /// Judge this column as an existing score that advises treatment above CUT, and not as a covariate
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL=CUT"))]
+    pub(crate) score: Vec<String>,
+    #[cfg_attr(feature = "clap", arg(skip))]
+    split: Option<Split>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub(super) subgroups_by: Vec<Vec<SubgroupBy>>,
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub(crate) own: Option<AnyLearner<Benefit>>,
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub(crate) benchmarks: Vec<Benchmark>,
+    #[cfg_attr(feature = "clap", command(flatten))]
+    pub(crate) path: PathSettings,
+    #[cfg_attr(feature = "clap", command(flatten))]
+    pub(crate) adjust: Adjust,
+}
+
+/// An existing score, with a value for each row of the source table.
+#[derive(Clone)]
+pub(crate) struct Benchmark {
+    pub(super) name: String,
+    pub(super) scores: Vec<f64>,
+    pub(super) threshold: f64,
 }
 
 /// The settings that a result was obtained with.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct EffectSettings {
     /// The method, or `None` for a user's own learner.
     pub method: Option<Method>,
+    /// The options that the method stands for.
+    pub preset: Preset,
     /// For `tian` and `published`, the settings of the path.
     pub path: Option<PathSettings>,
     /// The outer split, as it came out.
@@ -67,8 +109,8 @@ impl EffectStudy {
     }
 
     /// Fits another of the paper's models than Tian's.
-    pub fn variant(mut self, variant: super::Variant) -> Self {
-        self.path.variant = variant;
+    pub fn variant(mut self, variant: Variant) -> Self {
+        self.path.variant = Some(variant);
         self
     }
 
@@ -92,14 +134,15 @@ impl EffectStudy {
 
     /// Adds patients from outside the study as donors for imputation.
     pub fn donors(mut self, donors: Frame) -> Self {
-        self.path.donors = Some(donors);
+        self.path.donor_rows = Some(donors);
         self
     }
 
     /// Whether to validate all eight variants and the risk model, each with lasso and ridge, and a
     /// random score beside them.
-    pub fn compare(self, compare: bool) -> Self {
-        Self { compare, ..self }
+    pub fn compare(mut self, compare: bool) -> Self {
+        self.path.compare = compare;
+        self
     }
 
     /// The outer split; by default [`Split::LeaveOneGroupOut`].
@@ -125,7 +168,7 @@ impl EffectStudy {
 
     /// Adds a table of effects by one covariate, or by the combinations of several.
     pub fn subgroups(mut self, by: impl Into<Vec<SubgroupBy>>) -> Self {
-        self.subgroups.push(by.into());
+        self.subgroups_by.push(by.into());
         self
     }
 
@@ -137,30 +180,33 @@ impl EffectStudy {
         scores: impl Into<Vec<f64>>,
         threshold: f64,
     ) -> Self {
-        self.outside.push((name.into(), scores.into(), threshold));
+        self.benchmarks.push(Benchmark { name: name.into(), scores: scores.into(), threshold });
         self
     }
 
-    /// How an observational cohort is adjusted.
+    /// How the arms are made comparable.
     pub fn adjust(self, adjust: Adjust) -> Self {
         Self { adjust, ..self }
     }
 
-    pub(super) fn chosen(&self) -> Option<Method> {
-        let default = if self.sets_path() { Method::Tian } else { Method::Auto };
+    /// The built-in method, unless the learner is the user's own.
+    fn chosen(&self) -> Option<Method> {
+        let default = if self.path.is_default() { Method::Auto } else { Method::Tian };
         self.own.is_none().then(|| self.method.unwrap_or(default))
     }
 
-    pub(super) fn is_published(&self) -> bool {
-        self.chosen() == Some(Method::Published)
+    pub(super) fn preset(&self) -> Preset {
+        if self.chosen() == Some(Method::Published) { Preset::smit() } else { Preset::safe() }
     }
 
     pub(super) fn tree_depth(&self) -> usize {
-        self.policy_depth.unwrap_or(if self.is_published() { 0 } else { 2 })
+        self.policy_depth.unwrap_or(self.preset().policy_depth)
     }
 
-    pub(super) fn outer_split(&self) -> Split {
-        self.split.unwrap_or(Split::LeaveOneGroupOut)
+    pub(super) fn outer_split(&self, cohort: &Cohort) -> Split {
+        let asked =
+            self.folds.map(|folds| folds_of(folds, cohort)).or(self.holdout.map(Split::Holdout));
+        self.split.or(asked).unwrap_or(Split::LeaveOneGroupOut)
     }
 
     pub(super) fn procedure(&self) -> Procedure {
@@ -168,77 +214,64 @@ impl EffectStudy {
             (Some(own), _) => Procedure::Other(own.clone()),
             (_, Method::Auto) => Procedure::Auto,
             (_, method) if method.is_penalised_path() => {
-                Procedure::Path { settings: self.path.clone(), published: self.is_published() }
+                Procedure::Path(self.path.clone(), self.preset())
             }
             (_, method) => Procedure::Other(method.learner()),
         }
     }
 
     pub(super) fn settings(&self, split: Split) -> EffectSettings {
-        let (method, threshold) = (self.chosen(), self.threshold);
-        EffectSettings {
-            method,
-            path: method.is_some_and(Method::is_penalised_path).then(|| self.path.clone()),
-            split,
-            threshold,
-        }
+        let (method, preset) = (self.chosen(), self.preset());
+        let path = method.is_some_and(Method::is_penalised_path).then(|| self.path.clone());
+        EffectSettings { method, preset, path, split, threshold: self.threshold }
     }
 
     pub(super) fn check(&self, cohort: &Cohort, cx: &Context) -> Result<()> {
         cx.check()?;
         require(self.threshold.is_finite(), "the threshold", "a finite number", self.threshold)?;
         let (budget, depth) = (self.budget.unwrap_or(1.), self.tree_depth());
-        require(
-            budget > 0. && budget <= 1.,
-            "the budget",
-            "a share above 0 and at most 1",
-            budget,
-        )?;
+        require(budget > 0. && budget <= 1., "the budget", "above 0 and at most 1", budget)?;
         require(depth <= 2, "the policy's depth", "0, 1 or 2", depth)?;
-        if self.sets_path() && !self.chosen().is_some_and(Method::is_penalised_path) {
-            return Err(Error::data(
-                "lambda, variants, ridge, median splits, the cap on weights, donors and the \
-                 comparison belong to the methods tian and published",
+        let share = self.holdout.unwrap_or(0.5);
+        require(share > 0. && share < 1., "the holdout", "a share between 0 and 1", share)?;
+        exclusive([("folds", self.folds.is_some()), ("holdout", self.holdout.is_some())])?;
+        if !self.path.is_default() && !self.chosen().is_some_and(Method::is_penalised_path) {
+            return Err(Error::setting(
+                "the method",
+                "takes no lambda, variant, ridge, median splits, cap on weights, donors or \
+                 comparison: those belong to the methods tian and published",
             ));
         }
         self.path.check()?;
-        if self.is_published() { refuse_unequal_arms(cohort) } else { cohort.treated().map(drop) }
-    }
-
-    fn sets_path(&self) -> bool {
-        self.compare || !self.path.is_default()
+        if self.preset().allocation_weights { Ok(()) } else { refuse_unequal_arms(cohort) }
     }
 }
 
 /// Refuses a cohort, or a trial in it, whose arms differ in size by more than chance explains and
 /// by enough to matter.
 fn refuse_unequal_arms(cohort: &Cohort) -> Result<()> {
-    let advice = "the published method would mistake prognosis for benefit; use the method tian";
+    let refuse = |fact: String| {
+        let advice = "would mistake prognosis for benefit";
+        Err(Error::setting(
+            "the published method",
+            format!("{advice}, as {fact}; use the method tian"),
+        ))
+    };
     if cohort.design() == Some(Design::Observational) {
-        return Err(Error::data(format!("treatment was not randomised, so {advice}")));
+        return refuse("treatment was not randomised".into());
     }
-    let treated = cohort.treated()?;
-    let trials = cohort.groups().filter(|_| cohort.design() == Some(Design::Randomised));
-    let trials = trials.map(|groups| groups.partition()).unwrap_or_default();
-    let named = trials.into_iter().map(|(name, rows)| (format!("group {name:?}"), rows));
-    for (name, rows) in
-        [("the cohort".to_owned(), (0..cohort.len()).collect())].into_iter().chain(named)
-    {
-        let weight = |treated_only: bool| {
-            rows.iter()
-                .filter(|&&row| treated[row] || !treated_only)
-                .map(|&row| cohort.weight(row))
-                .sum::<f64>()
-        };
-        let (share, size) = (
-            weight(true) / weight(false),
-            hte_metrics::effective_size(rows.iter().map(|&row| cohort.weight(row))),
-        );
+    let mut parts = vec![("the cohort".to_owned(), cohort.clone())];
+    for (name, rows) in cohort.strata().map(|strata| strata.partition()).unwrap_or_default() {
+        parts.push((format!("group {name:?}"), cohort.subset(&rows)));
+    }
+    for (name, part) in parts {
+        let share = part.mean(&Vec::from_iter(part.treated()?.iter().map(|&arm| f64::from(arm))));
+        let size = hte_metrics::effective_size((0..part.len()).map(|row| part.weight(row)));
         if (share - 0.5).abs() > f64::max(0.02, 4. * 0.5 / size.sqrt()) {
-            return Err(Error::data(format!(
-                "allocation is not 1:1 ({:.0}% of {name} are treated), so {advice}",
+            return refuse(format!(
+                "allocation is not 1:1 ({:.0}% of {name} are treated)",
                 100. * share
-            )));
+            ));
         }
     }
     Ok(())

@@ -1,55 +1,26 @@
 //! The evaluation study: every figure for scores from any tool.
 
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use hte_core::{Cohort, Context, Design, Error, Frame, Result, Scored};
+use hte_core::{Cohort, Context, Design, Error, Frame, Result};
 use hte_metrics::{ArmComparison, Baseline, By, Profiles, WrongDecisions};
 use serde::Serialize;
 
-use crate::describe::{baseline, baseline_by_group, by_advice};
-use crate::judging::Judged;
-use crate::{
-    Adjustment, Assessment, Figures, Findings, Judging, ModifierTest, Overview, Performance,
-    Predictions, Quantity,
-};
+pub use settings::EvaluationStudy;
 
-/// Judges a column of predicted risks or benefits.
-///
-/// Nothing is fitted to the scores, so they must come from a model that has not seen these
-/// patients' outcomes: a frozen model, or held-out predictions with their [folds](Self::folds).
-///
-/// ```
-/// use hte_core::{Cohort, Context, Frame};
-/// use hte_studies::EvaluationStudy;
-///
-/// let table = Frame::new([("risk", vec![0.1, 0.4, 0.35, 0.8]), ("died", vec![0., 0., 1., 1.])])?;
-/// let cohort = Cohort::builder(table.clone()).adverse("died", "1").ignore(["risk"]).build()?;
-/// let findings = EvaluationStudy::risk("risk").run(&cohort, &table, &Context::default())?;
-/// assert_eq!(findings.result.overview.metrics["c_statistic"].value()?, 0.75);
-/// # Ok::<(), hte_core::Error>(())
-/// ```
-#[derive(Clone, Serialize)]
-pub struct EvaluationStudy {
-    /// What the scores predict.
-    pub quantity: Quantity,
-    /// The column of scores.
-    pub score: String,
-    /// The column of a second score.
-    pub compare: Option<String>,
-    /// The column of folds.
-    pub folds: Option<String>,
-    /// The column of true risks.
-    pub true_risk: Option<String>,
-    /// Whether scores of benefit only rank the patients, in a unit of their own.
-    pub ranking_only: bool,
-    /// How the scores are judged.
-    #[serde(flatten)]
-    pub judging: Judging,
-}
+use crate::assessment::Assessor;
+use crate::describe::{baseline, baseline_by_group, by_advice};
+use crate::prepared::Score;
+use crate::{
+    Adjustment, Assessment, Figures, Findings, ModifierTest, Overview, Performance, Predictions,
+    Quantity,
+};
 
 /// What an [`EvaluationStudy`] finds.
 #[derive(Clone, Serialize)]
+#[non_exhaustive]
 pub struct EvaluationResult {
     /// The data, headline figures and notes.
     #[serde(flatten)]
@@ -75,57 +46,6 @@ pub struct EvaluationResult {
 }
 
 impl EvaluationStudy {
-    /// Judges predicted risks or means, or any score that is higher where the outcome is.
-    pub fn risk(column: &str) -> Self {
-        Self {
-            quantity: Quantity::Risk,
-            score: column.into(),
-            compare: None,
-            folds: None,
-            true_risk: None,
-            ranking_only: false,
-            judging: Judging::new(),
-        }
-    }
-
-    /// Judges predicted benefits, or any score that is higher where treatment should help more.
-    pub fn benefit(column: &str) -> Self {
-        Self { quantity: Quantity::Benefit, ..Self::risk(column) }
-    }
-
-    /// Also judges the score in `column`, and compares the two in the same patients.
-    pub fn compare(self, column: &str) -> Self {
-        Self { compare: Some(column.into()), ..self }
-    }
-
-    /// The scores were held out in the folds of `column`, and are ranked within them.
-    pub fn folds(self, column: &str) -> Self {
-        Self { folds: Some(column.into()), ..self }
-    }
-
-    /// `column` holds true risks, as in a simulation, against which wrong decisions are counted.
-    pub fn true_risk(self, column: &str) -> Self {
-        Self { true_risk: Some(column.into()), ..self }
-    }
-
-    /// Says that the scores of benefit are not in the outcome's unit, so that reports neither
-    /// convert them nor show their calibration. It goes without saying for a score that cannot be a
-    /// difference in risk.
-    pub fn ranking_only(self, ranking_only: bool) -> Self {
-        Self { ranking_only, ..self }
-    }
-
-    /// How the scores are judged.
-    pub fn judging(self, judging: Judging) -> Self {
-        Self { judging, ..self }
-    }
-
-    /// The columns of the table that the study reads, apart from modifiers. They are no covariates.
-    pub fn columns(&self) -> Vec<&str> {
-        let optional = [&self.compare, &self.folds, &self.true_risk].into_iter().flatten();
-        [&self.score].into_iter().chain(optional).map(String::as_str).collect()
-    }
-
     /// Runs the study. Scores, folds and modifiers are columns of `table`, whose rows are those that
     /// `cohort` was built from. A row without a score or fold is dropped and counted.
     pub fn run(
@@ -134,52 +54,53 @@ impl EvaluationStudy {
         table: &Frame,
         cx: &Context,
     ) -> Result<Findings<EvaluationResult>> {
-        let mut cohort = self.confounded_by_scores(self.with_scores(cohort, table)?, table)?;
-        let (mut adjustment, mut robust) = (None, None);
-        if self.quantity == Quantity::Benefit || self.judging.has_modifiers() {
-            let adjusted = self.judging.adjust.run(&cohort, cx)?;
-            (cohort, adjustment, robust) = (adjusted.cohort, adjusted.summary, adjusted.scores);
-        }
+        let (name, quantity) = self.score()?;
+        let of_benefit = quantity == Quantity::Benefit;
+        let cohort = self.with_scores(&cohort.enrolled(), table)?;
+        let assessor = &Assessor::new(&self.judging, &cohort, of_benefit, cx)?;
+        let cohort = &assessor.prepared.cohort;
         let columns = table.subset(cohort.rows());
-        let modifiers = self.judging.test_modifiers(&cohort, &columns)?;
-        let folds = self.folds.as_ref().map(|name| columns.labels(name)).transpose()?;
-        let read = |name: &String| -> Result<Judged> {
-            let scores = columns.numbers(name).map_err(|error| cohort.locate(error))?;
+        let modifiers = assessor.modifiers(&columns)?;
+
+        let folds = self.fold.as_ref().map(|name| columns.labels(name)).transpose()?;
+        let read = |name: &String| -> Result<Score> {
+            let values = columns.numbers(name).map_err(|error| cohort.locate(error))?;
             let folds = folds.as_ref().map(|f| f.codes().iter().map(|&f| f as usize).collect());
-            Ok(Judged {
-                scored: Scored::new(&cohort, scores.to_vec(), folds)?,
-                robust: robust.clone(),
-            })
+            Ok(Score::new((0..cohort.len()).collect(), values.to_vec(), folds))
         };
-        let first = read(&self.score)?;
-        let score = self.assess(&self.score, &first, cx)?;
+        let first = read(name)?;
+        let score = self.assess(assessor, name, &first, cx)?;
         let (mut second, mut differences) = (None, Figures::new());
         if let Some(name) = &self.compare {
             let other = read(name)?;
-            differences = self.judging.differences(self.quantity, &first, &other, cx)?;
-            second = Some(self.assess(name, &other, cx)?);
+            differences = assessor.differences(quantity, &first, &other)?;
+            second = Some(self.assess(assessor, name, &other, cx)?);
         }
         let wrong_decisions = match &self.true_risk {
-            Some(name) => self.wrong_decisions(&first.scored, (name, &read(name)?.scored), cx)?,
+            Some(truth) => wrong_decisions(assessor, [(name, &first), (truth, &read(truth)?)])?,
             None => vec![],
         };
-        let threshold = self.judging.threshold_for(self.quantity, &first.scored.scores);
-        let advised = || by_advice(&cohort, &first.scored.scores, threshold);
-        let (by_advice, profiles) =
-            (self.quantity == Quantity::Benefit).then(advised).transpose()?.unzip();
+
+        let threshold = self.judging.threshold_for(quantity, &first.values);
+        let advised = of_benefit.then(|| by_advice(cohort, &first.values, threshold));
+        let (by_advice, profiles) = advised.transpose()?.unzip();
         let result = EvaluationResult {
-            baselines: baselines(&cohort, by_advice)?,
+            baselines: baselines(cohort, by_advice)?,
             profiles,
-            overview: Overview::new("evaluate", &cohort, score.performance.headline(), cx),
+            overview: assessor.prepared.overview(
+                "evaluate",
+                assessor.headline(&score, &first)?,
+                cx,
+            ),
             settings: self.clone(),
-            adjustment,
+            adjustment: assessor.prepared.adjustment.clone(),
             score,
             second,
             differences,
             wrong_decisions,
             modifiers,
         };
-        let mut predictions = Predictions::new(&cohort, self.quantity.name(), first.scored.scores)?;
+        let mut predictions = Predictions::new(cohort, quantity.name(), first.values)?;
         if let Some(folds) = folds {
             predictions.columns = predictions.columns.with("fold", folds)?;
         }
@@ -187,24 +108,28 @@ impl EvaluationStudy {
     }
 
     /// The cohort without the rows that lack a value in one of the study's columns.
+    ///
+    /// A score may be a covariate itself, such as age. So it joins the covariates where it could have
+    /// guided the choice of treatment, or as a risk could foretell who is lost to follow-up.
     fn with_scores(&self, cohort: &Cohort, table: &Frame) -> Result<Cohort> {
         if cohort.rows().iter().any(|&row| row >= table.len()) {
-            return Err(Error::data("the table of scores has fewer rows than that of the cohort"));
+            return Err(Error::Mismatch(
+                "the table of scores has fewer rows than the cohort's".into(),
+            ));
         }
-        self.columns().into_iter().try_fold(cohort.clone(), |cohort, name| {
-            let column = table.column(name)?;
-            cohort
-                .drop_where(&format!("{name} is missing"), |row| column.is_gap(cohort.rows()[row]))
-        })
-    }
+        let mut cohort = cohort.clone();
+        for name in self.columns() {
+            let column = table.column(name)?.subset(cohort.rows());
+            cohort = cohort.drop_where(&format!("{name} is missing"), |row| column.is_gap(row))?;
+        }
 
-    /// A score may be a covariate itself, such as age, and so have guided the choice of treatment.
-    fn confounded_by_scores(&self, cohort: Cohort, table: &Frame) -> Result<Cohort> {
-        if cohort.design() != Some(Design::Observational) {
+        let (score, quantity) = self.score()?;
+        let foretells_loss = quantity == Quantity::Risk && cohort.observed().is_some();
+        if cohort.design() != Some(Design::Observational) && !foretells_loss {
             return Ok(cohort);
         }
         let mut covariates = cohort.covariates().clone();
-        for name in [&self.score].into_iter().chain(&self.compare) {
+        for name in [score].into_iter().chain(&self.compare) {
             let scores = table.column(name)?.subset(cohort.rows());
             covariates = covariates.with(table.resolve(name)?, scores)?;
         }
@@ -212,11 +137,17 @@ impl EvaluationStudy {
     }
 
     /// A score of benefit is read in the outcome's unit, unless the user or the data say otherwise.
-    fn assess(&self, name: &str, scores: &Judged, cx: &Context) -> Result<Assessment> {
-        let assessment = self.judging.assess(name, self.quantity, scores, cx)?;
+    fn assess(
+        &self,
+        assessor: &Assessor,
+        name: &str,
+        score: &Score,
+        cx: &Context,
+    ) -> Result<Assessment> {
+        let assessment = assessor.assess(name, self.score()?.1, score)?;
         let Performance::Benefit(benefit) = &assessment.performance else { return Ok(assessment) };
-        let impossible =
-            !benefit.arbitrary_unit && promises_too_much(&scores.scored, &benefit.average);
+        let impossible = !benefit.arbitrary_unit
+            && promises_too_much(&assessor.prepared.cohort, &score.values, &benefit.average);
         if impossible && !self.ranking_only {
             cx.note(format!(
                 "{name} is no difference in risk, as it would change far more outcomes than can be \
@@ -225,30 +156,28 @@ impl EvaluationStudy {
         }
         Ok(if impossible || self.ranking_only { assessment.in_own_unit() } else { assessment })
     }
+}
 
-    fn wrong_decisions(
-        &self,
-        risks: &Scored,
-        (name, truth): (&String, &Scored),
-        cx: &Context,
-    ) -> Result<Vec<WrongDecisions>> {
-        if self.quantity == Quantity::Benefit {
-            return Err(Error::setting("true risks", "are for judging a risk, not a benefit"));
+/// The decisions in which the first of the named `risks` differs from the second, the true one.
+fn wrong_decisions(
+    assessor: &Assessor,
+    risks: [(&String, &Score); 2],
+) -> Result<Vec<WrongDecisions>> {
+    let cohort = &assessor.prepared.cohort;
+    for (name, score) in risks {
+        let improper = score.values.iter().position(|risk| !(0. ..=1.).contains(risk));
+        if let Some(row) = improper.filter(|_| cohort.outcome().binary) {
+            return Err(cohort.locate(Error::cell(name, row, "must be a risk, from 0 to 1")));
         }
-        for (name, Scored { cohort, scores, .. }) in [(name, truth), (&self.score, risks)] {
-            let improper = scores.iter().position(|risk| !(0. ..=1.).contains(risk));
-            if let Some(row) = improper.filter(|_| cohort.outcome().binary) {
-                return Err(cohort.locate(Error::cell(name, row, "must be a risk, from 0 to 1")));
-            }
-        }
-        let thresholds: Vec<f64> = (1..=10).map(|step| f64::from(step) / 20.).collect();
-        self.judging.risk(risks, cx)?.wrong_decisions(truth, &thresholds)
     }
+    let [(_, predicted), (_, truth)] = risks;
+    let thresholds: Vec<f64> = (1..=10).map(|step| f64::from(step) / 20.).collect();
+    assessor.risk(predicted)?.wrong_decisions(&assessor.prepared.observed(truth)?, &thresholds)
 }
 
 /// Treatment can prevent no more events than the controls have, and cause no more than the treated
 /// have. Scores that promise over twice the most that either arm allows are in another unit.
-fn promises_too_much(Scored { cohort, scores, .. }: &Scored, arms: &ArmComparison) -> bool {
+fn promises_too_much(cohort: &Cohort, scores: &[f64], arms: &ArmComparison) -> bool {
     let (Ok(control), Ok(treated)) = (arms.control.mean.interval(), arms.treated.mean.interval())
     else {
         return false;

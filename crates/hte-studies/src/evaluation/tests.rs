@@ -5,6 +5,7 @@ use hte_solve::expit;
 use rand::RngExt;
 
 use super::*;
+use crate::{Adjust, Estimator, Judging};
 
 const ROWS: usize = 1500;
 
@@ -47,7 +48,10 @@ fn a_true_benefit_beats_noise_in_every_site_and_overall() {
     let study = EvaluationStudy::benefit("benefit").compare("noise");
     let result = run(study.judging(Judging::new().modifier("x > 0")), &trial, &table);
     let direct = auc_benefit(&trial, &table.numbers("benefit").unwrap()[..]).unwrap();
-    assert_eq!(result.overview.metrics["auc_benefit"], direct);
+    let weighted = Judging::new().adjust(Adjust::new().estimator(Estimator::Weighted));
+    let weighted = run(EvaluationStudy::benefit("benefit").judging(weighted), &trial, &table);
+    assert_eq!(weighted.overview.metrics["auc_benefit"].value(), direct.value());
+    assert_eq!(result.overview.metrics["auc_benefit"].covers(direct.value().unwrap()), Ok(true));
     assert!(result.overview.metrics["heterogeneity"].p().unwrap() < 1e-4);
     assert!(result.differences["autoc"].interval().unwrap().0 > 0.);
     assert_eq!(result.score.by_group.pooled["auc_benefit"].studies, 3);
@@ -140,7 +144,7 @@ fn the_outcome_of_a_lone_patient_is_not_shown() {
     let table = table(0., 0.).with("site", site).unwrap();
     let cohort = patients(&table).group("site").build().unwrap();
     let groups = run(EvaluationStudy::risk("risk"), &cohort, &table).score.by_group.groups;
-    assert!(groups[0].events.is_none() && groups[1].events.is_some());
+    assert!(groups[0].events.is_some() && groups[1].events.is_none() && groups[1].group != "lone");
 }
 
 #[test]
@@ -153,7 +157,6 @@ fn the_interaction_in_a_site_of_four_patients_does_not_tell_their_outcomes() {
     let trial = patients(&table).treatment("arm", "1").randomised().group("site").build().unwrap();
     let score = run(EvaluationStudy::benefit("benefit"), &trial, &table).score;
     let Performance::Benefit(benefit) = score.performance else { panic!() };
-    let [four, others] =
-        [0, 1].map(|at| &benefit.harm_and_benefit.groups[at].1.interaction.absolute);
-    assert!(four.contrast.is_none() && four.p().is_none() && others.p().is_some());
+    let [(name, others)] = &benefit.harm_and_benefit.groups[..] else { panic!("one site") };
+    assert!(name == "others" && others.interaction.absolute.p().is_some());
 }

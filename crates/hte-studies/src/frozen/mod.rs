@@ -13,10 +13,9 @@ use hte_core::{
     find_name,
 };
 
-pub(crate) use terms::parse_factors;
+pub(crate) use terms::{levels_named, parse_factors};
 
 use crate::development::Development;
-use crate::judging::levels_named;
 use crate::model_file::Range;
 use crate::{FinalModel, ModelFile, Quantity};
 

@@ -147,3 +147,13 @@ fn text(token: Token) -> Result<String> {
         _ => Err(no_factor()),
     }
 }
+
+/// Each column and level that `term` asks for.
+pub(crate) fn levels_named(term: &Term) -> Vec<(&str, &str)> {
+    match term {
+        Term::Level(column, level) => vec![(column, level)],
+        Term::Not(term) => levels_named(term),
+        Term::Product(terms) => terms.iter().flat_map(levels_named).collect(),
+        _ => vec![],
+    }
+}

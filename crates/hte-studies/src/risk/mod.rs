@@ -47,13 +47,13 @@ impl RiskStudy {
         let pipeline = Pipeline {
             prepare: self.filter().then(self.imputer(raw)).boxed(),
             strategy: self.strategy_for(raw).unwrap_or(Strategy::Ignore),
-            restricted: self.restricted,
+            restricted: self.restrict_to_overlap,
             learners: self.learners(raw, cx)?,
         };
         let parts = pipeline.run(&plan, cohort, cx)?;
         let (last, held_out) = (&parts[0].fitted, Sample(&parts[1..]));
 
-        let performance = |sample: Sample| sample.performance(cohort, self.threshold, cx);
+        let performance = |sample: Sample| sample.performance(cohort, self.risk_threshold(), cx);
         let cohorts =
             Sample::all(&parts).into_iter().map(performance).collect::<Result<Vec<_>>>()?;
         let importance = held_out.importance(cohort, cx)?;
@@ -84,12 +84,12 @@ impl RiskStudy {
 
     /// A column that is missing in exactly the limit's share of the rows is left out too.
     fn filter(&self) -> KeepAvailable {
-        KeepAvailable((1. - self.missing_limit + 1e-8).min(1.))
+        KeepAvailable((1. - self.limit() + 1e-8).min(1.))
     }
 
     fn imputation_for(&self, cohort: &Cohort) -> Imputation {
         let few = cohort.covariates().names().len() <= FOREST_COLUMNS;
-        self.imputation.unwrap_or(if few { Imputation::Forest } else { Imputation::Mean })
+        self.impute.unwrap_or(if few { Imputation::Forest } else { Imputation::Mean })
     }
 
     fn imputer(&self, cohort: &Cohort) -> AnyLearner<Frame> {
@@ -131,12 +131,12 @@ impl RiskStudy {
         RiskMethods {
             learner: self.learner.name().into(),
             strategy: self.strategy_for(cohort),
-            missing_limit: self.missing_limit,
+            missing_limit: self.limit(),
             imputation: self.imputation_for(cohort),
             impute_by_site: self.impute_by_site,
             tuning: last.model.inner.split,
             validation: plan.split,
-            threshold: self.threshold,
+            threshold: self.risk_threshold(),
         }
     }
 }

@@ -1,15 +1,19 @@
 //! The settings of the risk study.
 
-use hte_core::{Cohort, Context, Error, Names, Result, distinct_names, require};
+use std::str::FromStr;
+
+use hte_core::{Cohort, Context, Error, Result, distinct_names, require};
 use hte_models::{Knn, LassoSelection, Strategy};
 use hte_resample::Split;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::learners::{Entrant, Learners, Vote};
 use crate::OutcomeLearner::{self, Boosting, Ensemble, Forest, Lasso, Logistic, Network, Svm};
+use crate::{exclusive, folds_of};
 
 /// How gaps are filled. Either way the imputer is fitted on training rows and sees no outcome.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Imputation {
     /// Each column from the others, by random forests (missForest).
@@ -33,48 +37,109 @@ pub enum Imputation {
 /// assert_eq!(findings.predictions.rows.len(), 100);
 /// # Ok::<(), hte_core::Error>(())
 /// ```
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Learners"))]
 pub struct RiskStudy {
+    /// logistic, lasso, svm, knn, network, forest, boosting or ensemble
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", default_value = "ensemble"))]
     pub(super) learner: Entrant,
-    voters: Vec<Entrant>,
-    vote: Vote,
-    compared: Option<Vec<Entrant>>,
+    /// Learners to judge beside it [default for the ensemble: logistic,svm,boosting,knn,network]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
+    compare: Option<Vec<Entrant>>,
+    /// The members of the ensemble [default: logistic,boosting,network]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
+    voters: Option<Vec<Entrant>>,
+    /// Their weights [default: chosen on out-of-fold predictions of the training rows]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X,Y", value_delimiter = ','))]
+    votes: Option<Vec<f64>>,
+    /// Stack the voters by a ridge regression, in place of a vote
+    #[cfg_attr(feature = "clap", arg(long, conflicts_with = "votes"))]
+    stack: bool,
+    /// How to handle treatment: model, untreated, weight or ignore [default: model]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", requires = "treatment"))]
     strategy: Option<Strategy>,
-    pub(super) restricted: bool,
-    pub(super) missing_limit: f64,
-    pub(super) imputation: Option<Imputation>,
-    pub(super) impute_by_site: bool,
-    selection: Option<bool>,
-    lambda: Option<f64>,
-    pub(super) kept: Names,
+    /// For the strategy weight: train without the patients who could have had only one treatment
+    #[cfg_attr(feature = "clap", arg(long, requires = "strategy"))]
+    pub(super) restrict_to_overlap: bool,
+    /// The folds for selection, tuning and voting [default: 10, or 3 with over 2,000 rows]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    tuning_folds: Option<usize>,
+    #[cfg_attr(feature = "clap", arg(skip))]
     tuning: Option<Split>,
-    pub(super) split: Option<Split>,
+
+    /// Prepare as the PRCTC paper does: a missing limit of 0.2, forest imputation and lasso selection
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Preparation"))]
+    pub(super) published: bool,
+    /// Leave out covariates that are missing in this share of the training rows or more [default: 0.2]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", help_heading = "Preparation"))]
+    pub(super) missing_limit: Option<f64>,
+    /// How to fill gaps [default: forest, or mean with over 100 covariates]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", help_heading = "Preparation"))]
+    pub(super) impute: Option<Imputation>,
+    /// First impute each group by itself, validation patients included
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Preparation"))]
+    pub(super) impute_by_site: bool,
+    /// Whether the lasso selects covariates [default: lasso; none for lasso, forest and boosting]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", help_heading = "Preparation"))]
+    select: Option<Selector>,
+    /// The penalty of the selection [default: cross-validated]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Preparation"))]
+    lambda: Option<f64>,
+    /// Covariates that selection always keeps
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", help_heading = "Preparation"))]
+    pub(crate) keep: Vec<String>,
+
+    /// Set this share of the patients aside at random
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", help_heading = "Validation"))]
     pub(super) internal: Option<f64>,
-    pub(super) external: Names,
-    pub(super) threshold: f64,
+    /// Set these groups or files aside
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", help_heading = "Validation"))]
+    #[cfg_attr(feature = "clap", arg(value_delimiter = ','))]
+    pub(super) external: Vec<String>,
+    /// Without either, cross-validate on so many folds, of whole groups if there are three or more [default: each group in turn, or 10]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Validation"))]
+    #[cfg_attr(feature = "clap", arg(conflicts_with_all = ["internal", "external"]))]
+    folds: Option<usize>,
+    #[cfg_attr(feature = "clap", arg(skip))]
+    split: Option<Split>,
+    /// The risk from which a patient is classed as having the event [default: 0.5]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RISK", help_heading = "Validation"))]
+    threshold: Option<f64>,
+
+    /// For --desirable response: a survivor responds if each of these is below the survivors' median
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", help_heading = "Responders"))]
+    pub(crate) durations: Vec<String>,
+    /// Who died, and so did not respond
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "COL[=LEVEL]", help_heading = "Responders")
+    )]
+    pub(crate) death: Option<String>,
+    /// The classes within which medians are taken
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL", help_heading = "Responders"))]
+    pub(crate) severity: Option<String>,
 }
 
-impl Default for RiskStudy {
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+enum Selector {
+    Lasso,
+    None,
+}
+
+impl Default for Entrant {
     fn default() -> Self {
-        Self {
-            learner: Ensemble.into(),
-            voters: OutcomeLearner::VOTERS.map(Entrant::from).into(),
-            vote: Vote::Chosen,
-            compared: None,
-            strategy: None,
-            restricted: false,
-            missing_limit: 0.2,
-            imputation: None,
-            impute_by_site: false,
-            selection: None,
-            lambda: None,
-            kept: vec![],
-            tuning: None,
-            split: None,
-            internal: None,
-            external: vec![],
-            threshold: 0.5,
-        }
+        Ensemble.into()
+    }
+}
+
+impl FromStr for Entrant {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        name.parse().map(Self::BuiltIn)
     }
 }
 
@@ -91,18 +156,19 @@ impl RiskStudy {
 
     /// The members of the ensemble. By default logistic regression, boosting and the network.
     pub fn voters<E: Into<Entrant>>(self, voters: impl IntoIterator<Item = E>) -> Self {
-        Self { voters: voters.into_iter().map(Into::into).collect(), ..self }
+        Self { voters: Some(voters.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// How the ensemble combines its members.
     pub fn vote(self, vote: Vote) -> Self {
-        Self { vote, ..self }
+        let votes = if let Vote::Given(votes) = &vote { Some(votes.clone()) } else { None };
+        Self { votes, stack: vote == Vote::Stacked, ..self }
     }
 
     /// Further learners to judge. By default the ensemble stands beside logistic regression, the
     /// SVM, boosting, nearest neighbours and the network, and any other learner alone.
     pub fn compare<E: Into<Entrant>>(self, learners: impl IntoIterator<Item = E>) -> Self {
-        Self { compared: Some(learners.into_iter().map(Into::into).collect()), ..self }
+        Self { compare: Some(learners.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// How treatment is handled. By default it is modelled, if the cohort has one.
@@ -113,17 +179,17 @@ impl RiskStudy {
     /// Whether [`Strategy::Weight`] trains without the patients who could have had only one
     /// treatment, rather than fail. They are still predicted and judged.
     pub fn restricted(self, restricted: bool) -> Self {
-        Self { restricted, ..self }
+        Self { restrict_to_overlap: restricted, ..self }
     }
 
     /// Leaves out a covariate that is missing in this share of the training rows or more. By default 0.2.
     pub fn missing_limit(self, share: f64) -> Self {
-        Self { missing_limit: share, ..self }
+        Self { missing_limit: Some(share), ..self }
     }
 
     /// How gaps are filled. By default by forests, or with over 100 covariates by the mean.
     pub fn imputation(self, imputation: Imputation) -> Self {
-        Self { imputation: Some(imputation), ..self }
+        Self { impute: Some(imputation), ..self }
     }
 
     /// Whether to filter on all rows and impute each group by itself before anything else, as the
@@ -135,7 +201,7 @@ impl RiskStudy {
     /// Whether the lasso selects covariates. By default it does, unless the learner is the lasso,
     /// the forest or boosting, which choose their own.
     pub fn selection(self, selection: bool) -> Self {
-        Self { selection: Some(selection), ..self }
+        Self { select: Some(if selection { Selector::Lasso } else { Selector::None }), ..self }
     }
 
     /// Fixes the penalty of the selection, in place of cross-validating it.
@@ -145,7 +211,7 @@ impl RiskStudy {
 
     /// Covariates that selection always keeps.
     pub fn keep<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Self {
-        Self { kept: distinct_names(columns), ..self }
+        Self { keep: distinct_names(columns), ..self }
     }
 
     /// The folds for selection, tuning and voting. By default those of [`tuning_split`](crate::tuning_split).
@@ -171,20 +237,41 @@ impl RiskStudy {
 
     /// The risk from which a patient is classed as having the event. By default 0.5.
     pub fn threshold(self, threshold: f64) -> Self {
-        Self { threshold, ..self }
+        Self { threshold: Some(threshold), ..self }
+    }
+
+    pub(super) fn limit(&self) -> f64 {
+        self.missing_limit.unwrap_or(0.2)
+    }
+
+    pub(super) fn risk_threshold(&self) -> f64 {
+        self.threshold.unwrap_or(0.5)
+    }
+
+    /// The folds on which the study is judged, if they were set.
+    pub(super) fn split_for(&self, cohort: &Cohort) -> Option<Split> {
+        self.split.or(self.folds.map(|folds| folds_of(folds, cohort)))
+    }
+
+    pub(crate) fn has_own_learner(&self) -> bool {
+        let others = self.voters.iter().chain(&self.compare).flatten();
+        others.chain([&self.learner]).any(|learner| matches!(learner, Entrant::Own(..)))
     }
 
     pub(super) fn check(&self, cohort: &Cohort) -> Result<()> {
-        let Self { missing_limit: limit, threshold, .. } = *self;
+        let (limit, threshold) = (self.limit(), self.risk_threshold());
+        exclusive([("votes", self.votes.is_some()), ("stack", self.stack)])?;
         require(limit > 0. && limit <= 1., "the missing limit", "above 0 and at most 1", limit)?;
         require(threshold > 0. && threshold < 1., "the threshold", "between 0 and 1", threshold)?;
-        if self.split.is_some() && (self.internal.is_some() || !self.external.is_empty()) {
+        if self.split_for(cohort).is_some()
+            && (self.internal.is_some() || !self.external.is_empty())
+        {
             return Err(Error::setting("the folds", "cannot be set beside a validation cohort"));
         }
         if self.strategy.is_some() && cohort.design().is_none() {
             return Err(Error::setting("a strategy", "needs a cohort with a treatment"));
         }
-        if self.restricted && self.strategy != Some(Strategy::Weight) {
+        if self.restrict_to_overlap && self.strategy != Some(Strategy::Weight) {
             return Err(Error::setting("restricting to overlap", "is for the strategy weight"));
         }
         if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
@@ -192,7 +279,7 @@ impl RiskStudy {
                 "every patient has the same outcome, so there is nothing to predict".into(),
             ));
         }
-        self.kept.iter().try_for_each(|name| cohort.covariates().resolve(name).map(drop))
+        self.keep.iter().try_for_each(|name| cohort.covariates().resolve(name).map(drop))
     }
 
     /// The strategy, if the cohort has a treatment.
@@ -203,7 +290,11 @@ impl RiskStudy {
     /// The selection and the learners, which are the same in every fold of `cohort`.
     pub(super) fn learners(&self, cohort: &Cohort, cx: &Context) -> Result<Learners> {
         let (voting, own) = (self.learner.is(Ensemble), self.learner.name());
-        let mut entrants = if voting { self.voters.clone() } else { vec![] };
+        let voters =
+            self.voters.clone().unwrap_or(OutcomeLearner::VOTERS.map(Entrant::from).into());
+        let unweighted = if self.stack { Vote::Stacked } else { Vote::Chosen };
+        let vote = self.votes.clone().map_or(unweighted, Vote::Given);
+        let mut entrants = if voting { voters.clone() } else { vec![] };
         let names = distinct_names(entrants.iter().map(Entrant::name).chain([own]));
         if voting && (entrants.is_empty() || names.len() <= entrants.len()) {
             return Err(Error::setting(
@@ -211,26 +302,27 @@ impl RiskStudy {
                 "must be distinct learners other than the ensemble",
             ));
         }
-        if !voting && self.vote != Vote::Chosen {
+        if !voting && vote != Vote::Chosen {
             return Err(Error::setting("a vote", "needs the ensemble as the learner"));
         }
         let standard = || if voting { comparators(cohort, cx) } else { vec![] };
-        for other in self.compared.clone().unwrap_or_else(standard) {
+        for other in self.compare.clone().unwrap_or_else(standard) {
             if other.name() != own && entrants.iter().all(|known| known.name() != other.name()) {
                 entrants.push(other);
             }
         }
         entrants.extend((!voting).then(|| self.learner.clone()));
-        let vote = voting.then(|| (self.voters.len(), self.vote.clone()));
-        Ok(Learners { selection: self.lasso(), entrants, vote, split: self.tuning })
+        let vote = voting.then_some((voters.len(), vote));
+        let split = self.tuning.or(self.tuning_folds.map(|folds| folds_of(folds, cohort)));
+        Ok(Learners { selection: self.lasso(), entrants, vote, split })
     }
 
     fn lasso(&self) -> Option<LassoSelection> {
         let chooses = [Lasso, Forest, Boosting].into_iter().any(|own| self.learner.is(own));
-        let asked = self.lambda.is_some() || !self.kept.is_empty();
-        let lasso = LassoSelection::new().keep(&self.kept);
+        let asked = self.lambda.is_some() || !self.keep.is_empty();
+        let lasso = LassoSelection::new().keep(&self.keep);
         let lasso = self.lambda.map_or(lasso.clone(), |lambda| lasso.lambda(lambda));
-        self.selection.unwrap_or(asked || !chooses).then_some(lasso)
+        self.select.map_or(asked || !chooses, |own| own == Selector::Lasso).then_some(lasso)
     }
 }
 

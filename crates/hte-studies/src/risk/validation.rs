@@ -38,7 +38,7 @@ impl Plan {
     pub(super) fn of(study: &RiskStudy, cohort: &Cohort, cx: &Context) -> Result<Self> {
         let mut cohorts = external(&study.external, cohort)?;
         let mut training = rest(cohort, &cohorts)?;
-        let internal = match study.split {
+        let internal = match study.split_for(cohort) {
             Some(Split::Holdout(share)) => Some(share),
             _ => study.internal,
         };
@@ -48,8 +48,9 @@ impl Plan {
             cohorts.insert(0, (CohortKind::Internal, "internal".into(), rows));
             training = gather(&training, &fold.training);
         }
-        let split =
-            cohorts.is_empty().then(|| study.split.unwrap_or(usual(cohort)).resolve(cohort));
+        let split = cohorts
+            .is_empty()
+            .then(|| study.split_for(cohort).unwrap_or(usual(cohort)).resolve(cohort));
         let folds = split.map_or(Ok(vec![]), |split| split.folds(cohort, cx))?;
         Ok(Self { training, cohorts, split, folds })
     }

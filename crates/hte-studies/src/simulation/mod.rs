@@ -1,6 +1,7 @@
 //! Studies of simulated cohorts.
 
 mod apparent;
+mod plan;
 mod power;
 mod prognosis;
 mod score;
@@ -8,6 +9,7 @@ mod score;
 mod tests;
 
 pub use hte_data::PlannedTrial;
+pub use plan::{Plan, PlanResult};
 pub use power::{PowerAt, PowerResult, PowerStudy};
 pub use prognosis::{PrognosisResult, PrognosisSimulation, ThresholdCurve};
 pub use score::{benefit_errors, effect_method, risk_method};

@@ -5,7 +5,7 @@ use hte_data::{Generator, PrognosisScenario, Simulated};
 use hte_metrics::WrongDecisions;
 use hte_models::{Prognostic, Regression, Strategy};
 use hte_resample::{Experiment, Incident, MeanMeasure, Measures, Replicates};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::apparent::{CURVE, decisions, with_accuracy, with_curve};
 
@@ -34,7 +34,8 @@ const MOST_ROWS: usize = 1_000_000;
 /// | `se_x1` | the standard error of the coefficient of `x1`; for `IPW`, the sandwich's |
 ///
 /// Scenarios 1 and 6 also have the wrong decisions at thresholds from 2.5 to 50%.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct PrognosisSimulation {
     /// The datasets per scenario: 1,000 by default.
     pub replicates: usize,

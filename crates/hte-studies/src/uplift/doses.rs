@@ -39,6 +39,7 @@ pub struct Doses {
 
 /// How the doses lie, and how the line parted them.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct DoseSplit {
     /// The line.
     pub line: Doses,
@@ -50,6 +51,7 @@ pub struct DoseSplit {
 
 /// The patients within a span of each dose.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct DoseCell {
     /// The span of the first dose.
     pub first: (f64, f64),
@@ -103,7 +105,7 @@ impl Doses {
         }
         require(offsets.len() <= MOST_OFFSETS, "the offsets", "at most 50", offsets.len())?;
         if cohort.design().is_some() {
-            return Err(Error::data("give a treatment or two doses, not both"));
+            return Err(Error::setting("the doses", "cannot be given beside a treatment"));
         }
         if cohort.covariates().resolve(first)? == cohort.covariates().resolve(second)? {
             return Err(Error::column(first, "cannot be both doses"));

@@ -4,6 +4,7 @@ mod doses;
 mod nesting;
 mod performance;
 mod result;
+mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +12,8 @@ use hte_causal::ArmMeans;
 use hte_core::{
     AnyLearner, Categorical, Cohort, Context, Error, Frame, Learner, Mean, Model, Result, fit_step,
 };
-use hte_data::{Encode, MeanImputer};
-use hte_metrics::{Arms, By};
+use hte_data::Prepare;
+use hte_metrics::By;
 use hte_models::{Balanced, ResponseType, TwoModel};
 use hte_resample::{Folds, Split};
 
@@ -20,85 +21,28 @@ pub use doses::{DoseCell, DoseSplit, Doses};
 pub use nesting::Nesting;
 pub use performance::{ModelAccuracy, PatientOrder, UpliftFigures};
 pub use result::{AtOffset, OffsetFigures, UpliftResult, UpliftSettings};
+pub use settings::Uplift;
 
 use crate::describe::baseline;
-use crate::{Adjust, Adjusted, FinalModel, Findings, Overview, Predictions};
+use crate::{FinalModel, Findings, Predictions, Prepared, follow_up};
 use performance::Predicted;
 
-/// Settings of the uplift study, for randomised or observational data and any outcome.
-///
-/// It adjusts for confounding, fits an outcome model in each arm, and asks whether their difference
-/// orders held-out patients by benefit better than chance and than a risk model. Intervals come
-/// from a [nested bootstrap](Nesting). Patients are always split before they are copied or weighted.
-#[derive(Clone)]
-pub struct Uplift {
-    name: String,
-    learner: AnyLearner<Mean>,
-    prepare: AnyLearner<Frame>,
-    doses: Option<Doses>,
-    adjust: Adjust,
-    complete_cases: bool,
-    split: Split,
-    nesting: Option<Nesting>,
-}
-
 impl Uplift {
-    /// With any outcome `learner`, which the result calls `name`.
-    pub fn new(name: &str, learner: impl Learner<Output = Mean> + 'static) -> Self {
-        Self {
-            name: name.into(),
-            learner: learner.boxed(),
-            prepare: MeanImputer::new().indicators(true).then(Encode).boxed(),
-            doses: None,
-            adjust: Adjust::new(),
-            complete_cases: false,
-            split: Split::LeaveOneGroupOut,
-            nesting: None,
-        }
-    }
-
-    /// The step that both arms share. By default it fills gaps with the mean or mode, marks them,
-    /// and encodes categories.
-    pub fn prepare(self, step: impl Learner<Output = Frame> + 'static) -> Self {
-        Self { prepare: step.boxed(), ..self }
-    }
-
-    /// Takes the treatment from two covariates, for a cohort that has none.
-    pub fn doses(self, doses: Doses) -> Self {
-        Self { doses: Some(doses), ..self }
-    }
-
-    /// How to adjust, as from a graph or a list. By default for every covariate.
-    pub fn adjust(self, adjust: Adjust) -> Self {
-        Self { adjust, ..self }
-    }
-
-    /// Whether to drop the rows with a gap in any covariate.
-    pub fn complete_cases(self, complete_cases: bool) -> Self {
-        Self { complete_cases, ..self }
-    }
-
-    /// How predictions are held out. By default [`Split::LeaveOneGroupOut`].
-    pub fn split(self, split: Split) -> Self {
-        Self { split, ..self }
-    }
-
-    /// The nested bootstrap. By default [`Nesting::suited_to`] the cohort. If it draws
-    /// pseudo-populations, so do the held-out and the final models.
-    pub fn nesting(self, nesting: Nesting) -> Self {
-        Self { nesting: Some(nesting), ..self }
-    }
-
     /// Runs the study, and its sensitivity analysis if the doses have offsets.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<UpliftResult>> {
-        self.nesting.as_ref().map_or(Ok(()), Nesting::check)?;
-        let cohort = if self.complete_cases { &complete(cohort)? } else { cohort };
-        let Some(doses) = &self.doses else { return self.study(cohort, cx) };
-        let mut findings = self.study(&doses.assign(cohort)?, cx)?;
-        findings.result.doses = Some(doses.describe(cohort)?);
+        let (conventions, nesting) = self.options(cohort);
+        nesting.check()?;
+        let mut cohort = conventions.patients(cohort);
+        if self.complete_cases {
+            cohort = complete(&cohort)?;
+        }
+        let Some(doses) = self.line()? else { return self.study(&cohort, cx) };
+
+        let mut findings = self.study(&doses.assign(&cohort)?, cx)?;
+        findings.result.doses = Some(doses.describe(&cohort)?);
         for &offset in &doses.offsets {
             let other =
-                || self.study(&Doses { offset, ..doses.clone() }.assign(cohort)?, &cx.aside());
+                || self.study(&Doses { offset, ..doses.clone() }.assign(&cohort)?, &cx.aside());
             let (figures, stopped) = match (offset != doses.offset).then(other) {
                 None => (findings.result.at_offset(), None),
                 Some(Ok(other)) => (other.result.at_offset(), None),
@@ -111,78 +55,76 @@ impl Uplift {
     }
 
     fn study(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<UpliftResult>> {
-        let Adjusted { cohort, summary: adjustment, .. } = self.adjust.run(cohort, cx)?;
-        let nesting = self.nesting.unwrap_or_else(|| Nesting::suited_to(&cohort));
-        let models = Models { study: self, sampled: nesting.populations > 0 };
-        let folds = Folds::new(&cohort, self.split, cx)?;
-        let held_out = models.hold_out(&cohort, &folds, &cx.aside())?;
-        let observed = held_out.performance(cx)?;
-        let replicates = nesting.run(&cohort, cx, |sample, splitting, cx| {
-            let folds = Folds::new(sample, nesting.split, splitting)?;
-            models.hold_out(sample, &folds, cx)?.performance(cx)
-        })?;
-        let chain = self.prepare.clone().then(models.balanced(TwoModel(self.learner.clone())));
-        let model = chain.boxed().fit(&cohort, &cx.child("final"))?;
+        let (conventions, nesting) = self.options(cohort);
+        let prepared = &Prepared::under(conventions, cohort, &self.adjust, cx)?;
+        let (cohort, split) = (&prepared.cohort, self.split.unwrap_or(Split::LeaveOneGroupOut));
+        let (name, learner) = self.learner_for(cohort, cx);
+        let prepare = self.prepare.clone().unwrap_or_else(|| Prepare.boxed());
+        let models = Models { prepare, learner, sampled: nesting.populations > 0 };
 
-        let (arms, mut performance) = (Arms::new(&cohort)?, replicates.around(&observed));
-        held_out.narrow(&mut performance.uplift, cx)?;
-        let ate = adjustment.as_ref().map_or_else(|| arms.average(), |a| a.effect.benefit.clone());
+        let folds = Folds::new(cohort, split, cx)?;
+        let held_out = models.hold_out(&folds, &cx.aside())?;
+        let performance = held_out.figures(prepared, true, cx)?;
+        nesting.split.folds(cohort, cx)?;
+        let bootstrap = nesting.run(cohort, &performance, cx, |rows, splitting, cx| {
+            let sample = prepared.resample(rows);
+            let folds = Folds::new(&sample.cohort, nesting.split, splitting)?;
+            models.hold_out(&folds, cx)?.figures(&sample, false, cx)
+        })?;
+        let chain = models.prepare.clone().then(models.balanced(TwoModel(models.learner.clone())));
+        let model = chain.boxed().fit(&follow_up::weighted(cohort)?, &cx.child("final"))?;
+
         let PatientOrder { auqc, above_random, autoc, auc_benefit, .. } =
             performance.uplift.clone();
-        let metrics = [
-            ("ate", ate),
-            ("auqc", auqc),
-            ("auqc_above_random", above_random),
-            ("autoc", autoc),
-            ("auc_benefit", auc_benefit),
-        ];
+        let mut metrics = prepared.averages(&Vec::from_iter(0..cohort.len()))?;
+        metrics.extend([("auqc", auqc), ("auqc_above_random", above_random)]);
+        metrics.extend([("autoc", autoc), ("auc_benefit", auc_benefit)]);
+        let (split, complete_cases) = (split.resolve(cohort), self.complete_cases);
         let result = UpliftResult {
-            settings: UpliftSettings {
-                learner: self.name.clone(),
-                split: self.split.resolve(&cohort),
-                nesting,
-                complete_cases: self.complete_cases,
-            },
+            settings: UpliftSettings { learner: name, split, nesting, complete_cases },
             baseline: baseline(
-                &cohort,
+                cohort,
                 if cohort.outcome().binary { By::Outcome } else { By::Arm },
             )?,
             doses: None,
-            adjustment,
-            arms: arms.compare(|_| true),
+            adjustment: prepared.adjustment.clone(),
+            arms: prepared.arms()?.compare(|_| true),
             performance,
-            bootstrap: replicates.summary(&observed),
+            bootstrap,
             sensitivity: vec![],
-            overview: Overview::new("uplift", &cohort, metrics, cx),
+            overview: prepared.overview("uplift", metrics, cx),
         };
-        let predictions = predictions(&held_out, &folds)?;
+        let predictions = predictions(&cohort.subset(folds.rows()), &held_out.means, &folds)?;
         Ok(Findings::new(result, predictions, Some(FinalModel::Benefit(model))))
     }
 }
 
 /// The uplift model and the risk model that is its benchmark.
-struct Models<'a> {
-    study: &'a Uplift,
+struct Models {
+    prepare: AnyLearner<Frame>,
+    learner: AnyLearner<Mean>,
     sampled: bool,
 }
 
-impl Models<'_> {
+impl Models {
     fn balanced<L: Learner>(&self, learner: L) -> Balanced<L> {
         if self.sampled { Balanced::sampled(learner) } else { Balanced::weighted(learner) }
     }
 
-    fn hold_out(&self, cohort: &Cohort, folds: &Folds, cx: &Context) -> Result<Predicted> {
-        let Uplift { prepare, learner, .. } = self.study;
+    fn hold_out(&self, folds: &Folds, cx: &Context) -> Result<Predicted> {
         let parts = folds.map("cross-validation", cx, |training, held_out, cx| {
-            let (step, training) = fit_step(prepare, training, cx)?;
-            let held_out = step.predict(held_out)?;
-            let means = self.balanced(TwoModel(learner)).fit(&training, cx)?.means(&held_out)?;
-            let risk = self.balanced(learner).fit(&training, cx)?.predict(&held_out)?;
+            let training = follow_up::weighted(training)?;
+            let held_out = held_out.with_levels_of(training.covariates())?;
+            let (step, training) = fit_step(&self.prepare, &training, cx)?;
+            let held_out = step.predict(&held_out)?;
+            let means =
+                self.balanced(TwoModel(&self.learner)).fit(&training, cx)?.means(&held_out)?;
+            let risk = self.balanced(&self.learner).fit(&training, cx)?.predict(&held_out)?;
             Ok([means.control, means.treated, risk])
         })?;
         let join = |at: usize| folds.join(&parts.iter().map(|p| &p[at][..]).collect::<Vec<_>>());
         Ok(Predicted {
-            cohort: cohort.subset(folds.rows()),
+            rows: folds.rows().to_vec(),
             folds: folds.fold_of().to_vec(),
             means: ArmMeans { control: Mean(join(0)?), treated: Mean(join(1)?) },
             risk: Mean(join(2)?),
@@ -198,15 +140,15 @@ fn complete(cohort: &Cohort) -> Result<Cohort> {
     cohort.drop_where("a covariate is missing", |row| has_gap[row])
 }
 
-fn predictions(held_out: &Predicted, folds: &Folds) -> Result<Predictions> {
-    let Predicted { cohort, means, .. } = held_out;
-    let Predictions { rows, columns } = Predictions::new(cohort, "benefit", held_out.benefit().0)?;
-    let labels = Categorical::new(held_out.folds.iter().map(|&fold| &folds.list()[fold].label));
+fn predictions(held_out: &Cohort, means: &ArmMeans, folds: &Folds) -> Result<Predictions> {
+    let benefits = means.benefit(held_out.outcome()).0;
+    let Predictions { rows, columns } = Predictions::new(held_out, "benefit", benefits)?;
+    let labels = Categorical::new(folds.fold_of().iter().map(|&fold| &folds.list()[fold].label));
     let mut columns = columns
         .with("fold", labels)?
         .with("if_control", means.control.to_vec())?
         .with("if_treated", means.treated.to_vec())?;
-    if let Ok(types) = ResponseType::of(means, cohort.outcome()) {
+    if let Ok(types) = ResponseType::of(means, held_out.outcome()) {
         columns =
             columns.with("type", Categorical::new(types.into_iter().map(ResponseType::name)))?;
     }

@@ -2,13 +2,13 @@
 
 use hte_core::{Cohort, Context, Error, Estimate, Result, require};
 use hte_resample::{Bootstrap, Split, in_parallel, percentile_interval};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::UpliftFigures;
 
 /// How often an uplift study repeats itself. It fits its models `resamples × splits × populations`
 /// times for each fold of `split`.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Nesting {
     /// Bootstrap samples of the patients, from 2 to 10,000.
     pub resamples: usize,
@@ -44,21 +44,22 @@ impl Nesting {
         require((1..=100).contains(&splits), "the splits", "1 to 100", splits)
     }
 
-    /// Each bootstrap sample's figures, averaged over its splits and pseudo-populations.
+    /// The mean and percentiles of each of the `observed` figures over the bootstrap samples. A
+    /// sample's own figure is the mean over its splits and pseudo-populations.
     ///
-    /// `judge` gets a sample, the context that fixes its split, and that of its fits.
+    /// `refit` gets the rows of a sample, the context that fixes its split, and that of its fits.
     pub(super) fn run(
         &self,
         cohort: &Cohort,
+        observed: &UpliftFigures,
         cx: &Context,
-        judge: impl Fn(&Cohort, &Context, &Context) -> Result<UpliftFigures> + Sync,
-    ) -> Result<Replicates> {
-        self.split.folds(cohort, cx)?;
+        refit: impl Fn(&[usize], &Context, &Context) -> Result<UpliftFigures> + Sync,
+    ) -> Result<UpliftFigures> {
         let resamples = Bootstrap::new(self.resamples).resamples(cohort, cx)?;
         let populations = self.populations.max(1);
         let samples = in_parallel("nested bootstrap", self.resamples, &cx.aside(), |index, cx| {
-            let sample = cohort.subset(&resamples.rows(index));
-            let one = |run| judge(&sample, &cx.child("split").nth(run / populations), &cx.nth(run));
+            let rows = resamples.rows(index);
+            let one = |run| refit(&rows, &cx.child("split").nth(run / populations), &cx.nth(run));
             let runs = (0..self.splits * populations).map(|run| one(run).map(values));
             match runs.collect::<Result<Vec<_>>>() {
                 Err(Error::Cancelled) => Err(Error::Cancelled),
@@ -66,13 +67,21 @@ impl Nesting {
             }
         })?;
         if let Some(error) = samples.iter().find_map(|sample| sample.as_ref().err()) {
-            let failed = samples.iter().filter(|sample| sample.is_err()).count();
-            cx.note(format!(
-                "{failed} of {} bootstrap samples failed, as with: {error}",
-                samples.len()
-            ));
+            let (failed, all) = (samples.iter().filter(|own| own.is_err()).count(), samples.len());
+            cx.note(format!("{failed} of {all} bootstrap samples failed, as with: {error}"));
         }
-        Ok(Replicates(samples.into_iter().map(Result::unwrap_or_default).collect()))
+
+        let samples: Vec<_> = samples.into_iter().map(Result::unwrap_or_default).collect();
+        let (mut summary, means) = (observed.clone(), means(&samples));
+        for (at, figure) in summary.figures().into_iter().enumerate() {
+            *figure = match means.get(at).copied().flatten() {
+                Some(mean) => {
+                    percentile_interval(Ok(mean), samples.iter().map(|own| *own.get(at)?))
+                }
+                None => Estimate::undefined("no bootstrap sample gave it"),
+            };
+        }
+        Ok(summary)
     }
 }
 
@@ -87,46 +96,4 @@ fn means(runs: &[Vec<Option<f64>>]) -> Vec<Option<f64>> {
         (!defined.is_empty()).then(|| defined.iter().sum::<f64>() / defined.len() as f64)
     };
     (0..runs.iter().map(Vec::len).max().unwrap_or(0)).map(mean).collect()
-}
-
-/// The figures of each bootstrap sample. A sample that failed has none.
-pub(super) struct Replicates(Vec<Vec<Option<f64>>>);
-
-impl Replicates {
-    /// The figures of `observed`, with intervals from the samples' standard deviation. A resample
-    /// trains on fewer distinct patients, so its spread carries over but not its level.
-    pub(super) fn around(&self, observed: &UpliftFigures) -> UpliftFigures {
-        let mut performance = self.fill(observed, |_, observed, replicates| {
-            let spread = percentile_interval(observed.value(), replicates.iter().copied());
-            let (Ok(value), Some(se)) = (spread.value(), spread.se()) else { return spread };
-            let freedom = replicates.len() - spread.undefined_resamples() - 1;
-            let reach = hte_metrics::critical_value(freedom as f64) * se;
-            let estimate = Estimate::between(value, value - reach, value + reach).with_se(se);
-            estimate.with_undefined_resamples(spread.undefined_resamples())
-        });
-        performance.keep_in_range();
-        performance
-    }
-
-    /// The samples' means and percentiles, in the shape of `observed`.
-    pub(super) fn summary(&self, observed: &UpliftFigures) -> UpliftFigures {
-        let means = means(&self.0);
-        self.fill(observed, |at, _, replicates| match means.get(at).copied().flatten() {
-            Some(mean) => percentile_interval(Ok(mean), replicates.iter().copied()),
-            None => Estimate::undefined("no bootstrap sample gave it"),
-        })
-    }
-
-    fn fill(
-        &self,
-        observed: &UpliftFigures,
-        estimate: impl Fn(usize, &Estimate, &[Option<f64>]) -> Estimate,
-    ) -> UpliftFigures {
-        let mut performance = observed.clone();
-        for (at, figure) in performance.figures().into_iter().enumerate() {
-            let replicates: Vec<_> = self.0.iter().map(|sample| *sample.get(at)?).collect();
-            *figure = estimate(at, figure, &replicates);
-        }
-        performance
-    }
 }

@@ -11,6 +11,7 @@ use crate::{Adjustment, Overview};
 
 /// The result of an [`Uplift`](super::Uplift) study.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct UpliftResult {
     /// Its headline figures are `ate`, `auqc`, `auqc_above_random`, `autoc` and `auc_benefit`.
     #[serde(flatten)]
@@ -23,13 +24,11 @@ pub struct UpliftResult {
     pub doses: Option<DoseSplit>,
     /// How confounding was handled, if the cohort is observational.
     pub adjustment: Option<Adjustment>,
-    /// The arms' counts, and their means under allocation weights.
+    /// The arms' counts, and their means and the average benefit.
     pub arms: ArmComparison,
-    /// The figures of the held-out predictions. Their intervals have the spread of the nested
-    /// bootstrap. Those of the uplift model's areas have at most twice the variance that they would
-    /// have with the predictions held fixed.
+    /// The figures of the held-out predictions, as every study takes them.
     pub performance: UpliftFigures,
-    /// The means and percentiles of the bootstrap samples themselves.
+    /// The means and percentiles of the nested bootstrap's samples.
     pub bootstrap: UpliftFigures,
     /// The study at each offset of the line between the doses.
     pub sensitivity: Vec<AtOffset>,
@@ -37,6 +36,7 @@ pub struct UpliftResult {
 
 /// The settings of an uplift study, as they came out.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct UpliftSettings {
     /// The name of the outcome learner.
     pub learner: String,
@@ -50,6 +50,7 @@ pub struct UpliftSettings {
 
 /// The study at one offset.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct AtOffset {
     /// The offset.
     pub offset: f64,
@@ -61,6 +62,7 @@ pub struct AtOffset {
 
 /// The main figures at one offset.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct OffsetFigures {
     /// The arms' sizes and propensities.
     pub overlap: Overlap,
@@ -74,7 +76,7 @@ impl UpliftResult {
     pub(super) fn at_offset(&self) -> Option<OffsetFigures> {
         self.adjustment.as_ref().map(|adjustment| OffsetFigures {
             overlap: adjustment.overlap.clone(),
-            ate: adjustment.effect.benefit.clone(),
+            ate: self.arms.benefit.clone(),
             performance: self.performance.clone(),
         })
     }

@@ -113,7 +113,7 @@ fn bad_settings_and_no_overlap_stop_the_study() {
 fn tiny_cohorts_give_a_result_or_an_error() {
     let study = logistic().nesting(Nesting { resamples: 3, ..BRIEF });
     let outcomes = (8..40).map(|rows| study.run(&modified(rows), &Context::default()));
-    assert!(outcomes.filter(Result::is_ok).count() > 5);
+    assert!(outcomes.filter(Result::is_ok).count() > 10);
 }
 
 #[test]

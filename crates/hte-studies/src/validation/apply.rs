@@ -9,7 +9,9 @@ use hte_core::{
 use hte_resample::in_parallel;
 
 use super::{Gaps, Status, ValidationStudy};
-use crate::judging::{datasets, levels_named};
+use crate::describe::datasets;
+use crate::frozen::levels_named;
+use crate::prepared::Score;
 use crate::{FrozenModel, Quantity};
 
 /// A model with its predictions.
@@ -35,6 +37,11 @@ impl Applied<'_> {
         let mut rows: Vec<usize> = counted.flat_map(|(_, part)| part.rows.clone()).collect();
         rows.sort_unstable();
         rows
+    }
+
+    /// Its predictions for these `rows`.
+    pub(super) fn score(&self, rows: &[usize]) -> Score {
+        Score::new(rows.to_vec(), gather(&self.predictions, rows), None)
     }
 }
 
@@ -102,7 +109,7 @@ impl ValidationStudy {
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<Applied<'a>> {
-        let developed = development_sets(frozen, datasets, cx);
+        let developed = development_sets(frozen, datasets, cohort, cx);
         let codings = codings(frozen, datasets);
         let mut applied =
             Applied { frozen, predictions: vec![f64::NAN; cohort.len()], parts: vec![] };
@@ -145,7 +152,7 @@ impl ValidationStudy {
         };
         let absent: Vec<String> = recorded.columns().filter_map(absent).collect();
         if !absent.is_empty() {
-            return Err(Error::data(list(absent)));
+            return Err(Error::TooFew(list(absent)));
         }
         let mut complete = vec![true; recorded.len()];
         for (_, column) in recorded.columns() {
@@ -155,7 +162,7 @@ impl ValidationStudy {
             .filter(|&row| complete[row] || self.gaps != Gaps::CompleteCases)
             .collect();
         if kept.is_empty() {
-            return Err(Error::data("no row has every predictor"));
+            return Err(Error::TooFew("no row has every predictor".into()));
         }
         let (rows, frame) =
             (gather(&dataset.rows, &kept), if as_recorded { &recorded } else { &dataset.usable });
@@ -196,11 +203,24 @@ fn with_own_levels(frame: &Frame) -> Result<Frame> {
 }
 
 /// The positions of the datasets that the model was developed in.
-fn development_sets(frozen: &FrozenModel, datasets: &[Dataset], cx: &Context) -> Vec<usize> {
-    let names: Vec<&str> = datasets.iter().map(|dataset| dataset.name.as_str()).collect();
+fn development_sets(
+    frozen: &FrozenModel,
+    datasets: &[Dataset],
+    cohort: &Cohort,
+    cx: &Context,
+) -> Vec<usize> {
+    // Groups that are too small to be named in a result are still found by their names.
+    let mut places = vec![];
+    for (at, dataset) in datasets.iter().enumerate() {
+        let own = cohort.strata().map(|groups| groups.subset(&dataset.rows));
+        let names = own.as_ref().map_or(vec![dataset.name.as_str()], Categorical::present);
+        places.extend(names.into_iter().map(|name| (name.to_owned(), at)));
+    }
+    let names: Vec<&str> = places.iter().map(|(name, _)| name.as_str()).collect();
     let find = |name: &String| {
         find_name(&names, name).or_else(|| {
-            let unknown = Error::unknown("dataset", name, &names);
+            let shown: Vec<&str> = datasets.iter().map(|dataset| dataset.name.as_str()).collect();
+            let unknown = Error::unknown("dataset", name, &shown);
             cx.note(format!(
                 "nothing was left out as {:?}'s development set: {unknown}",
                 frozen.name
@@ -208,7 +228,7 @@ fn development_sets(frozen: &FrozenModel, datasets: &[Dataset], cx: &Context) ->
             None
         })
     };
-    frozen.developed_in.iter().filter_map(find).collect()
+    frozen.developed_in.iter().filter_map(find).map(|at| places[at].1).collect()
 }
 
 /// A level that a model asks for. A term is 0 wherever the level is not found, so a misspelt one,

@@ -9,16 +9,16 @@ mod tests;
 
 use std::collections::HashMap;
 
-use hte_core::{Cohort, Context, Error, Estimate, Learner, Result, Scored, gather, list};
+use hte_core::{Cohort, Context, Error, Learner, Result, gather, list};
 use hte_data::KnnImputer;
 
 pub use result::{DatasetUse, ModelValidation, Recalibration, Status, ValidationResult};
 pub use settings::{Gaps, ValidationStudy};
 
+use crate::assessment::Assessor;
 use crate::describe::{baseline_by_group, missingness};
 use crate::findings::Background;
-use crate::judging::Judged;
-use crate::{FinalModel, Findings, FrozenModel, Overview, Predictions, Quantity};
+use crate::{FinalModel, Findings, FrozenModel, Predictions, Quantity};
 use apply::Applied;
 
 impl ValidationStudy {
@@ -34,36 +34,40 @@ impl ValidationStudy {
         {
             cx.note("risks are judged against the outcomes of both arms; judge a model of the untreated risk in the controls alone");
         }
-        let (mut cohort, mut adjustment, mut robust) = (cohort.clone(), None, None);
-        let of_benefit = |model: &FrozenModel| model.predicts() == Quantity::Benefit;
-        if self.models.iter().any(of_benefit) || self.judging.has_modifiers() {
-            let adjusted = self.judging.adjust.run(&cohort, cx)?;
-            (cohort, adjustment, robust) = (adjusted.cohort, adjusted.summary, adjusted.scores);
-        }
-        let modifiers = self.judging.test_modifiers(&cohort, cohort.covariates())?;
+        let of_benefit = self.models.iter().any(|own| own.predicts() == Quantity::Benefit);
+        let assessor = &Assessor::new(&self.judging, cohort, of_benefit, cx)?;
+        let (prepared, cohort) = (&assessor.prepared, &assessor.prepared.cohort);
+        let modifiers = assessor.modifiers(cohort.covariates())?;
         let imputer = self.imputer.clone().unwrap_or_else(|| KnnImputer::default().boxed());
-        let applied = self.apply(&imputer, &cohort, &seen, cx)?;
+        let applied = self.apply(&imputer, cohort, &seen, cx)?;
         let Some(lead) = applied.iter().position(|model| !model.validated().is_empty()) else {
             return Err(nowhere(&applied));
         };
-        let patients = Patients { cohort: &cohort, robust: robust.as_deref() };
         let validate = |model: &Applied| {
             let within = |error: Error| error.within(format!("model {:?}", model.frozen.name));
-            self.validate(model, &applied[lead], &patients, cx).map_err(within)
+            self.validate(model, &applied[lead], assessor, cx).map_err(within)
         };
         let mut models = applied.iter().map(validate).collect::<Result<Vec<_>>>()?;
         risk::add_delta_aucs(&mut models);
         let model =
-            self.recalibrate.map(|update| risk::updated(&applied[lead], &cohort, update, cx));
+            self.recalibrate.map(|update| risk::updated(&applied[lead], prepared, update, cx));
         let model = model.transpose()?.map(FinalModel::Mean);
         let mut predictors =
             hte_core::distinct_names(self.models.iter().flat_map(|m| m.model.columns()));
         predictors.retain(|name| cohort.covariates().has(name));
         let predictors = cohort.with_covariates(cohort.covariates().select(&predictors)?)?;
+        let mut metrics = vec![];
+        if let Some(own) = &models[lead].assessment {
+            metrics = assessor.headline(own, &applied[lead].score(&applied[lead].validated()))?;
+            // The c-statistic of all patients together would also reward telling the datasets apart,
+            // so the pooled one replaces it.
+            let pooled = own.by_group.pooled.get("c_statistic").filter(|pooled| pooled.studies > 0);
+            metrics.extend(pooled.map(|pooled| ("c_statistic", pooled.random.clone())));
+        }
         let result = ValidationResult {
-            overview: Overview::new("validate", &cohort, models[lead].headline(), cx),
+            overview: prepared.overview("validate", metrics, cx),
             settings: self.clone(),
-            adjustment,
+            adjustment: prepared.adjustment.clone(),
             headline_model: models[lead].name.clone(),
             models,
             baseline: baseline_by_group(&predictors)?,
@@ -75,7 +79,7 @@ impl ValidationStudy {
         let background = Background { earlier, ..Background::default() };
         Ok(Findings {
             result,
-            predictions: predictions(&cohort, &applied[lead..])?,
+            predictions: predictions(cohort, &applied[lead..])?,
             model,
             background,
         })
@@ -85,7 +89,7 @@ impl ValidationStudy {
         &self,
         model: &Applied,
         lead: &Applied,
-        patients: &Patients,
+        assessor: &Assessor,
         cx: &Context,
     ) -> Result<ModelValidation> {
         let (frozen, rows) = (model.frozen, model.validated());
@@ -94,13 +98,12 @@ impl ValidationStudy {
         for (dataset, part) in &model.parts {
             let mut used = DatasetUse::new(dataset, part.status.clone(), part.imputed);
             if !part.rows.is_empty() {
-                let scores = patients.scored(model, &part.rows)?;
+                let score = model.score(&part.rows);
                 if quantity == Quantity::Risk {
-                    used.risk_groups =
-                        self.judging.risk(&scores.scored, cx)?.risk_bands(&self.risk_cuts)?;
+                    used.risk_groups = assessor.risk(&score)?.risk_bands(&self.risk_cuts)?;
                 }
                 if part.status == Status::Development {
-                    used.figures = Some(self.judging.figures(dataset, quantity, &scores, cx)?);
+                    used.figures = Some(assessor.figures(dataset, quantity, &score)?);
                 }
             }
             datasets.push(used);
@@ -110,55 +113,28 @@ impl ValidationStudy {
             cx.note(format!("the model {name:?} could not be validated in any dataset"));
             return Ok(validation);
         }
-        let scores = patients.scored(model, &rows)?;
-        let assessment = self.judging.assess(name, quantity, &scores, cx)?;
+        let score = model.score(&rows);
+        let assessment = assessor.assess(name, quantity, &score)?;
         let by_name: HashMap<_, _> =
             assessment.by_group.groups.iter().map(|own| (&own.group, own)).collect();
         for used in validation.datasets.iter_mut().filter(|used| used.status == Status::Validated) {
             used.figures = Some(match by_name.get(&used.dataset) {
                 Some(&figures) => figures.clone(),
-                None => self.judging.figures(&used.dataset, quantity, &scores, cx)?,
+                None => assessor.figures(&used.dataset, quantity, &score)?,
             });
         }
         validation.assessment = Some(assessment);
         if quantity == Quantity::Risk {
-            validation.recalibrations = risk::recalibrations(&scores.scored, cx)?;
+            validation.recalibrations =
+                risk::recalibrations(&assessor.prepared.observed(&score)?, cx)?;
         }
         let mut shared = lead.validated();
         shared.retain(|row| rows.binary_search(row).is_ok());
         if lead.frozen.name != *name && lead.frozen.predicts() == quantity && !shared.is_empty() {
-            let (own, other) = (patients.scored(model, &shared)?, patients.scored(lead, &shared)?);
-            validation.against_headline = self.judging.differences(quantity, &own, &other, cx)?;
+            let (own, other) = (model.score(&shared), lead.score(&shared));
+            validation.against_headline = assessor.differences(quantity, &own, &other)?;
         }
         Ok(validation)
-    }
-}
-
-/// The cohort, with each row's doubly robust benefit if it is observational.
-struct Patients<'a> {
-    cohort: &'a Cohort,
-    robust: Option<&'a [f64]>,
-}
-
-impl Patients<'_> {
-    fn scored(&self, model: &Applied, rows: &[usize]) -> Result<Judged> {
-        let scored =
-            Scored::new(&self.cohort.subset(rows), gather(&model.predictions, rows), None)?;
-        Ok(Judged { scored, robust: self.robust.map(|robust| gather(robust, rows)) })
-    }
-}
-
-impl ModelValidation {
-    /// Across datasets the c-statistic is pooled, since that of all patients together would also
-    /// reward telling the datasets apart.
-    fn headline(&self) -> Vec<(&'static str, Estimate)> {
-        let Some(assessment) = &self.assessment else { return vec![] };
-        let mut figures = assessment.performance.headline();
-        let pooled =
-            assessment.by_group.pooled.get("c_statistic").filter(|pooled| pooled.studies > 0);
-        // Of two figures with one name, the overview keeps the later.
-        figures.extend(pooled.map(|pooled| ("c_statistic", pooled.random.clone())));
-        figures
     }
 }
 
@@ -169,7 +145,7 @@ fn nowhere(applied: &[Applied]) -> Error {
         };
         model.parts.iter().take(3).map(reason)
     });
-    Error::data(format!("no model could be validated in any dataset: {}", list(reasons)))
+    Error::TooFew(format!("no model could be validated in any dataset: {}", list(reasons)))
 }
 
 /// The headline model's predictions under the usual name, and those of the others beside them.

@@ -15,6 +15,7 @@ use crate::{
 
 /// What a [`ValidationStudy`] finds.
 #[derive(Clone, Serialize)]
+#[non_exhaustive]
 pub struct ValidationResult {
     /// The data, headline figures and notes.
     #[serde(flatten)]
@@ -37,6 +38,7 @@ pub struct ValidationResult {
 
 /// How one model did.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct ModelValidation {
     /// Its name.
     pub name: String,
@@ -73,6 +75,7 @@ impl ModelValidation {
 
 /// One model in one dataset.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct DatasetUse {
     /// The dataset.
     pub dataset: String,
@@ -125,6 +128,7 @@ impl fmt::Display for Status {
 
 /// A risk model's log odds as `intercept + slope ×` their old value, fitted on all its validation rows.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Recalibration {
     /// What was refitted.
     pub update: Update,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use hte_core::{
     AnyModel, Cohort, Context, Error, Estimate, Frame, Learner, Linear, Mean, Result, Scored,
-    gather,
 };
 use hte_metrics::{Brier, Evaluation};
 use hte_models::{LinearModel, Recalibrate, Recalibrated, Update};
@@ -13,7 +12,7 @@ use hte_solve::Family;
 
 use super::apply::Applied;
 use super::{ModelValidation, Recalibration, Status};
-use crate::FinalModel;
+use crate::{FinalModel, Prepared};
 
 /// Sets each model's AUC against the mean of those validated in the same dataset.
 pub(super) fn add_delta_aucs(models: &mut [ModelValidation]) {
@@ -65,15 +64,14 @@ pub(super) fn recalibrations(risks: &Scored, cx: &Context) -> Result<Vec<Recalib
 /// The model, recalibrated on the patients that it was validated in.
 pub(super) fn updated(
     applied: &Applied,
-    cohort: &Cohort,
+    prepared: &Prepared,
     update: Update,
     cx: &Context,
 ) -> Result<AnyModel<Mean>> {
     let FinalModel::Mean(model) = applied.frozen.model.clone() else {
-        return Err(Error::data("only a risk model can be recalibrated; give that one first"));
+        return Err(Error::setting("recalibrate", "is for a risk model; give that one first"));
     };
-    let rows = applied.validated();
-    let (cohort, learner) =
-        on_risks(&cohort.subset(&rows), gather(&applied.predictions, &rows), update)?;
+    let risks = prepared.observed(&applied.score(&applied.validated()))?;
+    let (cohort, learner) = on_risks(&risks.cohort, risks.scores, update)?;
     Ok(Arc::new(Recalibrated { model, ..learner.fit(&cohort, cx)? }))
 }

@@ -1,23 +1,25 @@
 //! The choices of a validation study.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use hte_core::{AnyLearner, Cohort, Error, Frame, Learner, Result, list, require};
 use hte_models::Update;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{FrozenModel, Judging, Quantity};
 
 /// What becomes of gaps in a model's predictors.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
 pub enum Gaps {
-    /// They are filled from the dataset's own covariates.
+    /// Fill them from the nearest patients of the same dataset
     #[default]
     Impute,
-    /// Their rows are left out, model by model.
+    /// Leave their rows out, model by model
     CompleteCases,
-    /// The model gets them as they are, absent columns too, for one that fills gaps itself.
+    /// Pass them, and absent columns too, to a model.json that fills gaps itself
     LeaveToModel,
 }
 
@@ -28,35 +30,60 @@ pub enum Gaps {
 /// Risk models get pooled and delta AUC, calibration by risk group and
 /// recalibration; benefit models get the prospective validation of Smit et al., section 5.2. The
 /// headline figures are those of the first model that could be validated.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct ValidationStudy {
-    #[serde(skip)]
-    pub(super) models: Vec<FrozenModel>,
-    #[serde(skip)]
-    pub(super) imputer: Option<AnyLearner<Frame>>,
-    /// The share of gaps above which a predictor is absent from a dataset.
+    /// The models, as text or model.json; the headline figures are the first one's
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", num_args = 1.., required = true))]
+    pub(crate) model: Vec<PathBuf>,
+    /// Leave a dataset out of a model's validation; may be repeated
+    #[cfg_attr(feature = "clap", arg(long, value_name = "MODEL=DATASET"))]
+    pub(crate) developed_in: Vec<String>,
+    /// A predictor with a greater share of gaps is absent from a dataset
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", default_value_t = MAX_MISSING))]
     pub max_missing: f64,
-    /// What becomes of the other gaps.
+    /// What becomes of the other gaps
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", default_value = "impute"))]
     pub gaps: Gaps,
-    /// The risks at which one risk group ends and the next begins.
+    /// The risks at which one risk group ends and the next begins
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
+    #[cfg_attr(feature = "clap", arg(default_values_t = RISK_CUTS))]
     pub risk_cuts: Vec<f64>,
-    /// How the final model is updated, if there is to be one.
+    /// Write the first model as model.json, with its intercept refitted, or its slope too
+    #[cfg_attr(feature = "clap", arg(long, value_name = "WHAT", value_parser = crate::flags::update()))]
     pub recalibrate: Option<Update>,
-    /// How the predictions are judged.
-    #[serde(flatten)]
-    pub judging: Judging,
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub(crate) models: Vec<FrozenModel>,
+    #[serde(skip)]
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub(crate) imputer: Option<AnyLearner<Frame>>,
+    #[cfg_attr(feature = "clap", command(flatten))]
+    pub(crate) judging: Judging,
+}
+
+const MAX_MISSING: f64 = 0.33;
+const RISK_CUTS: [f64; 2] = [0.1, 0.3];
+
+impl Default for ValidationStudy {
+    fn default() -> Self {
+        Self::new([])
+    }
 }
 
 impl ValidationStudy {
     /// Validates `models`, whose names must differ.
     pub fn new(models: impl IntoIterator<Item = FrozenModel>) -> Self {
         Self {
+            model: vec![],
+            developed_in: vec![],
+            max_missing: MAX_MISSING,
+            gaps: Gaps::default(),
+            risk_cuts: RISK_CUTS.into(),
+            recalibrate: None,
             models: models.into_iter().collect(),
             imputer: None,
-            max_missing: 0.33,
-            gaps: Gaps::default(),
-            risk_cuts: vec![0.1, 0.3],
-            recalibrate: None,
             judging: Judging::new(),
         }
     }
@@ -116,7 +143,7 @@ impl ValidationStudy {
             } else {
                 continue;
             };
-            return Err(Error::data(format!("the model {:?} {problem}", model.name)));
+            return Err(Error::setting(&format!("the model {:?}", model.name), problem));
         }
         Ok(())
     }

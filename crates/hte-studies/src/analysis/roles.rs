@@ -1,66 +1,79 @@
-//! The flags that say what each column is.
+//! What each column is, as text that is read against the table.
 
-use clap::{ArgGroup, Args};
-use hte::{Cohort, CohortBuilder, Direction, Error, Frame, Names, Result, list};
+use hte_core::{Cohort, CohortBuilder, Direction, Error, Frame, Names, Result, list};
+use serde::{Deserialize, Serialize};
+
+use crate::exclusive;
 
 /// The roles of the columns. Those without one are the covariates.
-#[derive(Args)]
-#[command(next_help_heading = "Columns")]
-#[command(group = ArgGroup::new("outcome").required(true))]
-#[command(group = ArgGroup::new("design"))]
-pub(crate) struct Roles {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[cfg_attr(feature = "clap", command(next_help_heading = "Columns"))]
+#[cfg_attr(feature = "clap", command(group = clap::ArgGroup::new("outcome").required(true)))]
+#[cfg_attr(feature = "clap", command(group = clap::ArgGroup::new("design")))]
+#[non_exhaustive]
+pub struct Roles {
     /// The outcome, of which less is better: an event's level, or a column of numbers
-    #[arg(long, value_name = "COL[=LEVEL]", group = "outcome")]
-    adverse: Option<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL[=LEVEL]", group = "outcome"))]
+    pub adverse: Option<String>,
     /// The outcome, of which more is better
-    #[arg(long, value_name = "COL[=LEVEL]", group = "outcome")]
-    desirable: Option<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL[=LEVEL]", group = "outcome"))]
+    pub desirable: Option<String>,
     /// The arm, and the level that means treated
-    #[arg(long, value_name = "COL=LEVEL", requires = "design")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL=LEVEL", requires = "design"))]
     pub treatment: Option<String>,
     /// The control arm, where there are over two arms
-    #[arg(long, value_name = "LEVEL", requires = "treatment", allow_negative_numbers = true)]
-    control: Option<String>,
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "LEVEL", requires = "treatment", allow_negative_numbers = true)
+    )]
+    pub control: Option<String>,
     /// Treatment was assigned by chance
-    #[arg(long, group = "design", alias = "randomized")]
-    randomised: bool,
+    #[cfg_attr(feature = "clap", arg(long, group = "design", alias = "randomized"))]
+    pub randomised: bool,
     /// Treatment was assigned by choice
-    #[arg(long, group = "design")]
-    observational: bool,
+    #[cfg_attr(feature = "clap", arg(long, group = "design"))]
+    pub observational: bool,
     /// Each patient's known probability of treatment
-    #[arg(long, value_name = "COL", requires = "design")]
-    propensity: Option<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL", requires = "design"))]
+    pub propensity: Option<String>,
     /// The trial or site [default: the file, if there are several]
-    #[arg(long, value_name = "COL")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub group: Option<String>,
+    /// The unit that was assigned as a whole, such as a ward or a class; it may lie within the group
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
+    pub cluster: Option<String>,
     /// The patient's identifier; it keeps a patient's rows together, and reaches no output
-    #[arg(long, value_name = "COL")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
     pub id: Option<String>,
     /// Sampling weights
-    #[arg(long, value_name = "COL")]
-    weights: Option<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
+    pub weights: Option<String>,
     /// Columns that are not covariates
-    #[arg(long, value_name = "A,B", conflicts_with = "covariates")]
-    ignore: Vec<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B"))]
+    pub ignore: Vec<String>,
     /// The only columns that are covariates
-    #[arg(long, value_name = "A,B")]
-    covariates: Vec<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B"))]
+    pub covariates: Vec<String>,
     /// Covariates to read as categories, whatever they look like
-    #[arg(long, value_name = "A,B")]
-    categorical: Vec<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B"))]
+    pub categorical: Vec<String>,
 }
 
 impl Roles {
     /// Gives the columns of `table` their roles.
-    pub(crate) fn builder(&self, table: &Frame) -> Result<CohortBuilder> {
+    pub(super) fn builder(&self, table: &Frame) -> Result<CohortBuilder> {
         type Set = fn(CohortBuilder, &str) -> CohortBuilder;
-        let named: [(&Option<String>, Set); 5] = [
+        let named: [(&Option<String>, Set); 6] = [
             (&self.control, CohortBuilder::control),
             (&self.propensity, CohortBuilder::propensity),
             (&self.group, CohortBuilder::group),
+            (&self.cluster, CohortBuilder::cluster),
             (&self.id, CohortBuilder::id),
             (&self.weights, CohortBuilder::weights),
         ];
+        exclusive([("randomised", self.randomised), ("observational", self.observational)])?;
         let mut builder = self.outcome(table)?;
         for (name, set) in named {
             builder = name.iter().fold(builder, |builder, name| set(builder, name));
@@ -83,15 +96,20 @@ impl Roles {
     }
 
     /// The columns whose cells need not be numbers in any file.
-    pub(crate) fn labels(&self, table: &Frame) -> Names {
+    pub(super) fn labels(&self, table: &Frame) -> Names {
         [columns(&self.ignore, table), columns(&self.categorical, table)].concat()
     }
 
     fn outcome(&self, table: &Frame) -> Result<CohortBuilder> {
         let (text, direction) = match (&self.adverse, &self.desirable) {
-            (Some(text), _) => (text, Direction::Adverse),
-            (_, Some(text)) => (text, Direction::Desirable),
-            _ => return Err(Error::data("name the outcome with --adverse or --desirable")),
+            (Some(text), None) => (text, Direction::Adverse),
+            (None, Some(text)) => (text, Direction::Desirable),
+            _ => {
+                return Err(Error::setting(
+                    "the outcome",
+                    "must be named once, as adverse or as desirable",
+                ));
+            }
         };
         let builder = Cohort::builder(table.clone());
         Ok(match (column_and_value(text, table), direction) {
@@ -109,22 +127,25 @@ fn treated_level<'a>(text: &'a str, table: &Frame) -> Result<(&'a str, &'a str)>
     }
     match &table.labels(column)?.present()[..] {
         ["0", "1"] => Ok((column, "1")),
-        levels => Err(Error::data(format!(
-            "say which arm was treated, as --treatment {column}=LEVEL; the levels are {}",
-            list(levels)
-        ))),
+        levels => Err(Error::column(
+            column,
+            format!(
+                "is the treatment; say which arm was treated, as --treatment {column}=LEVEL; the levels are {}",
+                list(levels)
+            ),
+        )),
     }
 }
 
 /// Splits `COL[=VALUE]`. Either part may hold `=`: the column is the longest name in `table` that fits.
-pub(crate) fn column_and_value<'a>(text: &'a str, table: &Frame) -> (&'a str, Option<&'a str>) {
+pub(super) fn column_and_value<'a>(text: &'a str, table: &Frame) -> (&'a str, Option<&'a str>) {
     let splits = || text.match_indices('=').map(|(at, _)| (&text[..at], Some(&text[at + 1..])));
     let known = splits().chain([(text, None)]).rfind(|(column, _)| table.has(column));
     known.or_else(|| splits().next()).unwrap_or((text, None))
 }
 
 /// Splits lists such as `A,B`. A comma within a name in `table` stays part of it.
-pub(crate) fn columns(lists: &[String], table: &Frame) -> Names {
+pub(super) fn columns(lists: &[String], table: &Frame) -> Names {
     let most = 1 + table.names().iter().map(|name| name.matches(',').count()).max().unwrap_or(0);
     let mut names = vec![];
     for list in lists {

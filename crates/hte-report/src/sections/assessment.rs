@@ -2,21 +2,16 @@
 
 use hte_core::{Estimate, Outcome};
 use hte_metrics::{BenefitPerformance, RiskPerformance};
-use hte_studies::{Assessment, Judging, Performance};
+use hte_studies::{Assessment, Performance};
 
 use super::{
-    across, benefit_metrics, benefit_performance, harm_and_benefit, qini, quartiles,
+    across, benefit_metrics, benefit_performance, by_side, harm_and_benefit, qini, quartiles,
     risk_performance,
 };
 use crate::{Page, Unit};
 
 /// The sections on each score: in all its patients together, then group by group.
-pub(crate) fn assessments(
-    page: &mut Page,
-    scores: &[&Assessment],
-    judging: &Judging,
-    outcome: &Outcome,
-) {
+pub(crate) fn assessments(page: &mut Page, scores: &[&Assessment], outcome: &Outcome) {
     let (mut risks, mut benefits) = (vec![], vec![]);
     for score in scores {
         match &score.performance {
@@ -30,7 +25,6 @@ pub(crate) fn assessments(
     }
     if let [(name, first), others @ ..] = &benefits[..] {
         benefit_performance(page, first, outcome);
-        page.methods(observed_benefits(first, judging));
         if !others.is_empty() {
             page.heading(format!("The score {name}, shown above, beside the others"));
             page.summary(|page| page.table(benefit_metrics(&benefits, outcome)));
@@ -58,26 +52,16 @@ pub(crate) fn assessments(
              Hartung–Knapp), the latter on the logit scale for the AUC.",
         );
     }
-    page.methods("Intervals hold the predictions fixed.");
-}
-
-fn observed_benefits(performance: &BenefitPerformance, judging: &Judging) -> &'static str {
-    match (judging.is_published(), performance.doubly_robust) {
-        (true, _) => "Observed benefits are plain differences between the arms, as in Smit et al.",
-        (_, true) => "Observed benefits are means of cross-fitted doubly robust scores.",
-        _ => "Observed benefits weight each patient by the inverse probability of their arm.",
+    if !risks.is_empty() {
+        page.methods("The intervals of a risk hold its predictions fixed.");
     }
 }
 
 /// How a score did, in plain words. A `pooled` c-statistic stands in for that of all patients.
-pub(crate) fn verdict(
-    performance: &Performance,
-    pooled: Option<&Estimate>,
-    outcome: &Outcome,
-) -> String {
+pub(crate) fn verdict(performance: &Performance, pooled: Option<&Estimate>) -> String {
     match performance {
         Performance::Risk(risk) => of_risk(risk, pooled),
-        Performance::Benefit(benefit) => of_benefit(benefit, outcome),
+        Performance::Benefit(benefit) => of_benefit(benefit),
     }
 }
 
@@ -110,16 +94,13 @@ fn of_risk(risk: &RiskPerformance, pooled: Option<&Estimate>) -> String {
     )
 }
 
-fn of_benefit(benefit: &BenefitPerformance, outcome: &Outcome) -> String {
+fn of_benefit(benefit: &BenefitPerformance) -> String {
     let area = &benefit.auc_benefit.area;
-    let ranking = match area.interval() {
-        Ok((low, _)) if low > 0. => "Patients with higher scores benefit more",
-        Ok((_, high)) if high < 0. => "Patients with higher scores benefit less",
-        _ => "The data do not show that patients with higher scores benefit more",
-    };
-    format!(
-        "{ranking}: the AUC-benefit is {}, where chance gives 0. The average benefit of treatment is {}.",
-        Unit::PLAIN.prose(area),
-        Unit::benefit(outcome).prose(&benefit.average.benefit)
-    )
+    let verdicts = [
+        "Patients with higher scores benefit more",
+        "Patients with higher scores benefit less",
+        "The data do not show that patients with higher scores benefit more",
+    ];
+    let (ranking, area) = (by_side(area, verdicts), Unit::PLAIN.prose(area));
+    format!("{ranking}: the AUC-benefit is {area}, where chance gives 0.")
 }

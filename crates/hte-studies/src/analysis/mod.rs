@@ -1,0 +1,97 @@
+//! One description of an analysis, which the command line and `analysis.toml` both fill in.
+
+mod data;
+mod file;
+mod roles;
+mod study;
+#[cfg(test)]
+mod tests;
+
+use hte_core::{Context, Frame, PatientRows, Result, Seed};
+use serde::{Deserialize, Serialize};
+
+pub use data::{DataSpec, Reading};
+pub use roles::Roles;
+pub use study::{StudyResult, StudySpec};
+
+use crate::ModelFile;
+use data::Data;
+
+/// The data, the roles of their columns, the study and the seed: everything that fixes a result.
+///
+/// ```
+/// use hte_core::{Context, Frame};
+/// use hte_studies::Analysis;
+///
+/// let mut analysis = Analysis::from_toml(
+///     "[roles]
+///      adverse = 'died'
+///      [study.evaluate]
+///      risk = 'p'",
+/// )?;
+/// let table = Frame::new([("p", vec![0.1, 0.4, 0.35, 0.8]), ("died", vec![0., 0., 1., 1.])])?;
+/// analysis.data.tables.push(("ward".into(), table));
+/// let result = analysis.run(&Context::default())?.result;
+/// assert_eq!(serde_json::to_value(&result).unwrap()["metrics"]["c_statistic"]["estimate"], 0.75);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// Fixes the result, for any number of threads. By default it is 1.
+    #[serde(default = "first_seed")]
+    pub seed: Seed,
+    /// Where the patients are. A simulation has none.
+    #[serde(default)]
+    pub data: DataSpec,
+    /// What each column is.
+    #[serde(default)]
+    pub roles: Roles,
+    /// The study, with its settings.
+    pub study: StudySpec,
+    #[serde(skip)]
+    source: Option<file::Source>,
+}
+
+fn first_seed() -> Seed {
+    Seed(1)
+}
+
+/// What an [`Analysis`] gives.
+#[non_exhaustive]
+pub struct Output {
+    /// Every figure and table. It holds no patient's row.
+    pub result: StudyResult,
+    /// The table of `predictions.csv`, unless the study is a simulation.
+    pub predictions: Option<Frame>,
+    /// The final model if the study fits one, or the reason why it cannot be saved.
+    pub model: Option<Result<ModelFile>>,
+}
+
+impl Analysis {
+    /// An analysis with the seed 1.
+    pub fn new(data: DataSpec, roles: Roles, study: StudySpec) -> Self {
+        Self { seed: first_seed(), data, roles, study, source: None }
+    }
+
+    /// Reads the data and runs the study. `cx` takes its notes and progress, but not its seed.
+    pub fn run(&self, cx: &Context) -> Result<Output> {
+        let output = self.output(&cx.with_seed(self.seed));
+        output.map_err(|error| file::locate(self.source.as_ref(), error))
+    }
+
+    fn output(&self, cx: &Context) -> Result<Output> {
+        if let Some(result) = self.study.simulate(cx) {
+            return Ok(Output { result: result?, predictions: None, model: None });
+        }
+        let study = self.study.with_files_read(&self.data.reading, cx)?;
+        let mut data = Data::read(&self.data, &self.roles, cx)?;
+        let (cohort, findings) = study.run(&mut data, cx).map_err(|error| data.locate(error))?;
+
+        let rows = if self.data.keep_rows { PatientRows::Keep } else { PatientRows::Omit };
+        let model = findings.model_file(&cohort, rows);
+        let predictions = Some(data.with_origins(&findings.predictions)?);
+        Ok(Output { result: findings.result, predictions, model })
+    }
+}
