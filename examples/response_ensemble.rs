@@ -29,7 +29,7 @@ fn main() -> Result<()> {
         .group("hospital")
         .covariates(["crp", "lymphocytes", "il6"])
         .build()?;
-    let study = RiskStudy::new().internal(0.5).external(["2"]);
+    let study = RiskStudy::new().published(true).internal(0.5).external(["2"]);
     let result = study.run(&cohort, &Context::new(Seed(1)))?.result;
 
     for cohort in &result.cohorts {

@@ -2,10 +2,11 @@
 
 use hte::models::Regression;
 use hte::prelude::*;
-use hte::solve::Firth;
-use hte::studies::{FinalModel, ModelFile, OutcomeLearner, loader};
+use hte::solve::{Firth, expit};
+use hte::studies::{FinalModel, ModelFile, OutcomeLearner, RiskStudy, loader};
 use hte::{Error, PatientRows, Result};
 use hte_testkit::trial;
+use rand::RngExt;
 
 #[test]
 fn no_learner_tells_values_apart_that_differ_by_rounding() -> Result<()> {
@@ -70,5 +71,67 @@ fn no_model_names_a_rare_label_or_extrapolates_without_bound() -> Result<()> {
         let at = |far: f64| loaded.predict(&rows.clone().with("x2", vec![far; 3])?);
         assert!(matches!(name, "tian" | "published") || at(10.)? == at(1e6)?, "{name}");
     }
+    Ok(())
+}
+
+#[test]
+fn the_risk_study_keeps_gappy_curved_and_interacting_predictors() -> Result<()> {
+    let mut rng = Seed(1).rng();
+    let mut x = hte::ndarray::Array2::from_shape_fn((3000, 8), |_| rng.random_range(-2.0..2.));
+    for mut row in x.rows_mut() {
+        row[0] = if rng.random_bool(0.4) { f64::NAN } else { row[0] };
+        row[1] = if rng.random_bool(0.3) { f64::NAN } else { row[1] };
+    }
+    let risk = |x: &[f64]| {
+        let known = if x[0].is_nan() { 0. } else { x[0] };
+        expit(known + 1.5 * f64::from(x[1].is_nan()) + 0.6 * x[2] * x[2] + 0.6 * x[3] * x[4] - 2.)
+    };
+    let risks: Vec<f64> = x.rows().into_iter().map(|row| risk(&row.to_vec())).collect();
+    let y: Vec<f64> = risks.iter().map(|&risk| rng.random_bool(risk).into()).collect();
+    let cohort = Cohort::adverse(Frame::from_array(x.view())?, y)?;
+
+    let lost = |study: RiskStudy| -> Result<f64> {
+        let study = study.compare([OutcomeLearner::Logistic]).internal(0.25);
+        let findings = study.run(&cohort, &Context::new(Seed(1)))?;
+        let rows = &findings.predictions.rows;
+        let truth =
+            c_statistic(&cohort.subset(rows), &Vec::from_iter(rows.iter().map(|&row| risks[row])))?;
+        Ok(truth.value()? - findings.result.overview.metrics["c_statistic"].value()?)
+    };
+    let (default, published) = (lost(RiskStudy::new())?, lost(RiskStudy::new().published(true))?);
+    assert!(default < 0.025 && published > 0.1, "{default}, {published}");
+    Ok(())
+}
+
+#[test]
+fn the_risk_study_predicts_and_stands_for_patients_whose_outcome_is_missing() -> Result<()> {
+    // Half of the patients have a risk of 50%, and two in three of those are lost. The rest have 2%.
+    let mut rng = Seed(2).rng();
+    let ill: Vec<bool> = (0..6000).map(|row| row % 2 == 0).collect();
+    let mut outcome = |&ill: &bool| {
+        let died = f64::from(rng.random_bool(if ill { 0.5 } else { 0.02 }));
+        (!ill || rng.random_bool(1. / 3.)).then_some(died)
+    };
+    let died: Vec<Option<f64>> = ill.iter().map(&mut outcome).collect();
+    let site = Vec::from_iter((0..6000).map(|row| ["a", "b"][row / 3000]));
+    let table = Frame::new([("died", died)])?.with("ill", ill)?.with("site", site)?;
+    let cohort =
+        Cohort::builder(table).adverse("died", "1").group("site").covariates(["ill"]).build()?;
+
+    let (study, cx) = (RiskStudy::new().learner(OutcomeLearner::Logistic), Context::default());
+    let findings = study.run(&cohort, &cx)?;
+    assert_eq!(findings.predictions.rows, Vec::from_iter(0..6000));
+    let risks = findings.predictions.columns.numbers("risk")?;
+    assert!(risks.iter().step_by(2).all(|risk| (risk - 0.5).abs() < 0.05));
+    // Among everyone it is (0.25 + 0.0196) / 2. Among the observed alone it would be 0.077.
+    assert!((findings.result.overview.metrics["brier"].value()? - 0.135).abs() < 0.006);
+
+    let external = study.external(["b"]).run(&cohort, &cx)?;
+    let file = external.model_file(&cohort, PatientRows::Omit).transpose()?;
+    let file = serde_json::to_value(file).map_err(Error::data)?;
+    let parts = file["development"].as_array().into_iter().flatten();
+    assert!(
+        parts.filter(|part| part["fitted"] == false).map(|part| &part["group"]).eq(["b"].iter())
+    );
     Ok(())
 }

@@ -38,7 +38,8 @@ impl Development {
         let parts = groups.chain(files(cohort).into_iter().map(|rows| (None, rows)));
         let part = |(group, rows): (Option<String>, Vec<usize>)| {
             let fitted = rows.iter().any(|&row| fitted[row]);
-            Part { group, rows: rows.len(), digest: digest(&hashes, &rows), fitted }
+            let digest = digest(&hashes, &rows).filter(|_| cohort.may_show(&rows));
+            Part { group, rows: rows.len(), digest, fitted }
         };
         let informative =
             |part: &Part| part.digest.is_some() || (part.group.is_some() && !part.fitted);
@@ -55,6 +56,11 @@ impl Development {
         let parts = self.0.into_iter().chain(others);
         let new = |part: &Part| part.digest.is_none_or(|digest| seen.insert((part.rows, digest)));
         Self(parts.filter(new).collect())
+    }
+
+    /// The names of the groups that were `fitted`, or of those that were set aside.
+    fn groups(&self, fitted: bool) -> HashSet<&String> {
+        self.0.iter().filter(|part| part.fitted == fitted).flat_map(|part| &part.group).collect()
     }
 
     /// The datasets of `cohort` that the model has seen, whatever they are called there.
@@ -74,10 +80,8 @@ impl Development {
         for rows in files(cohort).into_iter().filter(|rows| fitted(rows) == Some(true)) {
             rows.into_iter().for_each(|row| in_fitted_file[row] = true);
         }
-        let [set_aside, names] = [false, true].map(|fitted| {
-            let parts = self.0.iter().filter(|part| part.fitted == fitted);
-            parts.filter_map(|part| part.group.as_ref()).collect::<HashSet<_>>()
-        });
+
+        let (set_aside, names) = (self.groups(false), self.groups(true));
         let (mut seen, mut namesakes) = (HashSet::new(), vec![]);
         for (name, rows) in datasets(cohort) {
             let by_file =

@@ -56,6 +56,14 @@ pub(crate) fn weighted(cohort: &Cohort) -> Result<Cohort> {
     cohort.observed_only().with_weights(weights)
 }
 
+/// The same weights with every row in its place. The lost must still be left out of any figure.
+pub(crate) fn reweighted(cohort: &Cohort) -> Result<Cohort> {
+    let weight = |row: usize| cohort.weight(row) * cohort.observation_weight(row).max(1.);
+    cohort
+        .observed()
+        .map_or(Ok(cohort.clone()), |_| cohort.with_weights((0..cohort.len()).map(weight)))
+}
+
 /// How far the missing outcomes must differ from those of like patients, in opposite directions in
 /// the two arms, to move the nearer end of the average benefit's interval to zero.
 pub(crate) fn tipping_point(cohort: &Cohort, average: &Estimate) -> Option<Estimate> {

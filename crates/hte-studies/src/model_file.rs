@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hte_core::{
     Cohort, Column, Context, Error, Frame, Load, Loader, Names, Outcome, PatientRows, Result,
-    Saved, Term, distinct_names,
+    Saved, Term, distinct_names, range_without_outliers,
 };
 use hte_models::LinearModel;
 use serde::{Deserialize, Serialize};
@@ -53,7 +53,8 @@ pub struct ModelFile {
     model: Saved,
 }
 
-/// The span of a numeric column in training, rounded outwards so that it shows nobody's value.
+/// The span of a numeric column in training, without wild values, and rounded outwards so that it
+/// shows nobody's value.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Range {
     column: String,
@@ -81,6 +82,7 @@ impl ModelFile {
         rows: PatientRows,
     ) -> Result<Self> {
         let Background { policy, external, earlier } = background;
+        let cohort = &cohort.observed_only();
         let (predicts, saved) = match model {
             FinalModel::Benefit(model) => (Quantity::Benefit, model.save(rows)?),
             FinalModel::Mean(model) => (Quantity::Risk, model.save(rows)?),
@@ -212,8 +214,9 @@ fn check_limits(text: &str) -> Result<()> {
 impl Range {
     fn of(name: &str, column: &Column) -> Option<Self> {
         let Column::Numeric(values) = column else { return None };
-        let low = values.iter().copied().reduce(f64::min)?;
-        let high = values.iter().copied().reduce(f64::max)?;
+        let extreme = |of: fn(f64, f64) -> f64| values.iter().copied().reduce(of);
+        let (low, high) =
+            range_without_outliers(values).or(extreme(f64::min).zip(extreme(f64::max)))?;
         let digits = (high - low).log10().floor();
         // Dividing by a power of ten gives 0.3 where multiplying by 0.1 would not.
         let round = |value: f64, outwards: fn(f64) -> f64| match 10f64.powf(digits.abs()) {

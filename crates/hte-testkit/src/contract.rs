@@ -250,7 +250,7 @@ impl<'a, O: Comparable> Subject<'a, O> {
     }
 
     fn degenerate(&self) -> Verdict {
-        // A model that is never saved has one fault, not one for each cohort.
+        // A model that cannot be saved is reported once, and not again for each cohort.
         let saves = self.contract.asks(Clause::Saving) && caught(|| self.saving()).is_ok();
         let mut breaches = vec![];
         for (description, cohort) in degenerate(&self.cohort)? {

@@ -85,7 +85,7 @@ impl<'a> Sample<'a> {
         )?;
         let mut counts = BTreeMap::<usize, usize>::new();
         rows.iter().for_each(|row| *counts.entry(row.cells.len()).or_default() += 1);
-        // A width that only one row has is a title's or a mistake.
+        // A number of cells that only one row has belongs to a title, or is a mistake.
         let weight = |&(width, count): &(usize, usize)| (count > 1, width * count);
         let width = counts.into_iter().max_by_key(weight).map_or(1, |(width, _)| width);
         let header = find_header(&rows, width);
@@ -223,7 +223,7 @@ fn find_totals(sample: &Sample, body: usize) -> Result<Option<usize>> {
             cells.iter().copied().map(trimmed).enumerate().filter(|(_, cell)| !cell.is_empty());
         let filled: Vec<(usize, &str)> = filled.collect();
         if let [(column, word), rest @ ..] = &filled[..] {
-            // A patient whose first label is "total", as of a resection, is not alone in that.
+            // If "total" is a real label, as of a resection, other rows have it too.
             let earlier = || text[body..start].to_lowercase().contains(&word.to_lowercase());
             let data = &sample.rows[sample.header + 1..];
             let is_label = |row: &Row| {

@@ -90,7 +90,7 @@ impl<'a> Texts<'a> {
             (0..numbers.len()).filter(|&at| numbers[at].is_none() && !self.texts[at].is_empty());
         let words: Vec<&str> = words.map(|at| self.texts[at]).collect();
         let count = numbers.iter().flatten().count();
-        // Beside a zero or many values, "none" is not one of a few amounts.
+        // In a column with a zero or with many values, "none" means a gap and not an amount.
         let none_is_gap = count > 10 || numbers.contains(&Some(0.));
         let is_gap = |word: &&str| {
             let among = |list: &[&str]| list.iter().any(|own| own.eq_ignore_ascii_case(word));
@@ -102,7 +102,7 @@ impl<'a> Texts<'a> {
             // Numbers among a few stray words get a decimal point, so that errors name the words.
             numbers.iter_mut().filter(|_| count < words.len()).for_each(|number| *number = None);
             let (codes, levels) = self.levels(name, &numbers, notes);
-            // Sorting millions of identifiers needs the room.
+            // This frees memory, which sorting millions of identifiers will need.
             drop((numbers, words, self.texts, self.readings));
             return Ok(Categorical::from_codes(codes, levels).into());
         }

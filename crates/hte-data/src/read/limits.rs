@@ -15,10 +15,13 @@ pub(crate) const LABELS: usize = 5_000_000;
 /// Bytes in one row.
 pub(crate) const ROW_BYTES: usize = 1 << 20;
 /// Bytes in a workbook once it is unpacked.
+#[cfg(feature = "xlsx")]
 pub(crate) const WORKBOOK_BYTES: usize = 500_000_000;
 /// Bytes in a workbook's list of shared texts, which is held whole.
+#[cfg(feature = "xlsx")]
 pub(crate) const SHARED_TEXT_BYTES: usize = 150_000_000;
 /// Bytes in a workbook's list of styles, which is held whole.
+#[cfg(feature = "xlsx")]
 pub(crate) const STYLE_BYTES: usize = 10_000_000;
 /// Rows times the indicator columns that [`Encode`](crate::Encode) makes.
 pub(crate) const INDICATOR_CELLS: usize = 500_000_000;

@@ -44,7 +44,7 @@ pub fn read_table(path: impl AsRef<Path>) -> Result<Frame> {
 /// use hte_data::{Decimal, Reader};
 ///
 /// let file = "Ward 4, March\n\nage;sex\n71,5;Male\nn/a; male\n";
-/// let (frame, layout) = Reader::new().read_bytes(file.as_bytes())?;
+/// let (frame, layout) = Reader::new().read(file.as_bytes())?;
 /// assert_eq!(frame.numbers("age")?[0], 71.5);
 /// assert_eq!(frame.labels("sex")?.levels(), ["Male"]);
 /// assert_eq!((layout.header_line, layout.decimal), (3, Decimal::Comma));

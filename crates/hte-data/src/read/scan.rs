@@ -135,7 +135,7 @@ impl Scanner<'_> {
             let mut parts = vec![];
             for (piece, part) in pieces.iter().zip(scanned) {
                 if piece.start != all.end {
-                    // The piece before ended within a cell of several lines, and so may later ones.
+                    // The previous piece ended inside a cell of several lines, and later pieces may too.
                     wave = 1;
                     break;
                 }

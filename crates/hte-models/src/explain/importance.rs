@@ -129,6 +129,7 @@ impl Permutation {
     ) -> Result<Vec<Importance>> {
         require(self.repeats > 0, "the number of shuffles", "at least 1", self.repeats)?;
         require(self.rows > 0, "the number of rows", "at least 1", self.rows)?;
+
         let targets = M::Output::targets(cohort)?;
         let total: usize = parts.iter().map(|part| part.rows.len()).sum();
         let shuffled = in_parallel("importance", parts.len(), cx, |at, cx| {
@@ -143,6 +144,7 @@ impl Permutation {
                 self.increases(*model, &used.subset(&drawn), &gather(&targets, &rows), cx)?;
             Ok(Shuffled { rows, columns: used.names().to_vec(), increases })
         })?;
+
         let tested =
             cohort.subset(&shuffled.iter().flat_map(|s| s.rows.clone()).collect::<Vec<_>>());
         let summarise = |column: String| {

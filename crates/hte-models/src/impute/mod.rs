@@ -125,6 +125,7 @@ impl<L: Learner<Output = Mean>> Learner for IterativeImputer<L> {
         let plans = in_parallel("planning", names.len(), &cx.silent(), plan)?;
         let mut plans: Vec<Plan> = plans.into_iter().flatten().collect();
         plans.sort_by_key(|plan| plan.gaps.len());
+
         let mut fillers = Vec::new();
         for round in 1..=self.rounds {
             let last = round == self.rounds;

@@ -110,7 +110,7 @@ impl Model for KnnModel {
             let mean = donors.mean((0..donors.y.len()).map(|row| (row, 1.)));
             return Ok(Mean(vec![mean; covariates.len()]));
         }
-        // With few distinct rows, each has a host of tied neighbours, so each is searched once.
+        // Equal rows are searched only once, since each of them has many tied neighbours.
         let x = covariates.matrix(&self.columns())?;
         let (distinct, places) = distinct_rows(x.view());
         let share = |near: &Neighbour| (near.row, near.share);

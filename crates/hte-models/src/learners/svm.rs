@@ -96,7 +96,7 @@ fn platt(cohort: &Cohort, margins: &[f64]) -> Result<(f64, f64)> {
     let curve = Problem::new(aview1(margins).insert_axis(Axis(1)), &targets, Family::Logistic);
     let curve = cohort.weights().map_or(curve, |weights| curve.weights(weights));
     let fit = regress(&curve, Firth::IfSeparated)?.coefficients;
-    // A falling curve would turn noise upside down and call it signal.
+    // A negative slope can only be noise, so everyone then gets the mean risk.
     Ok(match fit.weights[0] {
         slope if slope > 0. => (fit.intercept, slope),
         _ => (logit(cohort.mean(&targets)), 0.),

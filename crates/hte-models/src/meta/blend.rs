@@ -30,7 +30,7 @@ struct State {
     parts: Vec<(f64, Scale)>,
 }
 
-/// What turns an effect on `scale` into a benefit, for each row.
+/// For each row, the factor that turns an effect on `scale` into a benefit.
 pub(super) fn multipliers(scale: Scale, covariates: &Frame) -> Result<Vec<f64>> {
     Ok(match scale {
         Scale::Absolute => vec![1.; covariates.len()],

@@ -46,7 +46,7 @@ impl Plot {
         let (layout, mut chart) = Layout::draw(x, y, &extent, self.size(size));
         let mut inside = Chart::new(0., 0.);
         let neighbours = self.neighbours();
-        // Without a line between named positions, a point that steps aside could belong to either.
+        // Where series stand side by side, a line shows which named position each belongs to.
         for between in
             (1..self.position.names().map_or(0, <[_]>::len)).filter(|_| neighbours.len() > 1)
         {

@@ -204,7 +204,7 @@ impl Plot {
     }
 }
 
-/// The root keeps thin bins visible, and the cap keeps lines visible on full ones.
+/// The shade of a bin. The square root keeps sparse bins visible, and lines show on the darkest.
 pub(super) fn strength(amount: f64, most: f64) -> f64 {
     0.6 * (amount.max(0.) / most).sqrt()
 }

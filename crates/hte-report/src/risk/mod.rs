@@ -16,6 +16,7 @@ impl Report for RiskResult {
         let own: Vec<_> = self.cohorts[1..].iter().map(|c| (&c.name[..], c.own())).collect();
         let mut page = Page::new(format!("Predicting {}", outcome.name));
         text::finding(&mut page, self);
+        sections::average(&mut page, &self.overview);
         for (at, cohort) in self.cohorts.iter().enumerate().rev() {
             page.heading(format!("The {} cohort", cohort.name));
             match at {

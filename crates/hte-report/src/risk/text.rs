@@ -62,12 +62,15 @@ pub(super) fn methods(page: &mut Page, result: &RiskResult) {
     };
     let rows =
         if methods.impute_by_site { "in each group by itself" } else { "from the training rows" };
-    page.methods(format!(
-        "Covariates missing in {} or more were left out, and other gaps were filled {filled}, {rows}.",
-        Unit::PERCENT.amount(methods.missing_limit)
-    ));
+    if let Some(limit) = methods.missing_limit.map(|limit| Unit::PERCENT.amount(limit)) {
+        page.methods(format!("Covariates missing in {limit} or more were left out."));
+    }
+    let marked = if methods.gap_indicators { ", and marked by indicators" } else { "" };
+    page.methods(format!("Gaps were filled {filled}, {rows}{marked}."));
     if result.selection.is_some() {
-        page.methods("The lasso selected covariates.");
+        let tests =
+            if methods.nonlinear_screening { " and tests of curves and products" } else { "" };
+        page.methods(format!("The lasso{tests} selected covariates."));
     }
     let learners = and(result.choices.iter().map(|choice| &choice.learner));
     page.methods(format!(

@@ -278,7 +278,7 @@ impl Shortlist<'_> {
                 *least = simd.min_f32s(*least, simd.select_f32s(has, distances[i], far));
             }
         }
-        // A copy, so that the loop may keep its minima in registers.
+        // Working on a copy lets the loop keep its minima in registers.
         std::hint::black_box(minima)
     }
 }

@@ -57,7 +57,7 @@ impl<T: Real> ProximalNewton<T> {
             return Ok(self.descend(&charges, guess, 0.005 * stop.tolerance));
         }
         let (mut values, mut violation) = (guess, self.violation(&charges));
-        // Sweeps on the matrix cost little beside a pass, and sweeps on the rows cost much.
+        // A sweep of coordinate descent is cheap on the Hessian, and costly on the rows.
         let inner = if self.matrix.is_some() { 0.05 } else { 0.3 };
         for step in 0..MOST_STEPS {
             values = self.descend(&charges, values, (inner * stop.tolerance).max(1e-3 * violation));

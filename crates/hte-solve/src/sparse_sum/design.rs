@@ -79,7 +79,8 @@ impl<'a> Design<'a> {
         let mut scores = vec![0.; units.iter().max()? + 1];
         (0..y.len())
             .for_each(|row| scores[units[row]] += relative * weights[row] * (y[row] - mean));
-        // Errors that cancel within a unit would for the constant term, but not for the others.
+        // Errors that cancel within a unit do so only for the constant term, so the noise is taken
+        // to be at least that of independent rows.
         let by_row: f64 =
             (0..y.len()).map(|row| (relative * weights[row] * (y[row] - mean)).powi(2)).sum();
         let noise =
@@ -156,7 +157,8 @@ impl Profile {
         Some(Self {
             position,
             mean,
-            // As if it were balanced: a rare category is no likelier to have a large effect.
+            // An indicator is scaled as if half the rows had it, since a rare category is no likelier
+            // to have a large effect.
             sd: if two_valued { (other - values[0]).abs() / 2. } else { sd },
             quantiles: OnceCell::new(),
             middle: two_valued.then_some((values[0] + other) / 2.),

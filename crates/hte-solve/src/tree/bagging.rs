@@ -37,12 +37,15 @@ impl Bagging {
         rows.check(&[y])?;
         check_trees("trees", self.trees)?;
         let training = Training::new(rows, None, self.min_leaf)?;
-        // With fewer, a node often draws only indicators that it has used up, and stops growing.
+        // With under three columns, a node often draws only indicators that are constant in it, and
+        // stops growing.
         let tried = self.tried.unwrap_or(training.features.len().isqrt().max(3));
         require(tried > 0, "columns_per_split", "at least 1", tried)?;
+
         let centre = training.mean(y);
         let scale = magnitude(y.iter().map(|y| y - centre));
         let y: Vec<f64> = y.iter().map(|y| (y - centre) / scale).collect();
+
         let criterion =
             Variance { min_leaf: self.min_leaf as f64, min_split: self.min_split as f64 };
         let shape = Shape { tried, max_depth: self.max_depth, max_leaves: None };
@@ -69,6 +72,7 @@ impl Bagging {
             };
             (grower.grow(sums, &mut rows, &mut rng, leaf), OutOfBag::new(&draws))
         })?;
+
         let (trees, out_of_bag) = grown.into_iter().unzip();
         let ensemble = Ensemble::new(trees, &training.cuts, self.min_leaf);
         Ok(Grown { trees: Trees { ensemble, centre, scale }, out_of_bag })

@@ -109,6 +109,7 @@ impl Boost {
             require(false, "a logistic outcome", "from 0 to 1", y)?;
         }
         let training = Training::new(rows, self.bins, self.min_leaf)?;
+
         let intercept = match (offset, family) {
             (Some(_), _) => 0.,
             (None, Family::Gaussian) => training.mean(y),
@@ -121,6 +122,7 @@ impl Boost {
             scale = magnitude(y.iter().copied());
             y.iter_mut().for_each(|y| *y /= scale);
         }
+
         let task = Task { settings: self, training: &training, family, y: &y, start: &start };
         let rounds = match self.stopping {
             Some(stopping) => task.best_rounds(stopping, &cx.child("stopping"))?,
@@ -129,7 +131,7 @@ impl Boost {
         let mut run = Run::new(&task, vec![1; training.unit_count], cx.rng());
         let mut grow =
             || (0..rounds).map(|_| cx.check().map(|()| run.round())).collect::<Result<_>>();
-        // From within the pool, sharing a histogram between threads does not put this one to sleep.
+        // Running inside the thread pool keeps this thread awake while others help with a histogram.
         let trees = rayon::scope(|_| grow())?;
         Ok(Boosted {
             ensemble: Ensemble::new(trees, &training.cuts, self.min_leaf),

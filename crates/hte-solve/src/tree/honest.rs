@@ -51,6 +51,7 @@ impl Honest {
         let tried = self.tried.unwrap_or(training.features.len().isqrt() + 20);
         require(tried > 0, "columns_per_split", "at least 1", tried)?;
         let (sums, centre, scale) = row_sums(&training, outcome, treatment)?;
+
         let criterion = Effect { min_arm: self.min_arm as f64, min_share: 0.05 };
         let shape = Shape { tried, max_depth: None, max_leaves: None };
         let least = FEWEST_PATIENTS as f64;
@@ -62,6 +63,7 @@ impl Honest {
             })
         };
         let leaf = |rows: &[u32]| Leaf::mean(Sums::over(&sums, rows), rows.len() as f64, least);
+
         let memory =
             || (Grower::new(&training, criterion, shape), Router::new(&training.codes, sums.len()));
         let share = tree_sample(training.unit_count) as f64 / training.unit_count as f64;
@@ -74,6 +76,7 @@ impl Honest {
             let filled = router.refill(&splits, &mut training.rows_of(&filling), enough, leaf);
             (filled, OutOfBag::new(bag))
         };
+
         let pairs = grow_all(self.trees.div_ceil(2 * BAG), cx, memory, |memory, pair| {
             let mut rng = cx.seed().nth(pair).rng();
             let half = training.subsample(&vec![1; training.unit_count], 0.5, &mut rng);

@@ -152,7 +152,8 @@ impl FrozenModel {
         Ok(tree.predict(&used)?.iter().map(|&gain| gain > 0.).collect())
     }
 
-    /// A term is 0 wherever its level is not found, so another coding would pass for the reference.
+    /// Refuses a column with none of the levels that the model names. Its terms would all be 0, as if
+    /// every patient had the reference level.
     fn check_levels(&self, patients: &Frame, cx: &Context) -> Result<()> {
         let mut named: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (column, level) in self.written_terms.iter().flat_map(levels_named) {

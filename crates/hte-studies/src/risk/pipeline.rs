@@ -67,8 +67,8 @@ impl Pipeline {
 
     fn fit(&self, training: &Cohort, restricted: bool, cx: &Context) -> Result<Fitted> {
         let training = match self.strategy {
-            Strategy::Untreated => training.arm(false)?,
-            _ => training.clone(),
+            Strategy::Untreated => training.observed_only().arm(false)?,
+            _ => training.observed_only(),
         };
         let (prepare, mut prepared) = fit_step(&self.prepare, &training, cx)?;
         if self.strategy == Strategy::Weight && prepared.propensity().is_err() {

@@ -54,12 +54,16 @@ pub struct RiskMethods {
     pub learner: String,
     /// How treatment was handled, if there was one.
     pub strategy: Option<Strategy>,
-    /// The share of gaps from which a covariate was left out.
-    pub missing_limit: f64,
+    /// The share of gaps from which a covariate was left out, if there was a limit.
+    pub missing_limit: Option<f64>,
     /// How gaps were filled.
     pub imputation: Imputation,
     /// Whether each group was first imputed by itself.
     pub impute_by_site: bool,
+    /// Whether the learners were told where the gaps had been.
+    pub gap_indicators: bool,
+    /// Whether a selection also kept the covariates of curves and products.
+    pub nonlinear_screening: bool,
     /// The folds on which the final model was tuned.
     pub tuning: Split,
     /// The cross-validation, if there was no validation cohort.

@@ -39,12 +39,15 @@ impl<'a> Sample<'a> {
         self.0.iter().enumerate().flat_map(|(at, part)| vec![at; part.rows.len()]).collect()
     }
 
-    /// The positions among `rows` whose outcomes can test the model. A model of the untreated
-    /// alone says nothing about the outcomes of the treated.
+    /// The positions among `rows` whose outcomes are known and can test the model. A model of the
+    /// untreated alone says nothing about the outcomes of the treated.
     fn testable(self, cohort: &Cohort, rows: &[usize]) -> Vec<usize> {
         let untreated_only = self.0[0].fitted.model.strategy == Strategy::Untreated;
         let treated = cohort.treated().ok().filter(|_| untreated_only);
-        (0..rows.len()).filter(|&at| treated.is_none_or(|treated| !treated[rows[at]])).collect()
+        let can_test = |row: usize| {
+            cohort.observation_weight(row) > 0. && treated.is_none_or(|treated| !treated[row])
+        };
+        (0..rows.len()).filter(|&at| can_test(rows[at])).collect()
     }
 
     /// Every learner's performance under the treatment received.
@@ -63,11 +66,11 @@ impl<'a> Sample<'a> {
         let rows = self.joined(|part| &part.rows);
         let tested = self.testable(cohort, &rows);
         if tested.is_empty() {
-            return Err(Error::TooFew(format!("the {name} cohort has no untreated patient")));
+            return Err(Error::TooFew(format!("the {name} cohort has no outcome to test on")));
         }
 
-        let (patients, choices) =
-            (cohort.subset(&gather(&rows, &tested)), &fitted.model.inner.choices);
+        let patients = cohort.subset(&gather(&rows, &tested));
+        let choices = &fitted.model.inner.choices;
         let folds = (kind == CohortKind::CrossValidated).then(|| gather(&self.part_of(), &tested));
         let scores = |at: usize| gather(&self.joined(|part| &part.scores[at]), &tested);
         let learners = in_parallel("evaluating", choices.len(), &cx.child(name), |at, cx| {

@@ -22,7 +22,7 @@ pub enum Imputation {
     Mean,
 }
 
-/// Settings of the risk study: the missingness filter, imputation, lasso selection, tuned learners
+/// Settings of the risk study: imputation, selection, tuned learners
 /// and their ensemble, judged on patients whom none of those steps has seen.
 ///
 /// ```
@@ -68,10 +68,10 @@ pub struct RiskStudy {
     #[cfg_attr(feature = "clap", arg(skip))]
     tuning: Option<Split>,
 
-    /// Prepare as the PRCTC paper does: a missing limit of 0.2, forest imputation and lasso selection
+    /// Prepare as the PRCTC paper does: a missing limit of 0.2, no indicators of gaps, and selection by the lasso alone
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Preparation"))]
     pub(super) published: bool,
-    /// Leave out covariates that are missing in this share of the training rows or more [default: 0.2]
+    /// Leave out covariates that are missing in this share of the training rows or more [default: keep all]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", help_heading = "Preparation"))]
     pub(super) missing_limit: Option<f64>,
     /// How to fill gaps [default: forest, or mean with over 100 covariates]
@@ -80,7 +80,7 @@ pub struct RiskStudy {
     /// First impute each group by itself, validation patients included
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Preparation"))]
     pub(super) impute_by_site: bool,
-    /// Whether the lasso selects covariates [default: lasso; none for lasso, forest and boosting]
+    /// Select covariates by the lasso alone, or not at all [default: the lasso with tests of curves and products; none for lasso, forest and boosting]
     #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", help_heading = "Preparation"))]
     select: Option<Selector>,
     /// The penalty of the selection [default: cross-validated]
@@ -182,7 +182,13 @@ impl RiskStudy {
         Self { restrict_to_overlap: restricted, ..self }
     }
 
-    /// Leaves out a covariate that is missing in this share of the training rows or more. By default 0.2.
+    /// Whether to prepare covariates as the PRCTC paper does: a missing limit of 0.2, no indicators
+    /// of gaps, and selection by the lasso alone. Settings that are given still hold.
+    pub fn published(self, published: bool) -> Self {
+        Self { published, ..self }
+    }
+
+    /// Leaves out a covariate missing in this share of the training rows or more. By default none is.
     pub fn missing_limit(self, share: f64) -> Self {
         Self { missing_limit: Some(share), ..self }
     }
@@ -198,8 +204,8 @@ impl RiskStudy {
         Self { impute_by_site, ..self }
     }
 
-    /// Whether the lasso selects covariates. By default it does, unless the learner is the lasso,
-    /// the forest or boosting, which choose their own.
+    /// Whether the lasso alone selects covariates, or nothing does. By default the lasso and tests of
+    /// curves and products do, unless the learner is the lasso, the forest or boosting.
     pub fn selection(self, selection: bool) -> Self {
         Self { select: Some(if selection { Selector::Lasso } else { Selector::None }), ..self }
     }
@@ -240,10 +246,6 @@ impl RiskStudy {
         Self { threshold: Some(threshold), ..self }
     }
 
-    pub(super) fn limit(&self) -> f64 {
-        self.missing_limit.unwrap_or(0.2)
-    }
-
     pub(super) fn risk_threshold(&self) -> f64 {
         self.threshold.unwrap_or(0.5)
     }
@@ -259,7 +261,7 @@ impl RiskStudy {
     }
 
     pub(super) fn check(&self, cohort: &Cohort) -> Result<()> {
-        let (limit, threshold) = (self.limit(), self.risk_threshold());
+        let (limit, threshold) = (self.missing_limit.unwrap_or(1.), self.risk_threshold());
         exclusive([("votes", self.votes.is_some()), ("stack", self.stack)])?;
         require(limit > 0. && limit <= 1., "the missing limit", "above 0 and at most 1", limit)?;
         require(threshold > 0. && threshold < 1., "the threshold", "between 0 and 1", threshold)?;
@@ -297,10 +299,7 @@ impl RiskStudy {
         let mut entrants = if voting { voters.clone() } else { vec![] };
         let names = distinct_names(entrants.iter().map(Entrant::name).chain([own]));
         if voting && (entrants.is_empty() || names.len() <= entrants.len()) {
-            return Err(Error::setting(
-                "the voters",
-                "must be distinct learners other than the ensemble",
-            ));
+            return Err(Error::setting("the voters", "must be distinct learners, and no ensemble"));
         }
         if !voting && vote != Vote::Chosen {
             return Err(Error::setting("a vote", "needs the ensemble as the learner"));
@@ -317,10 +316,15 @@ impl RiskStudy {
         Ok(Learners { selection: self.lasso(), entrants, vote, split })
     }
 
+    /// Whether selection also keeps curves and products, as it does unless the lasso is asked for.
+    pub(super) fn screens_nonlinear(&self) -> bool {
+        !self.published && self.select.is_none() && self.lambda.is_none()
+    }
+
     fn lasso(&self) -> Option<LassoSelection> {
         let chooses = [Lasso, Forest, Boosting].into_iter().any(|own| self.learner.is(own));
         let asked = self.lambda.is_some() || !self.keep.is_empty();
-        let lasso = LassoSelection::new().keep(&self.keep);
+        let lasso = LassoSelection::new().keep(&self.keep).nonlinear(self.screens_nonlinear());
         let lasso = self.lambda.map_or(lasso.clone(), |lambda| lasso.lambda(lambda));
         self.select.map_or(asked || !chooses, |own| own == Selector::Lasso).then_some(lasso)
     }
@@ -328,19 +332,11 @@ impl RiskStudy {
 
 /// Those of the paper's five learners that suit `cohort`.
 fn comparators(cohort: &Cohort, cx: &Context) -> Vec<Entrant> {
-    let few = cohort.len() <= Knn::MOST_DONORS;
-    if !few {
-        cx.note(format!(
-            "knn was not compared, as it would keep only {} of the rows",
-            Knn::MOST_DONORS
-        ));
+    let mut learners = vec![Logistic, Svm, Boosting, OutcomeLearner::Knn, Network];
+    learners.retain(|&own| own != Svm || cohort.outcome().binary);
+    if cohort.len() > Knn::MOST_DONORS {
+        cx.note(format!("knn was not compared, as it would keep only {} rows", Knn::MOST_DONORS));
+        learners.retain(|&own| own != OutcomeLearner::Knn);
     }
-    let suited = [
-        (Logistic, true),
-        (Svm, cohort.outcome().binary),
-        (Boosting, true),
-        (OutcomeLearner::Knn, few),
-        (Network, true),
-    ];
-    suited.into_iter().filter(|&(_, suits)| suits).map(|(learner, _)| learner.into()).collect()
+    learners.into_iter().map(Entrant::from).collect()
 }

@@ -34,7 +34,7 @@ fn c_statistic(findings: &Findings<RiskResult>) -> f64 {
 #[test]
 fn the_papers_design_judges_six_learners_in_three_cohorts() {
     let cohort = sites(&clinic(600, 1), 3);
-    let findings = run(RiskStudy::new().internal(0.5).external(["c"]), &cohort);
+    let findings = run(RiskStudy::new().published(true).internal(0.5).external(["c"]), &cohort);
     let result = &findings.result;
     let names: Vec<&str> = result.cohorts.iter().map(|cohort| &cohort.name[..]).collect();
     assert_eq!(names, ["training", "internal", "external C"]);
@@ -109,8 +109,8 @@ fn validation_rows_do_not_reach_the_model() {
 }
 
 #[test]
-fn groups_are_left_out_in_turn_and_a_fifth_missing_is_too_much() {
-    let findings = run(plain(), &sites(&clinic(400, 6), 4));
+fn groups_are_left_out_in_turn_and_the_paper_finds_a_fifth_missing_too_much() {
+    let findings = run(plain().published(true), &sites(&clinic(400, 6), 4));
     assert_eq!(findings.result.methods.validation, Some(Split::LeaveOneGroupOut));
     assert_eq!(findings.result.methods.tuning, Split::GroupedKFold(10));
     assert_eq!(findings.result.excluded, ["rare"]);

@@ -55,10 +55,14 @@ impl Plan {
         Ok(Self { training, cohorts, split, folds })
     }
 
-    /// The rows of the external cohorts.
-    pub(super) fn external(&self) -> Vec<usize> {
-        let external = self.cohorts.iter().filter(|(kind, ..)| *kind == CohortKind::External);
-        external.flat_map(|(.., rows)| rows).copied().collect()
+    /// The rows of the external cohorts, numbered among those of `cohort` whose outcome is known.
+    pub(super) fn external(&self, cohort: &Cohort) -> Vec<usize> {
+        let mut is_external = vec![false; cohort.len()];
+        for (.., rows) in self.cohorts.iter().filter(|(kind, ..)| *kind == CohortKind::External) {
+            rows.iter().for_each(|&row| is_external[row] = true);
+        }
+        let observed = (0..cohort.len()).filter(|&row| cohort.observation_weight(row) > 0.);
+        observed.enumerate().filter(|&(_, row)| is_external[row]).map(|(at, _)| at).collect()
     }
 }
 

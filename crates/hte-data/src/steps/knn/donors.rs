@@ -154,7 +154,7 @@ impl Donors {
         let len = columns.first().map_or(0, |column| column.len());
         let rows: Vec<usize> = (0..len).filter(|&row| gaps(row).next().is_some()).collect();
         let mut fills = vec![vec![]; columns.len()];
-        // In parts, so that the copy of the rows stays small.
+        // The rows are searched in parts, so that their copy stays small.
         for rows in rows.chunks(1 << 14) {
             let shape = (rows.len(), self.axes.len());
             let queries = Array2::from_shape_fn(shape, |(i, j)| columns[self.axes[j]][rows[i]]);
