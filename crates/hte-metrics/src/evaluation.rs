@@ -8,10 +8,10 @@ use hte_core::{
 };
 use hte_resample::{Bootstrap, Resamples, percentile_interval};
 
-use crate::benefit::{Adjustment, Allowance, Arms, UNBOUNDED};
+use crate::Patients;
+use crate::benefit::{Adjustment, Allowance, Arms};
 use crate::influence::Units;
 use crate::ranking::{Ranking, renumbered};
-use crate::{Metric, Patients, Statistic};
 
 /// Predictions of `O` on a cohort, ready for any metric, curve or table.
 ///
@@ -44,14 +44,14 @@ pub struct Evaluation<O> {
     scored: Arc<Scored>,
     /// The cohort as it was given. Under a holdout, only some of its rows are scored.
     given: Cohort,
-    bootstrap: Option<Bootstrap>,
+    pub(crate) bootstrap: Option<Bootstrap>,
     pub(crate) cx: Context,
     pub(crate) adjustment: Adjustment,
     pooled: bool,
     pub(crate) whole_ties: bool,
     /// Whether these are scores of benefit whose folds trained each other's models.
     pub(crate) cross_fitted: bool,
-    intervals: bool,
+    pub(crate) intervals: bool,
     /// The arms and the standard error of their difference, once a metric of benefit has asked.
     arms: OnceLock<Result<(Arms, f64)>>,
     ranking: OnceLock<Arc<Ranking>>,
@@ -76,8 +76,7 @@ impl Evaluation<Benefit> {
         scores: &(impl Scores<Benefit> + ?Sized),
     ) -> Result<Self> {
         let evaluation = Self::new(cohort.to_cohort()?, scores)?;
-        let folds = evaluation.scored.folds.as_deref().unwrap_or_default();
-        let several = folds.iter().any(|&fold| fold > 0);
+        let several = evaluation.has_several_folds();
         Ok(evaluation.cross_fitted(several))
     }
 
@@ -162,63 +161,6 @@ impl<O> Evaluation<O> {
         &self.scored
     }
 
-    /// The metric's value alone, without resampling. It is an error if that is undefined.
-    pub fn value(&self, metric: &impl Metric<O>) -> Result<f64> {
-        Ok(self.point(metric)?.value()?)
-    }
-
-    /// The metric with its 95% interval.
-    pub fn estimate(&self, metric: &impl Metric<O>) -> Result<Estimate> {
-        let influence = if self.bootstrap.is_none() { metric.influence(self)? } else { None };
-        let figure = match influence {
-            Some(influence) => influence.estimate(),
-            None => {
-                let (value, replicates) = self.replicate(&metric.prepare(self)?)?;
-                percentile_interval(value, replicates)
-            }
-        };
-        Ok(self.allowance().figure(figure, metric.loading(self), metric.bounds()))
-    }
-
-    /// The metric of these scores less that of the `other` scores for the same patients, with the
-    /// paired interval and two-sided test. For the c-statistic this is DeLong's test.
-    pub fn compare(
-        &self,
-        metric: &impl Metric<O>,
-        other: &(impl Scores<O> + ?Sized),
-    ) -> Result<Estimate> {
-        let other = self.paired(other)?;
-        let loading = metric.loading(self) - metric.loading(&other);
-        Ok(self.allowance().figure(self.difference(metric, &other)?, loading, UNBOUNDED))
-    }
-
-    fn difference(&self, metric: &impl Metric<O>, other: &Self) -> Result<Estimate> {
-        if self.bootstrap.is_none()
-            && let Some((ours, theirs)) = metric.influence(self)?.zip(metric.influence(other)?)
-        {
-            return Ok(ours.minus(&theirs).tested());
-        }
-        let (ours, theirs) = (metric.prepare(self)?, metric.prepare(other)?);
-        let difference: Statistic = Box::new(|counts| Ok(ours(counts)? - theirs(counts)?));
-        let (value, replicates) = self.replicate(&difference)?;
-        let p = percentile_p(&replicates);
-        let estimate = percentile_interval(value, replicates);
-        Ok(if estimate.interval().is_ok() { estimate.with_p(p) } else { estimate })
-    }
-
-    pub(crate) fn point(&self, metric: &impl Metric<O>) -> Result<Estimate> {
-        Ok(metric.prepare(self)?(&self.everyone()).map_or_else(Estimate::from, Estimate::point))
-    }
-
-    /// The statistic on the cohort and, if it is defined there, on each resample.
-    fn replicate(&self, statistic: &Statistic) -> Result<(Figure, Vec<Option<f64>>)> {
-        let value = statistic(&self.everyone());
-        if value.is_err() || !self.intervals {
-            return Ok((value, vec![]));
-        }
-        Ok((value, self.resamples()?.map(|counts| statistic(counts).ok())?))
-    }
-
     /// Many figures with their intervals, from one pass over the resamples.
     pub(crate) fn estimates(
         &self,
@@ -234,12 +176,16 @@ impl<O> Evaluation<O> {
         Ok(figures(&self.everyone()).into_iter().enumerate().map(interval).collect())
     }
 
-    fn resamples(&self) -> Result<Resamples> {
+    pub(crate) fn resamples(&self) -> Result<Resamples> {
         let by_size = Bootstrap::new((100_000_000 / self.cohort().len().max(1)).clamp(250, 1000));
         // Where arms are compared, a pair or small block is drawn whole.
         let in_blocks = self.arms.get().is_some() && self.cohort().blocks().is_some();
-        let usual = if in_blocks { by_size.clustered(true) } else { by_size };
+        let usual = if in_blocks { by_size.clustered() } else { by_size };
         self.bootstrap.unwrap_or(usual).resamples(self.cohort(), &self.cx)
+    }
+
+    pub(crate) fn has_several_folds(&self) -> bool {
+        self.scored.folds.iter().flatten().any(|&fold| fold > 0)
     }
 
     pub(crate) fn adjusted(self, adjustment: Adjustment) -> Self {
@@ -293,10 +239,3 @@ impl<O> Evaluation<O> {
 
 /// A number, or the reason why there is none.
 pub(crate) type Figure = Result<f64, Undefined>;
-
-/// Twice the share of replicates on the rarer side of 0, so that the test agrees with the interval.
-fn percentile_p(replicates: &[Option<f64>]) -> f64 {
-    let count = |side: fn(&&f64) -> bool| replicates.iter().flatten().filter(side).count() as f64;
-    let rarer = count(|&&r| r <= 0.).min(count(|&&r| r >= 0.));
-    (2. * (rarer + 1.) / (count(|r| r.is_finite()) + 1.)).min(1.)
-}

@@ -12,8 +12,10 @@
 mod across;
 mod benefit;
 mod calibration;
+mod curve;
 mod describe;
 mod distribution;
+mod estimation;
 mod evaluation;
 mod heterogeneity;
 mod influence;
@@ -30,6 +32,7 @@ pub use across::{
 };
 pub use benefit::*;
 pub use calibration::{Calibration, CalibrationSlope};
+pub use curve::CurvePoint;
 pub use describe::{
     Baseline, By, Characteristic, ColumnGaps, Distribution, FEWEST_SHOWN, GroupSize, GroupTest,
     LevelRow, Missingness, Profile, Profiles, Share, Spread, StandardisedDifference, Summary,

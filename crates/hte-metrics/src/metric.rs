@@ -43,6 +43,12 @@ pub trait Metric<O>: Send + Sync {
         0.
     }
 
+    /// For a metric of risk, its value where predictions tell nothing. Cross-fitted predictions must
+    /// differ from it under twice the variance for their interval to exclude it.
+    fn chance(&self) -> Option<f64> {
+        None
+    }
+
     /// The least and the greatest value that it can take.
     fn bounds(&self) -> (f64, f64) {
         (f64::MIN, f64::MAX)

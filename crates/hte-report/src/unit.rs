@@ -5,8 +5,6 @@ use std::borrow::Cow;
 use hte_core::{Estimate, Outcome};
 use hte_metrics::{BenefitPerformance, Summary};
 
-use crate::chart::Axis;
-
 /// The unit in which a quantity is shown. Values are always passed as the library gives them, so
 /// 0.078 reads as 7.8 in [`POINTS`](Self::POINTS).
 #[derive(Debug, Clone, PartialEq)]
@@ -88,11 +86,6 @@ impl Unit {
     /// For a header: `Benefit (percentage points)`.
     pub fn label(&self, quantity: &str) -> String {
         if self.name.is_empty() { quantity.into() } else { format!("{quantity} ({})", self.name) }
-    }
-
-    /// A linear axis in this unit, with the [label](Self::label) of `quantity`.
-    pub fn axis(&self, quantity: &str) -> Axis {
-        Axis::linear(self.label(quantity)).in_unit(self.clone())
     }
 
     pub(crate) fn factor(&self) -> f64 {

@@ -94,6 +94,11 @@ impl Cohort {
         self.treatment.as_ref().map(|treatment| treatment.design)
     }
 
+    /// Whether treatment was assigned by chance.
+    pub(super) fn is_randomised(&self) -> bool {
+        self.design().is_some_and(|design| design != Design::Observational)
+    }
+
     /// Whether each row was treated.
     pub fn treated(&self) -> Result<&[bool]> {
         Ok(&self.treatment()?.treated)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cohort, Design, FEW};
+use super::{Cohort, FEW};
 use crate::{Categorical, Column, Error, Result};
 
 /// A unit is of one arm if it has at most this part of its share of the other.
@@ -25,7 +25,7 @@ impl Cohort {
     }
 
     /// Says which cluster each row is from: the class, ward or village that was assigned as a whole.
-    /// The clusters become the [units](Self::units), and a trial [cluster-randomised](Design).
+    /// The clusters become the [units](Self::units), and a trial [cluster-randomised](crate::Design).
     ///
     /// Clusters may lie within groups, and are then given before the arms. A label that recurs in
     /// several groups is one cluster, unless the labels are evidently numbers within each group: their
@@ -81,11 +81,6 @@ impl Cohort {
     /// What messages call the units.
     pub(super) fn unit_name(&self) -> &'static str {
         if self.clusters.is_some() { "clusters" } else { "patients" }
-    }
-
-    /// Whether treatment was assigned by chance.
-    pub(super) fn is_randomised(&self) -> bool {
-        self.design().is_some_and(|design| design != Design::Observational)
     }
 
     /// Derives the units and the allocation, after a change to the groups, clusters or arms.

@@ -4,13 +4,10 @@ use hte_core::{Benefit, Cohort, Context, Estimate, Result, Scores};
 use hte_resample::{Bootstrap, Criterion};
 use serde::{Deserialize, Serialize};
 
-use super::sweep::{Drawn, Sweep};
+use super::delta::{Form, PERCENTILES, area, unit};
+use super::sweep::Sweep;
 use super::{Adjustment, Arms, UNBOUNDED, medians};
-use crate::evaluation::Figure;
-use crate::{Evaluation, Metric, Patients, Statistic, metric};
-
-/// The percentiles of the score at which patients are parted.
-pub(super) const PERCENTILES: [u64; 11] = [25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75];
+use crate::{CurvePoint, Evaluation, Metric, Patients, Statistic, metric};
 
 /// The [`AucBenefit`] of `scores`, with its bootstrap interval.
 pub fn auc_benefit(
@@ -95,25 +92,6 @@ pub struct BenefitCurve {
     pub curve: Vec<CurvePoint>,
 }
 
-/// A point of a curve, with its pointwise 95% interval.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CurvePoint {
-    /// Where on the horizontal axis it is.
-    pub at: f64,
-    /// The curve's height there.
-    pub value: Estimate,
-}
-
-impl CurvePoint {
-    /// Takes one of `values` for each of `places`.
-    pub(crate) fn along(
-        places: impl IntoIterator<Item = f64>,
-        values: impl Iterator<Item = Estimate>,
-    ) -> Vec<Self> {
-        places.into_iter().zip(values).map(|(at, value)| Self { at, value }).collect()
-    }
-}
-
 impl Evaluation<Benefit> {
     /// The Δ-benefit curve with its [`AucBenefit`].
     pub fn benefit_curve(&self) -> Result<BenefitCurve> {
@@ -134,56 +112,4 @@ impl BenefitCurve {
         allowance.curve(&mut curve, |_| (0., bounds));
         Self { curve, area: allowance.figure(super::next(estimates), 0., UNBOUNDED) }
     }
-}
-
-/// How Δ is taken.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Form {
-    /// Whether a tied block that straddles a percentile is wholly below it.
-    pub whole_ties: bool,
-    /// Δ's unit, in that of the outcome.
-    pub unit: f64,
-}
-
-impl Form {
-    pub(super) fn of(evaluation: &Evaluation<Benefit>) -> Self {
-        Self { whole_ties: evaluation.whole_ties, unit: unit(evaluation.cohort()) }
-    }
-
-    /// Each Δ, and then the area.
-    pub(super) fn figures(self, drawn: &Drawn) -> Vec<Figure> {
-        let deltas = self.deltas(drawn);
-        let area = area(&deltas);
-        deltas.into_iter().chain([area]).collect()
-    }
-
-    fn deltas(self, drawn: &Drawn) -> [Figure; 11] {
-        PERCENTILES.map(|percentile| {
-            let patients = patients_above(percentile, drawn.total.patients as u64);
-            let cut = drawn.cut(|sums| sums.patients, patients as f64);
-            let above = if self.whole_ties { cut.before } else { cut.above() };
-            let delta = above.benefit()? - drawn.total.plus(-1., above).benefit()?;
-            let all_tied = cut.after.patients - cut.before.patients == drawn.total.patients;
-            Ok(if all_tied { 0. } else { delta / self.unit })
-        })
-    }
-}
-
-fn unit(cohort: &Cohort) -> f64 {
-    if cohort.outcome().binary { 0.01 } else { 1. }
-}
-
-/// How many of so many untied `patients` are above their interpolated `percentile`.
-pub(super) fn patients_above(percentile: u64, patients: u64) -> u64 {
-    let last = patients.saturating_sub(1);
-    last - percentile * last / 100
-}
-
-/// The width that the trapezoid rule gives to `percentile`.
-pub(super) fn width(percentile: u64) -> f32 {
-    if percentile == 25 || percentile == 75 { 2.5 } else { 5. }
-}
-
-fn area(deltas: &[Figure; 11]) -> Figure {
-    deltas.iter().zip(PERCENTILES).map(|(delta, p)| Ok(delta.clone()? * f64::from(width(p)))).sum()
 }

@@ -7,7 +7,9 @@
 
 use hte_core::{Estimate, Z_95, two_sided_p};
 
-use super::{ArmComparison, CurvePoint, Interaction, WaldTest, comparison::number_needed};
+use super::comparison::number_needed;
+use super::{ArmComparison, Interaction, WaldTest};
+use crate::CurvePoint;
 
 /// What the intervals of one evaluation must allow for.
 #[derive(Debug, Clone, Copy)]
@@ -97,6 +99,13 @@ impl Allowance {
     }
 }
 
+/// For cross-fitted risks. The folds' errors are correlated only where there is next to nothing to
+/// find, so the interval is widened only if it then holds the value that `chance` gives.
+pub(crate) fn doubled_towards(chance: f64, figure: Estimate, bounds: Bounds) -> Estimate {
+    let wide = Allowance::CrossFitted(0.).figure(figure.clone(), 0., bounds);
+    if wide.covers(chance) == Ok(true) { wide } else { figure }
+}
+
 /// Adds the two-sided test that `metric` is 0, which rejects where its interval excludes 0.
 ///
 /// The intervals of cross-fitted scores of benefit allow for the folds, so this test does too.
@@ -168,6 +177,24 @@ mod tests {
         assert_eq!(crossed.estimate(&Auqc).unwrap(), wide.qini.area);
         assert_eq!(crossed.estimate(&Autoc).unwrap().interval(), wide.toc.area.interval());
         assert_eq!(crossed.rule(-1.).unwrap().gain_over_none, wide.average.benefit);
+    }
+
+    #[test]
+    fn a_cross_fitted_c_statistic_is_widened_only_near_chance() {
+        let mut rng = Seed(2).rng();
+        let cohort =
+            Cohort::adverse(Frame::empty(400), (0..400).map(|row| f64::from(row % 2))).unwrap();
+        let noise: Vec<f64> = (0..400).map(|_| rng.random()).collect();
+        let se = |signal: f64, folds: usize| {
+            let risks = noise.iter().zip(cohort.y()).map(|(noise, y)| noise + signal * y).collect();
+            let folds = Some((0..400).map(|row| row * folds / 400).collect());
+            crate::c_statistic(&cohort, &Scored::new(&cohort, risks, folds).unwrap())
+                .unwrap()
+                .se()
+                .unwrap()
+        };
+        assert_abs_diff_eq!(se(0., 2) / se(0., 1), 2_f64.sqrt(), epsilon = 0.03);
+        assert_abs_diff_eq!(se(0.3, 2) / se(0.3, 1), 1., epsilon = 0.03);
     }
 
     #[test]

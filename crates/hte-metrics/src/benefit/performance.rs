@@ -3,8 +3,8 @@
 use hte_core::{Benefit, Design, Estimate, Result};
 use serde::{Deserialize, Serialize};
 
-use super::auc_benefit::Form;
 use super::concordance::concordance;
+use super::delta::Form;
 use super::qini::{Height, toc_figures};
 use super::sweep::Sweep;
 use super::{

@@ -4,9 +4,9 @@ use hte_core::{Benefit, Estimate, Result, Scores, Undefined};
 use serde::{Deserialize, Serialize};
 
 use super::sweep::{Drawn, Sums, Sweep};
-use super::{CurvePoint, UNBOUNDED, held_out_test, next};
+use super::{UNBOUNDED, held_out_test, next};
 use crate::evaluation::Figure;
-use crate::{Evaluation, Metric, Patients, Statistic};
+use crate::{CurvePoint, Evaluation, Metric, Patients, Statistic};
 
 /// The curves are given at every hundredth of the patients.
 const STEPS: usize = 100;

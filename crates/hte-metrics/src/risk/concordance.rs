@@ -51,6 +51,14 @@ impl Metric<Mean> for CStatistic {
         Ok(Box::new(move |counts| pairs.concordance(|row| counts[row].into())))
     }
 
+    fn chance(&self) -> Option<f64> {
+        Some(0.5)
+    }
+
+    fn bounds(&self) -> (f64, f64) {
+        (0., 1.)
+    }
+
     fn influence(&self, evaluation: &Evaluation<Mean>) -> Result<Option<Influence>> {
         let (pairs, cohort, units) =
             (Pairs::new(evaluation)?, evaluation.cohort(), evaluation.units());

@@ -64,10 +64,6 @@ impl Axis {
         Self { mirrored: true, ..self }
     }
 
-    pub(crate) fn in_unit(self, unit: Unit) -> Self {
-        Self { unit, ..self }
-    }
-
     pub(super) fn names(&self) -> Option<&[String]> {
         if let Kind::Categories(names) = &self.kind { Some(names) } else { None }
     }
@@ -75,5 +71,12 @@ impl Axis {
     /// Whether `value` has a place on this kind of axis.
     pub(super) fn admits(&self, value: f64) -> bool {
         value.is_finite() && (self.kind != Kind::Log || value > 0.)
+    }
+}
+
+impl Unit {
+    /// A linear axis in this unit, with the [label](Self::label) of `quantity`.
+    pub fn axis(&self, quantity: &str) -> Axis {
+        Axis { unit: self.clone(), ..Axis::linear(self.label(quantity)) }
     }
 }

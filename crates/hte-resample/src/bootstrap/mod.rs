@@ -57,19 +57,19 @@ impl Bootstrap {
         Self { by_arm: true, ..self }
     }
 
-    /// Whether to draw events and non-events apart.
-    pub fn by_outcome(self, by_outcome: bool) -> Self {
-        Self { by_outcome, ..self }
+    /// Draws events and non-events apart.
+    pub fn by_outcome(self) -> Self {
+        Self { by_outcome: true, ..self }
     }
 
-    /// Whether to draw within each trial or site.
-    pub fn by_group(self, by_group: bool) -> Self {
-        Self { by_group, ..self }
+    /// Draws within each trial or site.
+    pub fn by_group(self) -> Self {
+        Self { by_group: true, ..self }
     }
 
-    /// Whether to draw whole trials or sites, so that intervals speak of new ones.
-    pub fn clustered(self, clustered: bool) -> Self {
-        Self { clustered, ..self }
+    /// Draws whole trials or sites, so that intervals speak of new ones.
+    pub fn clustered(self) -> Self {
+        Self { clustered: true, ..self }
     }
 
     /// A `statistic` of the cohort's rows, with its [percentile interval](percentile_interval).

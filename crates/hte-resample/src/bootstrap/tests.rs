@@ -36,9 +36,9 @@ fn strata_keep_their_sizes_and_clusters_come_whole() {
         strata.sort_unstable();
         strata
     };
-    let stratified = resamples(Bootstrap::new(5).by_arm().by_group(true).by_outcome(true));
+    let stratified = resamples(Bootstrap::new(5).by_arm().by_group().by_outcome());
     assert_eq!(strata(stratified.rows(4)), strata((0..120).collect()));
-    let counts = resamples(Bootstrap::new(5).clustered(true)).counts(0);
+    let counts = resamples(Bootstrap::new(5).clustered()).counts(0);
     assert!((6..120).all(|row| counts[row] == counts[row - 6]));
 }
 
@@ -68,7 +68,7 @@ fn undefined_resamples_are_counted_and_many_leave_no_interval() {
 fn bad_settings_and_cancellation_are_errors() {
     let (cx, plain) = (Context::default(), Cohort::adverse(Frame::empty(2), [0., 2.]).unwrap());
     let some = Bootstrap::new(9);
-    for bad in [Bootstrap::new(0), some.clustered(true), some.by_arm(), some.by_outcome(true)] {
+    for bad in [Bootstrap::new(0), some.clustered(), some.by_arm(), some.by_outcome()] {
         assert!(bad.resamples(&plain, &cx).is_err());
     }
     cx.cancel();

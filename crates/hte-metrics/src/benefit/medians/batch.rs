@@ -5,7 +5,7 @@ use pulp::{Simd, WithSimd};
 
 use super::lanes::Lanes;
 use super::{Order, Row, TASK};
-use crate::benefit::auc_benefit::{PERCENTILES, patients_above, width};
+use crate::benefit::delta::{PERCENTILES, patients_above, width};
 
 /// An arm with less than this share of its weight on one side is absent there, but for rounding.
 const ABSENT: f32 = 1e-5;

@@ -13,7 +13,7 @@ use hte_resample::Resamples;
 use rayon::prelude::*;
 
 use super::Arms;
-use super::auc_benefit::Form;
+use super::delta::Form;
 use crate::metric::Scores;
 use crate::ranking::{Ranking, renumbered};
 use batch::Areas;
