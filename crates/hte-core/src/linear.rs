@@ -29,6 +29,16 @@ pub enum Term {
 }
 
 impl Term {
+    /// Each column and level that the term asks for.
+    pub fn levels(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Level(column, level) => vec![(column, level)],
+            Self::Not(term) => term.levels(),
+            Self::Product(terms) => terms.iter().flat_map(Self::levels).collect(),
+            _ => vec![],
+        }
+    }
+
     /// The term's value in each row, NaN where a column has a gap.
     pub fn evaluate(&self, frame: &Frame) -> Result<Vec<f64>> {
         let indicate = |name: &str, holds: &dyn Fn(f64) -> bool| {

@@ -15,6 +15,7 @@
 
 mod by_arm;
 mod effect;
+mod either;
 mod ensemble;
 mod explain;
 mod impute;
@@ -30,11 +31,13 @@ mod treated;
 mod trees;
 mod unshrunk;
 mod uplift;
+mod written;
 
 use hte_core::{AnyModel, Loader, Mean};
 
 pub use by_arm::ByArm;
 pub use effect::{Coding, Contrast, EffectModel};
+pub use either::{FinalModel, Quantity};
 pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
 pub use explain::{
     Dependence, DependencePoint, Explained, Importance, Permutation, TestSet, partial_dependence,
@@ -55,6 +58,7 @@ pub use treated::TREATED;
 pub use trees::{Boosting, BoostingModel, CausalForest, CausalForestModel, Forest};
 pub use unshrunk::{Unshrunk, UnshrunkModel};
 pub use uplift::{Balanced, ResponseType, TwoModel, TwoModels};
+pub use written::{WrittenModel, parse_factors};
 
 /// A loader that knows the models of this crate and the steps of `hte-data`.
 pub fn loader() -> Loader {

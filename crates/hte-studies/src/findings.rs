@@ -1,10 +1,7 @@
 //! What a study returns.
 
-use std::sync::Arc;
-
-use hte_core::{
-    AnyModel, Benefit, Categorical, Cohort, Frame, Mean, Model, Names, Prediction, Result,
-};
+use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Names, Prediction, Result};
+use hte_models::FinalModel;
 use hte_resample::HeldOut;
 
 use crate::development::Development;
@@ -40,43 +37,6 @@ impl<R> Findings<R> {
     pub(crate) fn map<T>(self, wrap: fn(Box<R>) -> T) -> Findings<T> {
         let Self { result, predictions, model, background } = self;
         Findings { result: wrap(result.into()), predictions, model, background }
-    }
-}
-
-/// A fitted model of either kind.
-#[derive(Clone)]
-pub enum FinalModel {
-    /// An effect model.
-    Benefit(AnyModel<Benefit>),
-    /// An outcome model.
-    Mean(AnyModel<Mean>),
-}
-
-impl FinalModel {
-    /// From any effect model.
-    pub fn benefit(model: impl Model<Output = Benefit>) -> Self {
-        Self::Benefit(Arc::new(model))
-    }
-
-    /// From any outcome model.
-    pub fn mean(model: impl Model<Output = Mean>) -> Self {
-        Self::Mean(Arc::new(model))
-    }
-
-    /// Predicts each row.
-    pub fn predict(&self, covariates: &Frame) -> Result<Vec<f64>> {
-        Ok(match self {
-            Self::Benefit(model) => model.predict(covariates)?.0,
-            Self::Mean(model) => model.predict(covariates)?.0,
-        })
-    }
-
-    /// The columns that it reads.
-    pub fn columns(&self) -> Vec<String> {
-        match self {
-            Self::Benefit(model) => model.columns(),
-            Self::Mean(model) => model.columns(),
-        }
     }
 }
 

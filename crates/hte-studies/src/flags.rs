@@ -1,18 +1,12 @@
 //! Parsers for the values of command-line flags.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hte_data::Decimal;
 use hte_models::Update;
 
 use crate::Method;
 
 pub(crate) fn method() -> impl TypedValueParser<Value = Method> {
     PossibleValuesParser::new(Method::ALL.map(|(_, name)| name)).try_map(|name| name.parse())
-}
-
-pub(crate) fn decimal() -> impl TypedValueParser<Value = Decimal> {
-    let mark = |name: String| if name == "comma" { Decimal::Comma } else { Decimal::Point };
-    PossibleValuesParser::new(["point", "comma"]).map(mark)
 }
 
 pub(crate) fn update() -> impl TypedValueParser<Value = Update> {
@@ -26,8 +20,4 @@ pub(crate) fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
         Some(per_cent) => Ok(per_cent.trim().parse::<f64>()? / 100.),
         None => text.parse(),
     }
-}
-
-pub(crate) fn separator(text: &str) -> Result<char, std::char::ParseCharError> {
-    if text == "tab" { Ok('\t') } else { text.parse() }
 }

@@ -29,7 +29,7 @@ mod uplift;
 mod validation;
 
 pub use adjust::{Adjust, Adjustment, GraphUse};
-pub use analysis::{Analysis, DataSpec, Output, Reading, Roles, StudyResult, StudySpec};
+pub use analysis::{Analysis, DataSpec, Output, Roles, StudyResult, StudySpec};
 pub use assessment::{
     Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance,
 };
@@ -41,10 +41,11 @@ pub use effect::{
     TreeDecision, Variant,
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};
-pub use findings::{FinalModel, Findings, Predictions};
+pub use findings::{Findings, Predictions};
 pub use frozen::FrozenModel;
 pub use hte_metrics::held_out_test;
-pub use model_file::{ModelFile, Quantity};
+pub use hte_models::{FinalModel, Quantity};
+pub use model_file::ModelFile;
 pub use overview::{DataSummary, Overview};
 pub use prepared::{Adjusted, Prepared, adjust};
 pub use risk::{

@@ -6,7 +6,7 @@ use hte_core::{
     Cohort, Column, Context, Error, Frame, Load, Loader, Names, Outcome, PatientRows, Result,
     Saved, Term, distinct_names, range_without_outliers,
 };
-use hte_models::LinearModel;
+use hte_models::{LinearModel, Quantity};
 use serde::{Deserialize, Serialize};
 
 use crate::development::Development;
@@ -15,26 +15,6 @@ use crate::{FinalModel, Findings};
 
 const FORMAT: &str = "hte-model";
 const VERSION: u32 = 1;
-
-/// What a model predicts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Quantity {
-    /// The gain from treatment, in the outcome's unit.
-    Benefit,
-    /// The probability of the event, or the expected value of a continuous outcome.
-    Risk,
-}
-
-impl Quantity {
-    /// The name of its column among predictions.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Benefit => "benefit",
-            Self::Risk => "risk",
-        }
-    }
-}
 
 /// A model in the versioned form that every later release opens.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hte::studies::{FrozenModel, Reading, loader};
+use hte::data::Reader;
+use hte::studies::{FrozenModel, loader};
 use hte::{Context, Frame, Result};
 
 use crate::output::{SingleFile, is_dash};
@@ -32,14 +33,14 @@ pub(crate) struct Predict {
     #[arg(long)]
     policy: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: Reader,
 }
 
 impl Predict {
     pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
         let model = FrozenModel::read(&self.model, &loader())?;
-        let patients = self.reading.read(&self.data, cx)?;
+        let patients = self.reading.read_noting(&self.data, cx)?;
         let numbers = |advice: Vec<bool>| advice.into_iter().map(f64::from).collect();
         let (name, predictions) = match self.policy {
             true => ("treat", model.follow_policy(&patients, cx).map(numbers)),

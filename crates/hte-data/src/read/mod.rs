@@ -23,7 +23,8 @@ mod workbook;
 use std::io::Read;
 use std::path::Path;
 
-use hte_core::{Error, Frame, Result, require};
+use hte_core::{Context, Error, Frame, Result, require};
+use serde::{Deserialize, Serialize};
 
 pub use bytes::read_text;
 pub use layout::Layout;
@@ -50,13 +51,29 @@ pub fn read_table(path: impl AsRef<Path>) -> Result<Frame> {
 /// assert_eq!((layout.header_line, layout.decimal), (3, Decimal::Comma));
 /// # Ok::<(), hte_core::Error>(())
 /// ```
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Reading"))]
 pub struct Reader {
+    /// The character between cells, or "tab" [default: found from the file]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "CHAR", value_parser = separator))]
     separator: Option<char>,
+    /// The decimal mark [default: found from the file]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "MARK"))]
     decimal: Option<Decimal>,
+    /// The only spellings of a gap, besides a blank cell [default: NA, n/a and the like]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
+    #[cfg_attr(feature = "clap", arg(allow_hyphen_values = true))]
     missing: Option<Vec<String>>,
+    /// The sheet of a workbook [default: the one with the most cells]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     #[cfg_attr(not(feature = "xlsx"), allow(dead_code))]
     sheet: Option<String>,
+}
+
+#[cfg(feature = "clap")]
+fn separator(text: &str) -> Result<char, std::char::ParseCharError> {
+    if text == "tab" { Ok('\t') } else { text.parse() }
 }
 
 impl Reader {
@@ -91,6 +108,19 @@ impl Reader {
         let path = path.as_ref();
         let read = bytes::of_file(path).and_then(|bytes| self.read_bytes(&bytes));
         read.map_err(|error| error.within(path.display()))
+    }
+
+    /// Reads a file, or standard input for `-`, and notes how. The notes name no folder.
+    pub fn read_noting(&self, path: &Path, cx: &Context) -> Result<Frame> {
+        let (name, (table, layout)) = if path == Path::new("-") {
+            let name = "standard input";
+            (name.into(), self.read(std::io::stdin().lock()).map_err(|error| error.within(name))?)
+        } else {
+            (path.file_name().unwrap_or_default().to_string_lossy(), self.read_path(path)?)
+        };
+        cx.note(format!("read {name}: {layout}"));
+        layout.notes.iter().for_each(|note| cx.note(format!("read {name}: {note}")));
+        Ok(table)
     }
 
     /// Reads `input`, such as standard input, to its end.

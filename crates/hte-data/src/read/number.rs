@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The mark before the fraction of a number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Decimal {
     /// As in 1,234.5.

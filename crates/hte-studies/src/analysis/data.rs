@@ -1,10 +1,9 @@
 //! From the files that an analysis names to one table.
 
-use std::io::stdin;
 use std::path::{Path, PathBuf};
 
 use hte_core::{Categorical, CohortBuilder, Context, Error, Frame, Names, Result, distinct_names};
-use hte_data::{Decimal, Mapping, Reader, Stack};
+use hte_data::{Mapping, Reader, Stack};
 use serde::{Deserialize, Serialize};
 
 use super::Roles;
@@ -31,46 +30,7 @@ pub struct DataSpec {
     pub keep_rows: bool,
     /// How the files are read.
     #[cfg_attr(feature = "clap", command(flatten))]
-    pub reading: Reading,
-}
-
-/// How to read a file, where it cannot be told from the file.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Reading"))]
-#[non_exhaustive]
-pub struct Reading {
-    /// The character between cells, or "tab" [default: found from the file]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "CHAR", value_parser = crate::flags::separator))]
-    pub separator: Option<char>,
-    /// The decimal mark [default: found from the file]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "MARK", value_parser = crate::flags::decimal()))]
-    pub decimal: Option<Decimal>,
-    /// The only spellings of a gap, besides a blank cell [default: NA, n/a and the like]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
-    #[cfg_attr(feature = "clap", arg(allow_hyphen_values = true))]
-    pub missing: Option<Vec<String>>,
-    /// The sheet of a workbook [default: the one with the most cells]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
-    pub sheet: Option<String>,
-}
-
-impl Reading {
-    /// Reads a file, or standard input for `-`, and notes how.
-    pub fn read(&self, path: &Path, cx: &Context) -> Result<Frame> {
-        let mut reader = self.separator.into_iter().fold(Reader::new(), Reader::separator);
-        reader = self.decimal.into_iter().fold(reader, Reader::decimal);
-        reader = self.missing.iter().fold(reader, Reader::missing);
-        reader = self.sheet.iter().fold(reader, Reader::sheet);
-        let (table, layout) = match is_dash(path) {
-            true => reader.read(stdin().lock()).map_err(|error| error.within(shown(path)))?,
-            false => reader.read_path(path)?,
-        };
-        let name = shown(&without_folder(path));
-        cx.note(format!("read {name}: {layout}"));
-        layout.notes.iter().for_each(|note| cx.note(format!("read {name}: {note}")));
-        Ok(table)
-    }
+    pub reading: Reader,
 }
 
 pub(super) fn is_dash(path: &Path) -> bool {
@@ -80,11 +40,6 @@ pub(super) fn is_dash(path: &Path) -> bool {
 /// What a message calls the input at `path`.
 fn shown(path: &Path) -> String {
     if is_dash(path) { "standard input".into() } else { path.display().to_string() }
-}
-
-/// A result is shared, so it names no folder of the user's.
-pub(super) fn without_folder(path: &Path) -> PathBuf {
-    path.file_name().map_or(path, Path::new).into()
 }
 
 /// The rows of all tables, and the roles of their columns.
@@ -101,7 +56,7 @@ pub(super) struct Data<'a> {
 impl<'a> Data<'a> {
     pub(super) fn read(spec: &DataSpec, roles: &'a Roles, cx: &Context) -> Result<Self> {
         let mapping = spec.map.as_ref().map(Mapping::read).transpose()?;
-        let tables = spec.files.iter().map(|path| spec.reading.read(path, cx));
+        let tables = spec.files.iter().map(|path| spec.reading.read_noting(path, cx));
         let mut tables = tables.collect::<Result<Vec<_>>>()?;
         let mut sources: Names = spec.files.iter().map(|path| shown(path)).collect();
         let mut groups = group_names(&spec.files);

@@ -10,7 +10,7 @@ mod tests;
 use hte_core::{Context, Frame, PatientRows, Result, Seed};
 use serde::{Deserialize, Serialize};
 
-pub use data::{DataSpec, Reading};
+pub use data::DataSpec;
 pub use roles::Roles;
 pub use study::{StudyResult, StudySpec};
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use hte_causal::Graph;
 use hte_core::{Cohort, Context, Error, Frame, Result, find_name};
+use hte_data::Reader;
 use hte_metrics::SubgroupBy;
 use serde::{Deserialize, Serialize};
 
-use super::data::{Data, Reading, without_folder};
+use super::data::Data;
 use super::roles::{column_and_value, columns};
 use crate::{
     Adjust, EffectResult, EffectStudy, EvaluationResult, EvaluationStudy, Findings, FrozenModel,
@@ -110,7 +111,7 @@ impl StudySpec {
     }
 
     /// The study with the graph, donors and models that its files hold.
-    pub(super) fn with_files_read(&self, reading: &Reading, cx: &Context) -> Result<Self> {
+    pub(super) fn with_files_read(&self, reading: &Reader, cx: &Context) -> Result<Self> {
         let mut study = self.clone();
         if let Some(Adjust { graph_file: Some(path), graph, .. }) = study.adjust() {
             *graph = Some(Graph::read(&*path)?);
@@ -118,12 +119,16 @@ impl StudySpec {
         match &mut study {
             Self::Effect(EffectStudy { path, .. }) if path.donors.is_some() => {
                 path.donor_rows =
-                    path.donors.as_ref().map(|file| reading.read(file, cx)).transpose()?;
+                    path.donors.as_ref().map(|file| reading.read_noting(file, cx)).transpose()?;
             }
             Self::Validate(study) => read_models(study)?,
             _ => {}
         }
-        study.paths().into_iter().for_each(|path| *path = without_folder(path));
+        // A result is shared, so its settings name no folder of the user's.
+        study
+            .paths()
+            .into_iter()
+            .for_each(|path| *path = path.file_name().unwrap_or_default().into());
         Ok(study)
     }
 

@@ -2,9 +2,9 @@
 
 use hte_core::{Column, Error, Estimate, Frame, Result, Term, find_name};
 use hte_metrics::{Centring, MixedInteraction, mixed_interaction};
+use hte_models::parse_factors;
 use serde::Serialize;
 
-use crate::frozen::{levels_named, parse_factors};
 use crate::prepared::{Prepared, Score};
 
 /// Whether one characteristic changes the odds ratio of treatment.
@@ -52,7 +52,7 @@ fn read(text: &str, columns: &Frame) -> Result<(String, Vec<f64>)> {
         Ok(Column::Numeric(_)) => Term::Column(text.into()),
         Err(_) => parse_factors(text)?,
     };
-    for (name, level) in levels_named(&term) {
+    for (name, level) in term.levels() {
         let labels = columns.labels(name)?;
         find_name(labels.levels(), level)
             .ok_or_else(|| Error::unknown("level", level, labels.levels()))?;

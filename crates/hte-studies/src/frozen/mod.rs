@@ -1,9 +1,7 @@
 //! Models that are judged as they stand: written from a paper, or fitted earlier.
 
-mod terms;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,8 +10,7 @@ use hte_core::{
     AnyModel, Benefit, Context, Direction, Error, Estimate, Frame, Loader, Names, Result, Term,
     find_name,
 };
-
-pub(crate) use terms::{levels_named, parse_factors};
+use hte_models::WrittenModel;
 
 use crate::development::Development;
 use crate::model_file::Range;
@@ -96,7 +93,14 @@ impl FrozenModel {
 
     /// Reads the text form. A mistake is reported with its line.
     pub fn from_text(text: &str) -> Result<Self> {
-        text::parse(text, "model")
+        Ok(Self::written(text.parse()?, "model"))
+    }
+
+    fn written(written: WrittenModel, default_name: &str) -> Self {
+        let WrittenModel { name, model, developed_in, development_auc, direction, factors, .. } =
+            written;
+        let bare = Self::new(name.as_deref().unwrap_or(default_name), model);
+        Self { developed_in, development_auc, direction, written_terms: factors, ..bare }
     }
 
     /// Reads a file in the text form, or a `model.json`. Without a name of its own, the model is
@@ -109,7 +113,7 @@ impl FrozenModel {
         let read = || {
             let text = hte_data::read_text(path, ModelFile::MAX_BYTES)?;
             if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
-                return text::parse(&text, &name);
+                return Ok(Self::written(text.parse()?, &name));
             }
             Self::from_file(&name, &ModelFile::from_json(&text)?, loader)
         };
@@ -156,7 +160,7 @@ impl FrozenModel {
     /// every patient had the reference level.
     fn check_levels(&self, patients: &Frame, cx: &Context) -> Result<()> {
         let mut named: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for (column, level) in self.written_terms.iter().flat_map(levels_named) {
+        for (column, level) in self.written_terms.iter().flat_map(Term::levels) {
             named.entry(column).or_default().push(level);
         }
         for (column, levels) in named {

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 
 use hte_core::{
-    AnyLearner, Categorical, Cohort, Column, Context, Error, Frame, Result, distinct_names,
+    AnyLearner, Categorical, Cohort, Column, Context, Error, Frame, Result, Term, distinct_names,
     find_name, gather, list,
 };
 use hte_resample::in_parallel;
 
 use super::{Gaps, Status, ValidationStudy};
 use crate::describe::datasets;
-use crate::frozen::levels_named;
 use crate::prepared::Score;
 use crate::{FrozenModel, Quantity};
 
@@ -251,7 +250,7 @@ fn codings(frozen: &FrozenModel, datasets: &[Dataset]) -> Vec<Coding> {
             known: known.map(|l| l.to_lowercase()).collect(),
         }
     };
-    frozen.written_terms.iter().flat_map(levels_named).map(coding).collect()
+    frozen.written_terms.iter().flat_map(Term::levels).map(coding).collect()
 }
 
 impl Coding {

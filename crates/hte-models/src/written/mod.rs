@@ -1,19 +1,41 @@
 //! The text in which a person writes a model down from a paper.
 
+mod terms;
+
 use std::collections::HashMap;
+use std::str::FromStr;
 
 use hte_core::{Direction, Error, Estimate, Linear, Names, Outcome, Result, Term};
-use hte_models::{Coding, Contrast, LinearModel};
 use hte_solve::Family;
 
-use super::FrozenModel;
-use super::terms::{self, number};
-use crate::{FinalModel, Quantity};
+pub use terms::parse_factors;
+
+use crate::{Coding, Contrast, FinalModel, LinearModel, Quantity};
+use terms::number;
 
 const LARGEST_TEXT: usize = 1 << 20;
 const MOST_TERMS: usize = 10_000;
 const SETTINGS: [&str; 7] =
     ["name", "predicts", "form", "outcome", "intercept", "developed in", "development auc"];
+
+/// A model as a person wrote it down, with what its text says of it. It is parsed from settings
+/// (`key: value`) and terms (`weight * factor * ...`), one to a line.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct WrittenModel {
+    /// Its name, if the text gives one.
+    pub name: Option<String>,
+    /// The model.
+    pub model: FinalModel,
+    /// The datasets that it was developed in.
+    pub developed_in: Names,
+    /// The c-statistic that its authors reported.
+    pub development_auc: Option<Estimate>,
+    /// Which way its outcome is good, if the text says.
+    pub direction: Option<Direction>,
+    /// The factors of all its terms.
+    pub factors: Vec<Term>,
+}
 
 /// What the sum of the terms is.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,25 +60,25 @@ struct Draft {
     lines: HashMap<String, usize>,
 }
 
-pub(super) fn parse(text: &str, default_name: &str) -> Result<FrozenModel> {
-    if text.len() > LARGEST_TEXT {
-        return Err(Error::Limit("a model's text may have at most 1 MB".into()));
-    }
-    let mut draft = Draft::default();
-    for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        let content = without_comment(content).trim();
-        if !content.is_empty() {
-            draft.read(content, line).map_err(|error| at(line, error))?;
+impl FromStr for WrittenModel {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.len() > LARGEST_TEXT {
+            return Err(Error::Limit("a model's text may have at most 1 MB".into()));
         }
+        let mut draft = Draft::default();
+        for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            let content = without_comment(content).trim();
+            if !content.is_empty() {
+                draft.read(content, line).map_err(|error| at(line, error))?;
+            }
+        }
+        let model = draft.model()?;
+        let Draft { name, developed_in, development_auc, direction, terms, .. } = draft;
+        let factors = terms.into_iter().flat_map(|(_, factors)| factors).collect();
+        Ok(Self { name, model, developed_in, development_auc, direction, factors })
     }
-    let model = FrozenModel::new(draft.name.as_deref().unwrap_or(default_name), draft.model()?);
-    Ok(FrozenModel {
-        developed_in: draft.developed_in,
-        development_auc: draft.development_auc,
-        direction: draft.direction,
-        written_terms: draft.terms.into_iter().flat_map(|(_, factors)| factors).collect(),
-        ..model
-    })
 }
 
 fn at(line: usize, error: Error) -> Error {

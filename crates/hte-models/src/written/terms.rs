@@ -52,7 +52,7 @@ pub(super) fn parse(line: &str) -> Result<(f64, Vec<Term>)> {
 }
 
 /// Reads `factor * ...` as one term.
-pub(crate) fn parse_factors(text: &str) -> Result<Term> {
+pub fn parse_factors(text: &str) -> Result<Term> {
     Ok(Term::Product(parse(&format!("1 * {text}"))?.1))
 }
 
@@ -145,15 +145,5 @@ fn text(token: Token) -> Result<String> {
         }
         Token::Bare(text) | Token::Quoted(text) if !text.is_empty() => Ok(text.into()),
         _ => Err(no_factor()),
-    }
-}
-
-/// Each column and level that `term` asks for.
-pub(crate) fn levels_named(term: &Term) -> Vec<(&str, &str)> {
-    match term {
-        Term::Level(column, level) => vec![(column, level)],
-        Term::Not(term) => levels_named(term),
-        Term::Product(terms) => terms.iter().flat_map(levels_named).collect(),
-        _ => vec![],
     }
 }
