@@ -3,12 +3,12 @@
 //! `cargo bench --bench differences -- REPLICATES [SCENARIO...]` prints the rate of each measure.
 
 use hte::data::{Generator, Patient, PneumoniaTrials};
-use hte::metrics::SubgroupBy;
-use hte::models::TwoModel;
+use hte::metrics::{Scale, SubgroupBy, heterogeneity};
+use hte::models::{Nuisance, TwoModel};
 use hte::prelude::*;
 use hte::resample::{Experiment, Measures};
 use hte::solve::expit;
-use hte::studies::EffectResult;
+use hte::studies::{Adjust, EffectResult, Prepared, adjust};
 use hte::{Direction, Result};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -169,15 +169,26 @@ fn misses(result: &EffectResult, benefit: f64) -> Measures {
     for (name, p) in tests {
         measures = measures.with(name, p.is_some_and(|p| p <= 0.05));
     }
-    let width = |name| Some(metrics.get(name)?.interval().ok().map(|(low, high)| high - low)?);
+    let width = |name| metrics.get(name)?.interval().ok().map(|(low, high)| high - low);
     match width("ate").zip(width("ate_unadjusted")) {
         Some((adjusted, plain)) => measures.with("width over plain", adjusted / plain),
         None => measures,
     }
 }
 
-/// Under `--auto` it is the default study. Otherwise the model is unpenalised, which follows its
-/// training rows most closely and so is the worst case for shared folds, and there is no policy tree.
+/// The average benefit and the headline test alone, which are quick enough for many replicates.
+fn headline((cohort, benefit): &Trial, cx: &Context) -> Result<Measures> {
+    let average = Prepared::new(cohort, &Adjust::new(), cx)?.average()?;
+    let cohort = adjust(cohort, cx)?.cohort;
+    let means = Nuisance::default().means(&cohort, cx)?;
+    let p = heterogeneity(&cohort, &means, Scale::Absolute, cx)?.test.p();
+    let measures = Measures::new().with("ate", average.covers(*benefit) == Ok(false));
+    Ok(measures.with("heterogeneity", p.is_some_and(|p| p <= 0.05)))
+}
+
+/// Under `--headline` no effect model is fitted. Under `--auto` it is the default study. Otherwise
+/// the model is unpenalised, which follows its training rows most closely and so is the worst case
+/// for shared folds, and there is no policy tree.
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let Some(replicates) = arguments.first().and_then(|count| count.parse().ok()) else {
@@ -201,7 +212,10 @@ fn main() -> Result<()> {
         let study = by.into_iter().fold(study.clone(), EffectStudy::subgroups);
         Ok(misses(&study.run(cohort, cx)?.result, *benefit))
     };
-    let experiment = experiment.method("effect study", method).replicates(replicates);
-    println!("{}", experiment.run(&Context::new(Seed(1)))?);
+    let experiment = match arguments.iter().any(|own| own == "--headline") {
+        true => experiment.method("headline", headline),
+        false => experiment.method("effect study", method),
+    };
+    println!("{}", experiment.replicates(replicates).run(&Context::new(Seed(1)))?);
     Ok(())
 }

@@ -11,6 +11,8 @@ use crate::Evaluation;
 
 /// The most subgroups that one analysis takes.
 const MOST_SUBGROUPS: usize = 100;
+/// The label of a subgroup whose own would tell of a handful of patients.
+const TOO_SMALL: &str = "(under five patients)";
 
 /// How a covariate parts patients into subgroups.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl Arms {
         let subgroups = cells.iter().zip(&contrasts).map(|((cell, rows), contrast)| {
             let labels = parts.iter().zip(cell).map(|((labels, _), &at)| labels[at].as_str());
             let label = labels.collect::<Vec<_>>().join(", ");
+            let label = if self.cohort.may_show(rows) { label } else { TOO_SMALL.into() };
             Subgroup { label, arms: self.tabulate_privately(rows, contrast) }
         });
         let interaction = self.interaction(&contrasts);
