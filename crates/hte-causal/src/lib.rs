@@ -7,6 +7,7 @@
 //! | Can the arms be compared at all? | [`Overlap`] |
 //! | How much does each patient count? | [`Weighting`], [`pseudo_population`] |
 //! | Did weighting make the arms alike? | [`balance`] |
+//! | How likely was each outcome to be observed? | [`model_follow_up`] |
 //! | What is the average effect? | [`Propensities::iptw`], [`ArmMeans::doubly_robust`] |
 //! | How much hidden confounding would undo it? | [`EValue`] |
 //!
@@ -16,6 +17,7 @@
 mod balance;
 mod doubly_robust;
 mod effect;
+mod follow_up;
 mod graph;
 mod iptw;
 mod overlap;
@@ -29,6 +31,7 @@ mod weights;
 pub use balance::{Balance, balance};
 pub use doubly_robust::ArmMeans;
 pub use effect::{AverageEffect, EValue};
+pub use follow_up::model_follow_up;
 pub use graph::{Edge, Graph, Node, NodeRole};
 pub use iptw::iptw;
 pub use overlap::{ArmOverlap, Overlap};

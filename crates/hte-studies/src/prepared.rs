@@ -168,7 +168,7 @@ impl Prepared {
     /// The score in the patients who have an outcome, weighted to stand for those who have none too.
     pub(crate) fn observed(&self, score: &Score) -> Result<Scored> {
         let score = self.with_outcomes(score);
-        let patients = follow_up::weighted(&self.cohort.subset(&score.rows))?;
+        let patients = self.cohort.subset(&score.rows).observed_weighted()?;
         Scored::new(&patients, score.values, score.folds)
     }
 
@@ -188,7 +188,7 @@ impl Prepared {
             Some(model) => model.clone().restricted(true).fit(rows, cx)?.cohort,
             None => rows.clone(),
         };
-        follow_up::weighted(&follow_up::with_chances(&cohort, cx)?)
+        follow_up::with_chances(&cohort, cx)?.observed_weighted()
     }
 
     fn prognosis(&self) -> Result<Mean> {
@@ -275,9 +275,6 @@ impl Adjust {
     /// Adjusts `cohort`, as [`adjust`] describes.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Adjusted> {
         let prepared = Prepared::new(cohort, &self.clone().estimator(Estimator::Weighted), cx)?;
-        Ok(Adjusted {
-            cohort: follow_up::weighted(&prepared.cohort)?,
-            summary: prepared.adjustment,
-        })
+        Ok(Adjusted { cohort: prepared.cohort.observed_weighted()?, summary: prepared.adjustment })
     }
 }

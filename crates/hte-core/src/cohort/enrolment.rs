@@ -48,6 +48,14 @@ impl Cohort {
         cohort
     }
 
+    /// The rows whose outcome is known, with sampling weights by which they stand for the lost too.
+    pub fn observed_weighted(&self) -> Result<Self> {
+        let Some(observed) = self.observed() else { return Ok(self.clone()) };
+        let rows = (0..self.len()).filter(|&row| observed[row]);
+        self.observed_only()
+            .with_weights(rows.map(|row| self.weight(row) * self.observation_weight(row)))
+    }
+
     /// Sets each row's chance that its outcome is observed, above 0 and at most 1. Subsets keep it.
     /// A cohort without lost patients stays as it is.
     pub fn with_chance_observed(

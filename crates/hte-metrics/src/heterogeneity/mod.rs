@@ -127,8 +127,7 @@ fn with_outcomes_only(scored: Scored) -> Result<(Cohort, Vec<f64>)> {
     let cohort = &scored.cohort;
     let Some(observed) = cohort.observed() else { return Ok((scored.cohort, scored.scores)) };
     let rows: Vec<usize> = (0..cohort.len()).filter(|&row| observed[row]).collect();
-    let weights = rows.iter().map(|&row| cohort.weight(row) * cohort.observation_weight(row));
-    Ok((cohort.observed_only().with_weights(weights)?, gather(&scored.scores, &rows)))
+    Ok((cohort.observed_weighted()?, gather(&scored.scores, &rows)))
 }
 
 /// Pulls outlying outcomes and predictions in to the rest, so that no one residual decides the test.

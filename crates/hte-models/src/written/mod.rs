@@ -1,6 +1,8 @@
 //! The text in which a person writes a model down from a paper.
 
 mod terms;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::str::FromStr;

@@ -13,7 +13,7 @@ use crate::{Page, Table, Unit};
 type Models<'a> = [(&'a str, &'a RiskPerformance)];
 type Pick = fn(&RiskPerformance) -> Option<&Estimate>;
 
-/// The table of [`risk_metrics`] in the summary, and every figure that suits the outcome.
+/// The table of headline figures in the summary, and every figure that suits the outcome.
 pub fn risk_performance(page: &mut Page, models: &Models, outcome: &Outcome) {
     page.summary(|page| page.table(risk_metrics(models, outcome)));
     roc(page, models);

@@ -22,7 +22,7 @@ use crate::assessment::ranking_headline;
 use crate::describe::{baseline, by_advice, missingness};
 use crate::findings::Background;
 use crate::prepared::{Prepared, Score};
-use crate::{FinalModel, Findings, Predictions, follow_up};
+use crate::{FinalModel, Findings, Predictions};
 use decisions::Decider;
 use procedure::{Fitted, Procedure};
 use settings::Benchmark;
@@ -84,7 +84,7 @@ impl EffectStudy {
     }
 
     fn fit_final(&self, procedure: &Procedure, prepared: &Prepared, cx: &Context) -> Result<Final> {
-        let (cohort, training) = (&prepared.cohort, &follow_up::weighted(&prepared.cohort)?);
+        let (cohort, training) = (&prepared.cohort, &prepared.cohort.observed_weighted()?);
         let fitted =
             procedure.fit(training, cx).map_err(|error| error.within("the final model"))?;
         let everybody = cohort.covariates().with_levels_of(training.covariates())?;

@@ -1,8 +1,5 @@
 //! Models that are judged as they stand: written from a paper, or fitted earlier.
 
-#[cfg(test)]
-mod tests;
-
 use std::collections::BTreeMap;
 use std::path::Path;
 

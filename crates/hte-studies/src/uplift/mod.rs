@@ -24,7 +24,7 @@ pub use result::{AtOffset, OffsetFigures, UpliftResult, UpliftSettings};
 pub use settings::Uplift;
 
 use crate::describe::baseline;
-use crate::{FinalModel, Findings, Predictions, Prepared, follow_up};
+use crate::{FinalModel, Findings, Predictions, Prepared};
 use performance::Predicted;
 
 impl Uplift {
@@ -72,7 +72,7 @@ impl Uplift {
             models.hold_out(&folds, cx)?.figures(&sample, false, cx)
         })?;
         let chain = models.prepare.clone().then(models.balanced(TwoModel(models.learner.clone())));
-        let model = chain.boxed().fit(&follow_up::weighted(cohort)?, &cx.child("final"))?;
+        let model = chain.boxed().fit(&cohort.observed_weighted()?, &cx.child("final"))?;
 
         let PatientOrder { auqc, above_random, autoc, auc_benefit, .. } =
             performance.uplift.clone();
@@ -113,7 +113,7 @@ impl Models {
 
     fn hold_out(&self, folds: &Folds, cx: &Context) -> Result<Predicted> {
         let parts = folds.map("cross-validation", cx, |training, held_out, cx| {
-            let training = follow_up::weighted(training)?;
+            let training = training.observed_weighted()?;
             let held_out = held_out.with_levels_of(training.covariates())?;
             let (step, training) = fit_step(&self.prepare, &training, cx)?;
             let held_out = step.predict(&held_out)?;

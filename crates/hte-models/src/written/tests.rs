@@ -31,15 +31,15 @@ fn patients() -> Frame {
 }
 
 fn predict(text: &str) -> Vec<f64> {
-    FrozenModel::from_text(text).unwrap().model.predict(&patients()).unwrap()
+    WrittenModel::from_str(text).unwrap().model.predict(&patients()).unwrap()
 }
 
 #[test]
 fn a_risk_model_reads_as_papers_print_it() {
-    let frozen = FrozenModel::from_text(RISK).unwrap();
-    assert_eq!(frozen.name, "Cough score");
-    assert_eq!(frozen.developed_in, ["Utrecht", "Leiden #2"]);
-    assert_eq!(frozen.development_auc, Some(Estimate::between(0.7, 0.65, 0.75)));
+    let written = WrittenModel::from_str(RISK).unwrap();
+    assert_eq!(written.name.as_deref(), Some("Cough score"));
+    assert_eq!(written.developed_in, ["Utrecht", "Leiden #2"]);
+    assert_eq!(written.development_auc, Some(Estimate::between(0.7, 0.65, 0.75)));
     let expected = [-2.5 + 1. + 0.25 + 0.9 - 0.5, -2.5 + 1.4 + 0.49].map(expit);
     assert_abs_diff_eq!(&predict(RISK)[..], &expected[..], epsilon = 1e-12);
 }
@@ -56,7 +56,7 @@ fn each_form_of_benefit_has_its_sign() {
 
 #[test]
 fn a_written_model_is_saved_and_loaded_like_any_other() {
-    let FinalModel::Mean(model) = FrozenModel::from_text(RISK).unwrap().model else { panic!() };
+    let FinalModel::Mean(model) = WrittenModel::from_str(RISK).unwrap().model else { panic!() };
     let json = serde_json::to_string(&model.save(PatientRows::Omit).unwrap()).unwrap();
     let loaded = crate::loader().load::<Mean>(&serde_json::from_str(&json).unwrap()).unwrap();
     assert_eq!(loaded.predict(&patients()).unwrap().0, predict(RISK));
@@ -90,14 +90,14 @@ fn a_mistake_is_reported_with_its_line() {
     ];
     for (line, expected) in mistakes {
         let text = format!("intercept: 1\n0.1 * a * b\n\n{line}");
-        let message = FrozenModel::from_text(&text).err().unwrap().to_string();
+        let message = WrittenModel::from_str(&text).err().unwrap().to_string();
         assert!(message.starts_with("line 4: ") && message.contains(expected), "{line}: {message}");
     }
 }
 
 #[test]
 fn what_is_missing_or_past_a_limit_is_refused() {
-    let why = |text: &str| FrozenModel::from_text(text).err().unwrap().to_string();
+    let why = |text: &str| WrittenModel::from_str(text).err().unwrap().to_string();
     assert!(why("").contains("no terms") && why("1 * age").contains("no `intercept:`"));
     assert!(why(&"#".repeat(2 << 20)).contains("1 MB"));
     let many: String = (0..10_001).map(|term| format!("1 * x{term}\n")).collect();
@@ -121,7 +121,7 @@ fn mutated_texts_give_a_model_or_an_error() {
             text.splice(start..end, replacement);
         }
         let text: String = text.into_iter().collect();
-        match FrozenModel::from_text(&text).map(|frozen| frozen.model.predict(&patients())) {
+        match WrittenModel::from_str(&text).map(|written| written.model.predict(&patients())) {
             Ok(Ok(predictions)) => {
                 assert!(predictions.iter().all(|value| value.is_finite()), "{text}");
                 accepted += 1;

@@ -1,0 +1,48 @@
+//! Estimating each patient's chance that their outcome is observed.
+
+use hte_core::{Cohort, Context, Error, Learner, Mean, Result, gather};
+use hte_resample::{Split, cross_fit};
+
+/// With fewer patients lost, or fewer observed, an arm's chance of being observed is one number.
+const FEWEST_MODELLED: usize = 10;
+/// No patient stands for more than fifty.
+const LEAST_CHANCE: f64 = 0.02;
+
+/// The cohort, with the [chance](Cohort::with_chance_observed) of having an
+/// outcome, if it [holds](Cohort::enrolled) lost patients.
+///
+/// `learner` is cross-fitted within each arm, on the covariates and the trial or site.
+pub fn model_follow_up(
+    learner: &impl Learner<Output = Mean>,
+    cohort: &Cohort,
+    cx: &Context,
+) -> Result<Cohort> {
+    let Some(observed) = cohort.observed() else { return Ok(cohort.clone()) };
+    let mut covariates = cohort.covariates().clone();
+    if let Some(groups) = cohort.strata().filter(|_| cohort.blocks().is_none()) {
+        covariates = covariates.with("(group)", groups.clone())?;
+    }
+    let units: Vec<f64> = cohort.units().0.iter().map(|&unit| unit as f64).collect();
+    let status = Cohort::desirable(covariates, observed.iter().map(|&seen| f64::from(seen)))?
+        .with_weights((0..cohort.len()).map(|row| cohort.weight(row)))?
+        .with_patients(units)?;
+
+    let in_arm = |row: usize, arm: bool| cohort.treated().map_or(arm, |own| own[row] == arm);
+    let mut chances = vec![1.; cohort.len()];
+    for arm in [false, true] {
+        let rows: Vec<usize> = (0..cohort.len()).filter(|&row| in_arm(row, arm)).collect();
+        let (status, seen) = (status.subset(&rows), gather(observed, &rows));
+        let seen = seen.iter().filter(|&&seen| seen).count();
+        if seen == 0 && !rows.is_empty() {
+            return Err(Error::TooFew("every outcome of one arm is missing".into()));
+        }
+        let fitted = if seen.min(rows.len() - seen) < FEWEST_MODELLED {
+            vec![status.mean(status.y()); rows.len()]
+        } else {
+            let cx = &cx.child("follow-up").nth(arm.into());
+            cross_fit(learner, &status, Split::KFold(5), cx)?.predictions.0
+        };
+        rows.iter().zip(fitted).for_each(|(&row, own)| chances[row] = own.clamp(LEAST_CHANCE, 1.));
+    }
+    cohort.with_chance_observed(chances)
+}
