@@ -1,8 +1,8 @@
 //! A step followed by a learner, as one learner.
 
 use crate::{
-    Chain, Cohort, Context, Frame, Learner, Linear, Model, Names, PatientRows, Result, Saved,
-    distinct_names,
+    Chain, Cohort, Context, Estimate, Frame, Learner, Linear, Model, Names, PatientRows, Result,
+    Saved, distinct_names,
 };
 
 /// Fits `step`, and returns it with the cohort as it transforms it.
@@ -31,14 +31,25 @@ impl<Step: Learner<Output = Frame>, Next: Learner> Learner for Chain<Step, Next>
     }
 }
 
+impl<Step: Model<Output = Frame>, Next: Model> Chain<Step, Next> {
+    /// What the step makes of `covariates`, as far as the next model needs it.
+    fn transform(&self, covariates: &Frame) -> Result<Frame> {
+        if self.1.passes_through() {
+            return self.0.predict(covariates);
+        }
+        self.0.predict_only(covariates, &self.1.columns())
+    }
+}
+
 impl<Step: Model<Output = Frame>, Next: Model> Model for Chain<Step, Next> {
     type Output = Next::Output;
 
     fn predict(&self, covariates: &Frame) -> Result<Self::Output> {
-        if self.1.passes_through() {
-            return self.1.predict(&self.0.predict(covariates)?);
-        }
-        self.1.predict(&self.0.predict_only(covariates, &self.1.columns())?)
+        self.1.predict(&self.transform(covariates)?)
+    }
+
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        self.1.intervals(&self.transform(covariates)?)
     }
 
     fn columns(&self) -> Names {

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{Cohort, Context, Error, Frame, Linear, Names, PatientRows, Result, Saved};
+use crate::{Cohort, Context, Error, Estimate, Frame, Linear, Names, PatientRows, Result, Saved};
 
 /// Settings that turn a cohort into a [`Model`].
 ///
@@ -55,6 +55,11 @@ pub trait Model: Send + Sync + 'static {
 
     /// The columns that `predict` reads.
     fn columns(&self) -> Names;
+
+    /// Each row's prediction with its 95% interval, if the model gives intervals.
+    fn intervals(&self, _covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        Ok(None)
+    }
 
     /// The form in which the model is stored.
     fn save(&self, _rows: PatientRows) -> Result<Saved> {
@@ -161,6 +166,10 @@ impl<W: Wrapper> Model for W {
 
     fn columns(&self) -> Names {
         self.inner().columns()
+    }
+
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        self.inner().intervals(covariates)
     }
 
     fn save(&self, rows: PatientRows) -> Result<Saved> {
