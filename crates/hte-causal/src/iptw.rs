@@ -1,7 +1,7 @@
 //! Inverse probability of treatment weighting.
 
-use hte_core::{Cohort, Context, Learner, Result, fit_step};
-use hte_data::{Encode, MeanImputer};
+use hte_core::{Cohort, Context, Result, fit_step};
+use hte_data::Prepare;
 use hte_solve::{Family, Firth, Problem, regress};
 
 use crate::effect::ArmMean;
@@ -56,11 +56,12 @@ impl Propensities {
         Ok(AverageEffect::new(cohort, &means))
     }
 
-    /// The cohort with the numeric columns of the propensity's linear predictor.
+    /// The cohort with the columns of the propensity's linear predictor, prepared as the built-in
+    /// learners prepare them.
     fn design(&self, cx: &Context) -> Result<Option<Cohort>> {
         let Some(terms) = &self.terms else { return Ok(None) };
         let cohort = self.cohort.with_covariates(self.confounders.select(terms)?)?;
-        let design = fit_step(&MeanImputer::new().then(Encode), &cohort, &cx.aside())?.1;
+        let design = fit_step(&Prepare, &cohort, &cx.aside())?.1;
         let smaller = cohort.arm(true)?.patients().1.min(cohort.arm(false)?.patients().1);
         Ok((smaller >= FEWEST_PER_COLUMN * design.covariates().names().len()).then_some(design))
     }
