@@ -56,11 +56,11 @@ fn standard_input_gives_the_same_as_a_file_on_any_number_of_threads() {
 #[test]
 fn rows_of_several_files_are_counted_within_their_file() {
     let desk = Desk::new();
-    desk.write("south.csv", &trial_with(3, 4, "").replace("age", "years"));
+    desk.write("south.csv", &trial_with(3, 3, "").replace("age", "years"));
     desk.write("map.toml", "study.south.rename.years = 'age'");
     let (summary, _) = desk.run(&format!("{STUDY} trial.csv south.csv --map map.toml --out both"));
     assert!(
-        summary.contains("Dropped 1 row because the outcome is missing, in south: 3"),
+        summary.contains("Dropped 1 row because the treatment is missing, in south: 3"),
         "{summary}"
     );
     let predictions = desk.table("both/predictions.csv");

@@ -9,12 +9,16 @@ const FILES: [&str; 6] =
 
 #[test]
 fn a_study_writes_its_files_and_says_how_it_read_the_data() {
-    let desk = Desk::with(&trial_with(2, 4, "NA"));
+    // Row 2 has no arm, and one more patient has no outcome.
+    let desk = Desk::with(&(trial_with(2, 3, "NA") + "\nNHS-lost,61,male,placebo,NA"));
     let summary = desk.study("--seed 7");
     assert_eq!(desk.list("out"), FILES);
     assert_eq!(desk.list(""), ["out", "trial.csv"]);
-    for words in ["Dropped 1 row because the outcome is missing: 2", "code: looks like identifiers"]
-    {
+    for words in [
+        "Dropped 1 row because the treatment is missing: 2",
+        "The outcome is missing for 0 of",
+        "code: looks like identifiers",
+    ] {
         assert!(
             summary.contains(words) && desk.read("out/report.html").contains(words),
             "{summary}"
@@ -28,7 +32,7 @@ fn a_study_writes_its_files_and_says_how_it_read_the_data() {
     let predictions = desk.table("out/predictions.csv");
     assert_eq!(predictions.names()[..2], ["row", "benefit"]);
     assert_eq!(predictions.numbers("row").unwrap()[..2], [1., 3.]);
-    assert_eq!(predictions.len(), ROWS - 1);
+    assert_eq!(predictions.len(), ROWS);
     assert_eq!(
         desk.read("out/report.html").matches("<figure").count(),
         desk.list("out/figures").len()
@@ -80,7 +84,8 @@ fn text_stays_text_and_identifiers_stay_out() {
     assert!(desk.read("out/report.html").contains("&lt;script&gt;"));
     assert!(desk.read("out/predictions.csv").contains(",'=1+1"));
     let figures = desk.list("out/figures").into_iter().map(|name| format!("figures/{name}"));
-    for name in FILES[1..].iter().map(|name| name.to_string()).chain(figures) {
+    let files = FILES.into_iter().filter(|&name| name != "figures");
+    for name in files.map(String::from).chain(figures) {
         let text = desk.read(&format!("out/{name}"));
         assert!(name.ends_with("json") || !text.contains("<script"), "{name}");
         assert!(!text.contains("NHS") && !text.contains('\u{1b}'), "{name}");

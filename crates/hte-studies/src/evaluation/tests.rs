@@ -52,7 +52,9 @@ fn a_true_benefit_beats_noise_in_every_site_and_overall() {
     let weighted = run(EvaluationStudy::benefit("benefit").judging(weighted), &trial, &table);
     assert_eq!(weighted.overview.metrics["auc_benefit"].value(), direct.value());
     assert_eq!(result.overview.metrics["auc_benefit"].covers(direct.value().unwrap()), Ok(true));
-    assert!(result.overview.metrics["heterogeneity"].p().unwrap() < 1e-4);
+    // None of the 1,999 redraws is as strong as the observed arms.
+    assert_eq!(result.overview.metrics["heterogeneity"].p(), Some(1. / 2000.));
+    assert!(result.overview.metrics["autoc"].p().unwrap() < 1e-4);
     assert!(result.differences["autoc"].interval().unwrap().0 > 0.);
     assert_eq!(result.score.by_group.pooled["auc_benefit"].studies, 3);
     assert!(result.modifiers[0].ratio.interval().unwrap().1 < 1.);
