@@ -56,7 +56,7 @@ fn in_sets(sets: Sets, count: usize, each: usize) -> Scenario {
         let mut normal = |len| Vec::from_iter((0..len).map(|_| rng.sample(StandardNormal)));
         let [level, shared]: [Vec<f64>; 2] = [(); 2].map(|()| normal(count));
         let [mut x1, x2, noise]: [Vec<f64>; 3] = [(); 3].map(|()| normal(rows));
-        let mut treated: Vec<bool> = (0..rows).map(|row| row / each % 2 == 0).collect();
+        let mut treated: Vec<bool> = (0..rows).map(|row| (row / each).is_multiple_of(2)).collect();
         if sets == Sets::Blocks {
             treated = (0..rows).map(|row| row % 2 == 0).collect();
             treated.chunks_mut(each).for_each(|block| block.shuffle(&mut rng));
