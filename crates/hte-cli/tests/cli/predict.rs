@@ -53,7 +53,7 @@ fn it_follows_the_policy_tree_that_the_study_printed() {
     // The drug kills the young, and saves the old.
     let patient = |row: usize| {
         let (age, drug) = (40 + row * 7 % 51, row % 2 == 1);
-        let died = if (age < 65) == drug && row % 5 > 0 { "yes" } else { "no" };
+        let died = if (age < 65) == drug && !row.is_multiple_of(5) { "yes" } else { "no" };
         format!("{age},{},{died}\n", if drug { "drug" } else { "placebo" })
     };
     let desk = Desk::with(&format!("age,arm,died\n{}", String::from_iter((0..240).map(patient))));
