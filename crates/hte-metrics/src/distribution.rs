@@ -1,8 +1,10 @@
 //! How scores are spread, without any patient's own score.
 
-use hte_core::{Scored, gather};
+use hte_core::gather;
 use hte_solve::Quantiles;
 use serde::{Deserialize, Serialize};
+
+use crate::Evaluation;
 
 /// The number of points at which a density is given.
 const POINTS: usize = 33;
@@ -29,10 +31,12 @@ pub struct ScoreDistribution {
 
 impl ScoreDistribution {
     /// The distribution of the scores of `rows`, unless they are so few that it would show their own.
-    pub(crate) fn of(scored: &Scored, rows: &[usize]) -> Option<Self> {
+    pub(crate) fn of<O>(evaluation: &Evaluation<O>, rows: &[usize]) -> Option<Self> {
+        let scored = evaluation.scored();
         let scores = gather(&scored.scores, rows);
         let weights: Vec<f64> = rows.iter().map(|&row| scored.cohort.weight(row)).collect();
-        let sorted = Quantiles::of(&scores).filter(|_| scored.cohort.may_show(rows))?;
+        let sorted = Quantiles::of(&evaluation.for_percentiles(&scored.scores, rows))
+            .filter(|_| scored.cohort.may_show(rows))?;
         let [low, lower_quartile, median, upper_quartile, high] =
             [0.025, 0.25, 0.5, 0.75, 0.975].map(|p| sorted.at(p));
         let total: f64 = weights.iter().sum();

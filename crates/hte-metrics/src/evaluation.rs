@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use hte_core::{
-    Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, Undefined,
+    Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, Undefined, gather,
 };
 use hte_resample::{Bootstrap, Resamples, percentile_interval};
+use hte_solve::systematic_sample;
 
 use crate::Patients;
 use crate::benefit::{Adjustment, Allowance, Arms};
@@ -49,6 +50,7 @@ pub struct Evaluation<O> {
     pub(crate) adjustment: Adjustment,
     pooled: bool,
     pub(crate) whole_ties: bool,
+    pub(crate) weighted_percentiles: bool,
     /// Whether these are scores of benefit whose folds trained each other's models.
     pub(crate) cross_fitted: bool,
     pub(crate) intervals: bool,
@@ -90,6 +92,12 @@ impl Evaluation<Benefit> {
     pub fn intervals(self, intervals: bool) -> Self {
         Self { intervals, ..self }
     }
+
+    /// Whether the percentiles of the score follow the sampling weights. By default they count rows.
+    /// Under weights that all but leave many rows out, whole groups would then weigh nothing.
+    pub fn weighted_percentiles(self, weighted_percentiles: bool) -> Self {
+        Self { weighted_percentiles, ranking: OnceLock::new(), ..self }
+    }
 }
 
 impl<O> Evaluation<O> {
@@ -109,6 +117,7 @@ impl<O> Evaluation<O> {
         let other = Self {
             adjustment: self.adjustment.clone(),
             whole_ties: self.whole_ties,
+            weighted_percentiles: self.weighted_percentiles,
             cross_fitted: self.cross_fitted,
             ..Self::of(other)
         };
@@ -125,6 +134,7 @@ impl<O> Evaluation<O> {
             adjustment: Adjustment::Allocation,
             pooled: false,
             whole_ties: false,
+            weighted_percentiles: false,
             cross_fitted: false,
             intervals: true,
             arms: OnceLock::new(),
@@ -229,7 +239,19 @@ impl<O> Evaluation<O> {
 
     pub(crate) fn ranking(&self) -> &Arc<Ranking> {
         let folds = self.scored.folds.as_deref();
-        self.ranking.get_or_init(|| Arc::new(Ranking::new(self.scores(), folds)))
+        let weight = |row| if self.weighted_percentiles { self.cohort().weight(row) } else { 1. };
+        self.ranking.get_or_init(|| Arc::new(Ranking::weighted(self.scores(), folds, weight)))
+    }
+
+    /// Numbers whose plain quantiles are the percentiles of `values`, one per row, among `rows`.
+    pub(crate) fn for_percentiles(&self, values: &[f64], rows: &[usize]) -> Vec<f64> {
+        if !self.weighted_percentiles {
+            return gather(values, rows);
+        }
+        let mut rows = rows.to_vec();
+        rows.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        let weights: Vec<f64> = rows.iter().map(|&row| self.cohort().weight(row)).collect();
+        gather(values, &gather(&rows, &systematic_sample(&weights, rows.len())))
     }
 
     pub(crate) fn units(&self) -> &Arc<Units> {

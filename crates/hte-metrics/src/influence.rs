@@ -42,7 +42,7 @@ impl Influence {
         Ok(mean.influence)
     }
 
-    fn new(value: f64, mut parts: Vec<(usize, f64)>, freedom: f64) -> Self {
+    pub(crate) fn new(value: f64, mut parts: Vec<(usize, f64)>, freedom: f64) -> Self {
         merge(&mut parts, |sum, part| *sum += *part);
         Self { value, parts, extra: 0., freedom, range: Range::Between(f64::MIN, f64::MAX) }
     }
@@ -119,6 +119,17 @@ impl Influence {
         let p = student(self.freedom).map(|student| 2. * student.sf(statistic.abs()));
         estimate.with_p(p.unwrap_or_else(|| two_sided_p(statistic)))
     }
+
+    /// The [tested](Self::tested) estimate of a figure that was picked from so many `candidates`.
+    pub(crate) fn tested_among(&self, candidates: usize) -> Estimate {
+        let tested = self.tested();
+        let Some((se, p)) = tested.se().zip(tested.p()).filter(|_| candidates > 1) else {
+            return tested;
+        };
+        let reach = simultaneous_critical_value(self.freedom, candidates) * se;
+        let widened = Estimate::between(self.value, self.value - reach, self.value + reach);
+        widened.with_se(se).with_p((p * candidates as f64).min(1.))
+    }
 }
 
 fn student(freedom: f64) -> Option<StudentsT> {
@@ -128,6 +139,12 @@ fn student(freedom: f64) -> Option<StudentsT> {
 /// How many standard errors a 95% interval reaches to each side, with so many degrees of `freedom`.
 pub fn critical_value(freedom: f64) -> f64 {
     student(freedom).map_or(Z_95, |student| student.inverse_cdf(0.975))
+}
+
+/// The same for intervals that hold for all of so many `figures` at once, by Bonferroni's rule.
+fn simultaneous_critical_value(freedom: f64, figures: usize) -> f64 {
+    let student = StudentsT::new(0., 1., freedom.clamp(1., MANY_DEGREES));
+    student.map_or(f64::NAN, |student| student.inverse_cdf(1. - 0.025 / figures as f64))
 }
 
 /// Sorts entries by unit and adds up those of one unit.

@@ -11,14 +11,25 @@ pub(crate) struct Ranking {
 impl Ranking {
     /// Ranks finite `scores`: with `folds`, numbered from 0, by their percentile within their fold.
     pub(crate) fn new(scores: &[f64], folds: Option<&[usize]>) -> Self {
+        Self::weighted(scores, folds, |_| 1.)
+    }
+
+    /// The same, where each row takes up its `weight` of the percentiles.
+    pub(crate) fn weighted(
+        scores: &[f64],
+        folds: Option<&[usize]>,
+        weight: impl Fn(usize) -> f64,
+    ) -> Self {
         let Some(folds) = folds else { return Self::pooled(scores) };
+        let total = |rows: &[u32]| rows.iter().map(|&row| weight(row as usize)).sum::<f64>();
         let mut percentiles = vec![0.; scores.len()];
         for fold in Self::of_each_fold(scores, folds) {
-            let (size, mut above) = (fold.rows.len(), 0);
-            for block in fold.blocks() {
-                let middle = (2 * (size - above) - block.len()) as f64 / (2 * size) as f64;
+            let (size, mut below) = (total(&fold.rows), 0.);
+            for block in fold.blocks().rev() {
+                let own = total(block);
+                let middle = (below + own / 2.) / size;
                 block.iter().for_each(|&row| percentiles[row as usize] = middle);
-                above += block.len();
+                below += own;
             }
         }
         Self::pooled(&percentiles)
@@ -61,11 +72,44 @@ impl Ranking {
     pub(crate) fn groups(&self, count: usize, keep: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
         let kept = |rows: &'_ [u32]| rows.iter().filter(|&&row| keep(row as usize)).count();
         let (last, mut below) = (kept(&self.rows).max(2) - 1, 0_usize);
+        let group = |block: &[u32]| {
+            let group = (below * count).div_ceil(last).max(1) - 1;
+            below += kept(block);
+            group
+        };
+        self.parted(count, &keep, group)
+    }
+
+    /// The same groups, each with an equal share of the rows' `weight` rather than of the rows.
+    pub(crate) fn weighted_groups(
+        &self,
+        count: usize,
+        keep: impl Fn(usize) -> bool,
+        weight: impl Fn(usize) -> f64,
+    ) -> Vec<Vec<usize>> {
+        let kept = |rows: &'_ [u32]| {
+            rows.iter().map(|&row| row as usize).filter(|&row| keep(row)).map(&weight).sum::<f64>()
+        };
+        let (total, mut below) = (kept(&self.rows), 0.);
+        let group = |block: &[u32]| {
+            let group = ((below / total * count as f64) as usize).min(count - 1);
+            below += kept(block);
+            group
+        };
+        self.parted(count, &keep, group)
+    }
+
+    /// Asks for the `group` of each block, from the lowest score up.
+    fn parted(
+        &self,
+        count: usize,
+        keep: impl Fn(usize) -> bool,
+        mut group: impl FnMut(&[u32]) -> usize,
+    ) -> Vec<Vec<usize>> {
         let mut group_of = vec![0; self.rows.len()];
         for block in self.blocks().rev() {
-            let group = (below * count).div_ceil(last).max(1) - 1;
+            let group = group(block);
             block.iter().for_each(|&row| group_of[row as usize] = group);
-            below += kept(block);
         }
         let mut groups = vec![vec![]; count];
         (0..group_of.len())

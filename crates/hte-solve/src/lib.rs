@@ -28,7 +28,7 @@ pub use moments::{Moments, differ, is_continuous};
 pub use network::{Perceptron, PerceptronFit};
 pub use path::ElasticNet;
 pub use problem::{Coefficients, Problem};
-pub use quantile::{Quantiles, median, quantile, weighted_quantile};
+pub use quantile::{Quantiles, median, quantile, systematic_sample, weighted_quantile};
 pub use regression::{Firth, RegressError, Regression, regress};
 pub use svm::support_vector_machine;
 

@@ -75,6 +75,24 @@ pub fn weighted_quantile(values: &[f64], weights: &[f64], p: f64) -> Option<f64>
     pairs.last().map(|pair| pair.0)
 }
 
+/// The positions at `count` even steps through the cumulative `weights`, in rising order. Each is
+/// taken about as often as its share of the weight says, so together they stand for all without weights.
+///
+/// ```
+/// assert_eq!(hte_solve::systematic_sample(&[3., 0.01, 1.], 4), [0, 0, 0, 2]);
+/// ```
+pub fn systematic_sample(weights: &[f64], count: usize) -> Vec<usize> {
+    let step = weights.iter().sum::<f64>() / count as f64;
+    let (mut taken, mut reached) = (Vec::with_capacity(count), 0.);
+    for (position, weight) in weights.iter().enumerate() {
+        reached += weight;
+        while taken.len() < count && (taken.len() as f64 + 0.5) * step < reached {
+            taken.push(position);
+        }
+    }
+    taken
+}
+
 fn present(values: &[f64]) -> Vec<f64> {
     let mut present = values.to_vec();
     present.retain(|value| !value.is_nan());

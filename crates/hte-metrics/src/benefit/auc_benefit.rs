@@ -72,7 +72,7 @@ impl Criterion<Benefit> for AucBenefit {
         candidates.iter().try_for_each(|scores| cohort.check_length("scores", scores.len()))?;
         let adjustment = if self.crude { Adjustment::Crude } else { Adjustment::Allocation };
         let arms = Arms::adjusted(cohort, &adjustment)?;
-        let form = Form { whole_ties: self.whole_ties, unit: unit(cohort) };
+        let form = Form { whole_ties: self.whole_ties, weighted: false, unit: unit(cohort) };
         let folds = (!self.pooled).then_some(folds);
         medians::medians(&arms, candidates, folds, form, &self.tuning.resamples(cohort, cx)?, cx)
     }

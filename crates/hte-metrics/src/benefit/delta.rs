@@ -14,13 +14,16 @@ pub(super) const PERCENTILES: [u64; 11] = [25, 30, 35, 40, 45, 50, 55, 60, 65, 7
 pub(super) struct Form {
     /// Whether a tied block that straddles a percentile is wholly below it.
     pub whole_ties: bool,
+    /// Whether the percentiles follow the sampling weights.
+    pub weighted: bool,
     /// Δ's unit, in that of the outcome.
     pub unit: f64,
 }
 
 impl Form {
     pub(super) fn of(evaluation: &Evaluation<Benefit>) -> Self {
-        Self { whole_ties: evaluation.whole_ties, unit: unit(evaluation.cohort()) }
+        let (whole_ties, weighted) = (evaluation.whole_ties, evaluation.weighted_percentiles);
+        Self { whole_ties, weighted, unit: unit(evaluation.cohort()) }
     }
 
     /// Each Δ, and then the area.
@@ -32,8 +35,12 @@ impl Form {
 
     pub(super) fn deltas(self, drawn: &Drawn) -> [Figure; 11] {
         PERCENTILES.map(|percentile| {
-            let patients = patients_above(percentile, drawn.total.patients as u64);
-            let cut = drawn.cut(|sums| sums.patients, patients as f64);
+            let cut = if self.weighted {
+                drawn.cut(|sums| sums.weight, (1. - percentile as f64 / 100.) * drawn.total.weight)
+            } else {
+                let patients = patients_above(percentile, drawn.total.patients as u64);
+                drawn.cut(|sums| sums.patients, patients as f64)
+            };
             let above = if self.whole_ties { cut.before } else { cut.above() };
             let delta = above.benefit()? - drawn.total.plus(-1., above).benefit()?;
             let all_tied = cut.after.patients - cut.before.patients == drawn.total.patients;

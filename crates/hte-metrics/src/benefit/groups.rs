@@ -38,7 +38,7 @@ impl Evaluation<Benefit> {
         let (arms, allowance) = (self.arms()?, self.allowance());
         let tabulate = |(rows, group): (&Vec<usize>, usize)| BenefitGroup {
             group,
-            predicted: ScoreDistribution::of(self.scored(), rows),
+            predicted: ScoreDistribution::of(self, rows),
             observed: allowance
                 .comparison(arms.tabulate_privately(rows, &arms.contrast(rows)), arms.share(rows)),
         };
@@ -53,6 +53,9 @@ impl<O> Evaluation<O> {
         keep: impl Fn(usize) -> bool,
     ) -> Result<Vec<Vec<usize>>> {
         require((1..=100).contains(&count), "the number of groups", "1 to 100", count)?;
-        Ok(self.ranking().groups(count, keep))
+        Ok(match self.weighted_percentiles {
+            true => self.ranking().weighted_groups(count, keep, |row| self.cohort().weight(row)),
+            false => self.ranking().groups(count, keep),
+        })
     }
 }

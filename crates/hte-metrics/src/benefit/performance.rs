@@ -69,7 +69,7 @@ impl Evaluation<Benefit> {
         Ok(BenefitPerformance {
             doubly_robust,
             average: arms.compare(|_| true),
-            predicted: ScoreDistribution::of(self.scored(), &arms.rows_where(|_| true)),
+            predicted: ScoreDistribution::of(self, &arms.rows_where(|_| true)),
             arbitrary_unit: self.cohort().outcome().binary
                 && self.scores().iter().any(|score| score.abs() > 1.),
             auc_benefit: BenefitCurve::read(self, estimates),

@@ -23,9 +23,10 @@ impl<O> Regressed<'_, O> {
         let information =
             if self.family == Family::Logistic { events.min(rows - events) } else { rows / 10. };
         let knots = 3 + [100., 1000.].iter().filter(|&&enough| information >= enough).count();
-        let sorted = Quantiles::of(&self.x).filter(|_| self.x.len() >= 4 * FEWEST_SHOWN);
+        let spread = self.evaluation.for_percentiles(&self.x, &Vec::from_iter(0..self.x.len()));
+        let sorted = Quantiles::of(&spread).filter(|_| self.x.len() >= 4 * FEWEST_SHOWN);
         let sorted = sorted.ok_or_else(|| undefined("there are too few patients for a curve"))?;
-        let spline = NaturalSpline::at_quantiles(&self.x, knots).map_err(undefined)?;
+        let spline = NaturalSpline::at_quantiles(&spread, knots).map_err(undefined)?;
         let (basis, weights) = (spline.basis(&self.x), self.weights(&self.evaluation.everyone()));
         let problem = Problem::new(basis.view(), &self.y, self.family).weights(&weights);
         let (fit, units) = (self.fit(&problem, &weights)?, self.evaluation.units());

@@ -80,8 +80,8 @@ impl Evaluation<Mean> {
             } else {
                 vec![]
             },
-            with_event: ScoreDistribution::of(self.scored(), &class(1.)),
-            without_event: ScoreDistribution::of(self.scored(), &class(0.)),
+            with_event: ScoreDistribution::of(self, &class(1.)),
+            without_event: ScoreDistribution::of(self, &class(0.)),
         })
     }
 
