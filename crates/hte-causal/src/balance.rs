@@ -11,7 +11,8 @@ use crate::{Target, Weighting};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Balance {
-    /// A numeric covariate, a level such as `sex = f`, or a gap such as `crp is missing`.
+    /// A numeric covariate, a level such as `sex = f`, a gap such as `crp is missing`, or a product
+    /// of two of those.
     pub name: String,
     /// Without adjustment.
     pub before: Estimate,
@@ -25,7 +26,7 @@ pub struct Balance {
 /// Levels and gaps of under five patients are left out.
 pub fn balance(cohort: &Cohort, weighting: Weighting) -> Result<Vec<Balance>> {
     let weights = weighting.weights(cohort)?;
-    let spread = if weighting.target == Target::Treated { Spread::Treated } else { Spread::Pooled };
+    let spread = spread_of(weighting);
     let compare = |(name, values): (String, Vec<f64>)| {
         let difference = StandardisedDifference::new(cohort, &values, spread)?;
         Ok(Balance { name, before: difference.before(), after: difference.after(&weights)? })
@@ -35,6 +36,10 @@ pub fn balance(cohort: &Cohort, weighting: Weighting) -> Result<Vec<Balance>> {
     };
     let rows: Result<Vec<_>> = cohort.covariates().names().par_iter().map(of_column).collect();
     Ok(rows?.concat())
+}
+
+pub(crate) fn spread_of(weighting: Weighting) -> Spread {
+    if weighting.target == Target::Treated { Spread::Treated } else { Spread::Pooled }
 }
 
 /// A covariate as named numbers: itself or its levels, then its gaps. Of two levels one is enough.

@@ -47,6 +47,31 @@ impl ArmMeans {
         Ok(scores)
     }
 
+    /// The scores for `target`, to be averaged under the weights of its [population](Target::population).
+    ///
+    /// Their mean is then the target's [doubly robust effect](Self::doubly_robust), with the same
+    /// influence of each row, and a subgroup's mean is the effect in the target's part of it. A score
+    /// can be large where the target's weight is small, but their product never divides by a chance
+    /// that the target does not need.
+    pub fn robust_scores_in(&self, cohort: &Cohort, target: Target) -> Result<RobustScores> {
+        if target == Target::Everyone {
+            return self.robust_scores(cohort);
+        }
+        let (treated, e, rows) = (cohort.treated()?, cohort.propensity()?, 0..cohort.len());
+        let tilts: Vec<f64> = e.iter().map(|&e| target.tilt(e)).collect();
+        let members: Vec<f64> = rows.clone().map(|r| target.membership(treated[r], e[r])).collect();
+        let size = cohort.mean(&members);
+        let scale = cohort.mean(&tilts) / size;
+
+        let [control, treated] = self.corrected(cohort, target)?.map(|terms| {
+            let mean = cohort.mean(&terms) / size;
+            let score = |row: usize| mean + scale * (terms[row] - members[row] * mean) / tilts[row];
+            Mean(rows.clone().map(score).collect())
+        });
+        let scores = Self { control, treated };
+        Ok(RobustScores { benefit: scores.benefit(cohort.outcome()), control: scores.control })
+    }
+
     fn as_they_are(&self, cohort: &Cohort) -> Result<RobustScores> {
         let [control, _] = self.corrected(cohort, Target::Everyone)?;
         Ok(RobustScores { benefit: self.scores(cohort)?, control: Mean(control) })

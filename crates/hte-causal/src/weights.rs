@@ -6,53 +6,7 @@ use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 use serde::{Deserialize, Serialize};
 
-/// The patients over whom an effect is averaged.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Target {
-    /// The whole cohort. With e the propensity, the treated weigh 1/e and controls 1/(1 − e).
-    #[default]
-    Everyone,
-    /// Those who were treated. They weigh 1, and controls e/(1 − e).
-    Treated,
-    /// Those who could have had either treatment. The treated weigh 1 − e, and controls e.
-    Overlap,
-}
-
-impl Target {
-    /// The density of the target population over that of the cohort, at the propensity `e`.
-    fn tilt(self, e: f64) -> f64 {
-        match self {
-            Self::Everyone => 1.,
-            Self::Treated => e,
-            Self::Overlap => e * (1. - e),
-        }
-    }
-
-    /// The derivative of the tilt by the propensity.
-    fn slope(self, e: f64) -> f64 {
-        match self {
-            Self::Everyone => 0.,
-            Self::Treated => 1.,
-            Self::Overlap => 1. - 2. * e,
-        }
-    }
-
-    pub(crate) fn weight(self, treated: bool, e: f64) -> f64 {
-        self.tilt(e) / if treated { e } else { 1. - e }
-    }
-
-    /// The derivative of the weight's logarithm by the log odds of treatment.
-    pub(crate) fn sensitivity(self, treated: bool, e: f64) -> f64 {
-        self.slope(e) * e * (1. - e) / self.tilt(e) + e - f64::from(treated)
-    }
-
-    /// The tilt, corrected to first order for an error in the propensity.
-    pub(crate) fn membership(self, treated: bool, e: f64) -> f64 {
-        self.tilt(e) + self.slope(e) * (f64::from(treated) - e)
-    }
-}
+use crate::Target;
 
 /// How propensities become weights. By default they are plain weights for the whole cohort.
 ///

@@ -82,7 +82,7 @@ fn a_stop_says_who_lacks_overlap() {
     let cut_off = simulated((1000, 3), 7, |x| if x[1] > 1. { -50. } else { 0. }, |_, _| 0.);
     let message = refusal(&cut_off);
     assert!(message.contains("no overlap") && message.contains("\"x2\" is at least"), "{message}");
-    assert!(message.contains("rows") && message.contains("Restrict"));
+    assert!(message.contains("rows") && message.contains("--restrict-to-overlap"));
     let rule = refusal(&simulated((600, 4), 8, |x| 30. * (x[0] + x[1] - x[2]), |_, _| 0.));
     assert!(rule.contains("high \"x1\"") && rule.contains("low \"x3\""), "{rule}");
 

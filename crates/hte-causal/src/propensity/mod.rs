@@ -1,5 +1,7 @@
 //! Estimating each patient's probability of treatment.
 
+mod settle;
+
 use std::collections::HashSet;
 
 use hte_core::{
@@ -8,10 +10,7 @@ use hte_core::{
 };
 use hte_resample::{Split, cross_fit};
 
-use crate::positivity::{self, Bounds};
-
-/// Restricting to overlap refits the model, which can bring more patients without it to light.
-const MOST_RESTRICTIONS: usize = 10;
+use crate::{Target, positivity};
 
 /// With fewer patients in an arm, no interval could be trusted.
 const FEWEST_IN_ARM: usize = 10;
@@ -26,14 +25,18 @@ const MOST_SITES: usize = 1_000;
 /// the folds, so the propensities can weight the training rows of any later split without a leak.
 ///
 /// # Overlap
-/// Fitting fails, with a message that says who lacks overlap, in either of two cases:
+/// Fitting fails, with a message that says who lacks overlap and what would work, if the
+/// [target](Self::target) holds patients who have no like in the other arm:
 ///
-/// - A level, or one end of a numeric covariate, holds 5% of the patients or more, and has under a
-///   fiftieth of its share of one arm, beyond what chance or a smooth trend explains.
-/// - Over 10% of the patients have odds of treatment 100 times above or below the cohort's.
+/// - A level, one end of a numeric covariate, or the ends of the propensity hold 5% of the target or
+///   more, and have under a fiftieth of their share of one arm, beyond what chance or a smooth trend
+///   explains.
+/// - For over 10% of the target, the chance of one arm is under a fiftieth of that arm's share.
 ///
-/// It also fails with under ten patients, or clusters, in an arm. Short of that, odds beyond those bounds are
-/// moved to them, with a note.
+/// The treated need only controls like them, and the overlap population only a few patients of each
+/// arm who are alike. Fitting also fails with under ten patients in an arm, or under ten clusters if
+/// those chose the treatment. Short of all that, a chance that the target's weights divide by is
+/// raised to that fiftieth, with a note.
 #[derive(Debug, Clone)]
 pub struct Propensity<L> {
     learner: L,
@@ -41,6 +44,7 @@ pub struct Propensity<L> {
     in_sample: bool,
     confounders: Option<Names>,
     restricted: bool,
+    target: Option<Target>,
     logistic: bool,
 }
 
@@ -52,6 +56,10 @@ pub struct Propensities {
     pub cohort: Cohort,
     /// The columns that the learner was given, for the same rows.
     pub confounders: Frame,
+    /// Who was dropped for lack of overlap, in words.
+    pub left_out: Vec<String>,
+    /// Who stays in the cohort but has next to no weight in the target, in words.
+    pub outside_target: Vec<String>,
     /// The columns in the linear predictor, if the model has one.
     pub(crate) terms: Option<Names>,
 }
@@ -66,6 +74,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
             in_sample: false,
             confounders: None,
             restricted: false,
+            target: None,
             logistic: false,
         }
     }
@@ -91,37 +100,21 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
         Self { confounders: Some(distinct_names(columns)), ..self }
     }
 
-    /// Whether to [drop](Cohort::dropped) the patients who lack overlap and fit again, rather than
-    /// fail. Effects are then those in the patients who remain.
+    /// Whether to [drop](Cohort::dropped) the patients with too little overlap. Effects are then those
+    /// in the patients who remain.
+    ///
+    /// One-armed regions that the model smooths over go first, and it is fitted again. Then the
+    /// propensities are trimmed to give the target's effect the least variance, as Crump et al. (2009) do.
     pub fn restricted(self, restricted: bool) -> Self {
         Self { restricted, ..self }
     }
 
-    /// Estimates the propensities of `cohort`, and checks that its arms overlap.
-    pub fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Propensities> {
-        let (mut cohort, mut restrictions) = (cohort.clone(), 0);
-        loop {
-            check_arms(&cohort)?;
-            let adjusted = cohort.with_covariates(self.confounders_of(&cohort)?)?;
-            let (e, terms) = self.predict(&adjusted, cx).map_err(|e| e.within("propensity"))?;
-            let Some(violation) = positivity::find(&adjusted, &e, cx)? else {
-                let cohort = cohort.with_propensity(Bounds::of(&cohort)?.apply(e, cx))?;
-                return Ok(Propensities {
-                    cohort,
-                    confounders: adjusted.covariates().clone(),
-                    terms,
-                });
-            };
-            let rest = cohort.drop_where("there is no overlap", |row| violation.rows[row]);
-            let comparable = |rest: &Cohort| rest.arm(true).and(rest.arm(false)).is_ok();
-            match rest.ok().filter(comparable) {
-                Some(rest) if self.restricted && restrictions < MOST_RESTRICTIONS => {
-                    cx.note(format!("left out for lack of overlap: {}", violation.who));
-                    (cohort, restrictions) = (rest, restrictions + 1);
-                }
-                rest => return Err(violation.error(&cohort, rest.is_some() && !self.restricted)),
-            }
-        }
+    /// Asks only for the overlap that the effect in `target` needs. By default that is everyone.
+    ///
+    /// The propensities may then come very close to 0 or 1, where the target's weights vanish. For
+    /// any other use, [bound](crate::bound_propensities) them.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
     }
 
     fn confounders_of(&self, cohort: &Cohort) -> Result<Frame> {
@@ -179,12 +172,14 @@ fn check_arms(cohort: &Cohort) -> Result<()> {
                 .into(),
         ));
     }
-    let names = match cohort.clusters() {
-        Some(_) => ["clusters with controls", "clusters with treated patients"],
-        None => ["controls", "treated patients"],
+    let by_cluster = positivity::assigned_by_cluster(cohort)?;
+    let names = match by_cluster {
+        true => ["clusters with controls", "clusters with treated patients"],
+        false => ["controls", "treated patients"],
     };
     for (arm, name) in [false, true].into_iter().zip(names) {
-        let count = cohort.arm(arm)?.units().1;
+        let arm = cohort.arm(arm)?;
+        let (_, count) = if by_cluster { arm.units() } else { arm.patients() };
         if count < FEWEST_IN_ARM {
             return Err(Error::NoOverlap(format!(
                 "there are only {count} {name}, and adjusting needs {FEWEST_IN_ARM} in each arm"

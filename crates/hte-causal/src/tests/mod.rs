@@ -1,3 +1,6 @@
+mod products;
+mod targets;
+
 use approx::assert_abs_diff_eq;
 use hte_core::{Cohort, Context, Frame, Learner, Linear, Mean, Model, Names, Result, Seed};
 use hte_resample::Split;
@@ -198,9 +201,9 @@ fn patients_are_counted_rather_than_their_rows() {
         cohort.with_covariates(Frame::new([("kind", Vec::from_iter(kinds))]).unwrap()).unwrap();
     let repeated = cohort.subset(&(0..60).collect::<Vec<_>>().repeat(20));
     let cx = Context::default();
-    assert!(
-        positivity::find(&repeated, &[0.5; 1200], &cx).unwrap().is_none() && cx.notes().is_empty()
-    );
+    let found = positivity::Positivity::new(&repeated, &[0.5; 1200], Target::Everyone).unwrap();
+    found.note_thin_overlap(&cx).unwrap();
+    assert!(found.violation().unwrap().is_none() && cx.notes().is_empty());
     let balance =
         balance(&repeated.with_propensity([0.5; 1200]).unwrap(), Weighting::default()).unwrap();
     assert_eq!(Vec::from_iter(balance.iter().map(|row| &row.name)), ["kind = a", "kind = b"]);
