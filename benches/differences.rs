@@ -2,13 +2,14 @@
 //!
 //! `cargo bench --bench differences -- REPLICATES [SCENARIO...]` prints the rate of each measure.
 
+use hte::causal::Target;
 use hte::data::{Generator, Patient, PneumoniaTrials};
 use hte::metrics::{Scale, SubgroupBy, heterogeneity};
 use hte::models::{Nuisance, TwoModel};
 use hte::prelude::*;
 use hte::resample::{Experiment, Measures};
 use hte::solve::expit;
-use hte::studies::{Adjust, EffectResult, Prepared, adjust};
+use hte::studies::{Adjust, EffectResult, Prepared};
 use hte::{Direction, Result};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -105,6 +106,7 @@ fn dropout(seed: Seed) -> Result<Trial> {
 fn scenarios() -> Vec<(&'static str, Scenario)> {
     let trial = |rows| patients(rows).randomised(0.5);
     let by_choice = patients(1_200).observational(|x| expit(0.8 * x["x1"] - 0.5 * x["x3"]));
+    let few_like_the_treated = patients(3_000).observational(|x| expit(2.5 * x["x1"] - 4.));
     vec![
         ("null-binary", binary(trial(400), 0.1, 0.6, 0.)),
         ("null-continuous", continuous(trial(400), 1., 0.)),
@@ -112,6 +114,7 @@ fn scenarios() -> Vec<(&'static str, Scenario)> {
         ("sixty-continuous", continuous(trial(60), 1., 0.5)),
         ("sixty-noise", continuous(trial(60), 0., 0.5)),
         ("confounded", binary(by_choice, 0.1, 0.6, 0.07)),
+        ("little-overlap", binary(few_like_the_treated, 0.1, 0.6, 0.07)),
         ("one-to-two", binary(patients(800).randomised(1. / 3.), 0.1, 0.6, 0.07)),
         ("rare", binary(patients(2_000).randomised(1. / 3.), 0.012, 0.06, 0.01)),
         ("small-trials", binary(trial(720).groups("trial", [60; 12]), 0.03, 0.1, 0.02)),
@@ -177,9 +180,9 @@ fn misses(result: &EffectResult, benefit: f64) -> Measures {
 }
 
 /// The average benefit and the headline test alone, which are quick enough for many replicates.
-fn headline((cohort, benefit): &Trial, cx: &Context) -> Result<Measures> {
-    let average = Prepared::new(cohort, &Adjust::new(), cx)?.average()?;
-    let cohort = adjust(cohort, cx)?.cohort;
+fn headline((cohort, benefit): &Trial, adjust: &Adjust, cx: &Context) -> Result<Measures> {
+    let average = Prepared::new(cohort, adjust, cx)?.average()?;
+    let cohort = adjust.run(cohort, cx)?.cohort;
     let means = Nuisance::default().means(&cohort, cx)?;
     let p = heterogeneity(&cohort, &means, Scale::Absolute, cx)?.test.p();
     let measures = Measures::new().with("ate", average.covers(*benefit) == Ok(false));
@@ -188,14 +191,16 @@ fn headline((cohort, benefit): &Trial, cx: &Context) -> Result<Measures> {
 
 /// Under `--headline` no effect model is fitted. Under `--auto` it is the default study. Otherwise
 /// the model is unpenalised, which follows its training rows most closely and so is the worst case
-/// for shared folds, and there is no policy tree.
+/// for shared folds, and there is no policy tree. `--treated` and `--overlap` set the target.
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let Some(replicates) = arguments.first().and_then(|count| count.parse().ok()) else {
         return Ok(());
     };
     let named: Vec<&String> = arguments[1..].iter().filter(|own| !own.starts_with("--")).collect();
-    let mut study = EffectStudy::new();
+    let target = arguments.iter().find_map(|own| own.strip_prefix("--")?.parse::<Target>().ok());
+    let adjust = Adjust::new().target(target.unwrap_or_default());
+    let mut study = EffectStudy::new().adjust(adjust.clone());
     if !arguments.iter().any(|own| own == "--auto") {
         let learner = MeanImputer::new().then(Encode).then(TwoModel(Regression::new()));
         study = study.learner(learner).split(Split::KFold(5)).policy_depth(0);
@@ -213,7 +218,7 @@ fn main() -> Result<()> {
         Ok(misses(&study.run(cohort, cx)?.result, *benefit))
     };
     let experiment = match arguments.iter().any(|own| own == "--headline") {
-        true => experiment.method("headline", headline),
+        true => experiment.method("headline", |trial, cx| headline(trial, &adjust, cx)),
         false => experiment.method("effect study", method),
     };
     println!("{}", experiment.replicates(replicates).run(&Context::new(Seed(1)))?);

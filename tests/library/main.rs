@@ -5,9 +5,11 @@
 
 mod agreement;
 mod effect_study;
+mod explanation;
 mod follow_up;
 mod in_memory;
 mod released_log;
+mod targets;
 mod traits;
 
 use hte::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hte_core::{AnyModel, Benefit, Frame, Mean, Model, Result};
+use hte_core::{AnyModel, Benefit, Estimate, Frame, Mean, Model, Result};
 use serde::{Deserialize, Serialize};
 
 /// What a model predicts.
@@ -51,6 +51,14 @@ impl FinalModel {
             Self::Benefit(model) => model.predict(covariates)?.0,
             Self::Mean(model) => model.predict(covariates)?.0,
         })
+    }
+
+    /// Each row's prediction with its 95% interval, if the model gives intervals.
+    pub fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        match self {
+            Self::Benefit(model) => model.intervals(covariates),
+            Self::Mean(model) => model.intervals(covariates),
+        }
     }
 
     /// The columns that it reads.

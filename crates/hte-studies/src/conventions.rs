@@ -1,5 +1,6 @@
 //! The explicit options of which the papers' own estimators are presets.
 
+use hte_causal::Target;
 use hte_core::{Benefit, Cohort};
 use hte_metrics::Evaluation;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,8 @@ pub enum Estimator {
 pub struct Conventions {
     /// The estimator of every observed benefit, `ate` included.
     pub estimator: Estimator,
+    /// The population whose benefits they are.
+    pub target: Target,
     /// Whether held-out scores were ranked across folds, rather than within them.
     pub pooled_ranks: bool,
     /// Whether tied scores at a percentile of the AUC-benefit all went to its lower side.
@@ -35,12 +38,18 @@ pub struct Conventions {
 
 impl Conventions {
     /// As in Smit et al.
-    pub(crate) const SMIT: Self =
-        Self { estimator: Estimator::Crude, pooled_ranks: true, whole_ties: true, drop_lost: true };
+    pub(crate) const SMIT: Self = Self {
+        estimator: Estimator::Crude,
+        target: Target::Everyone,
+        pooled_ranks: true,
+        whole_ties: true,
+        drop_lost: true,
+    };
 
     /// As in the uplift study of acute kidney injury.
     pub(crate) const WEIGHTED: Self = Self {
         estimator: Estimator::Weighted,
+        target: Target::Everyone,
         pooled_ranks: false,
         whole_ties: false,
         drop_lost: true,
@@ -52,6 +61,7 @@ impl Conventions {
     }
 
     pub(crate) fn apply(self, mut evaluation: Evaluation<Benefit>) -> Evaluation<Benefit> {
+        evaluation = evaluation.weighted_percentiles(self.target != Target::Everyone);
         if self.estimator == Estimator::Crude {
             evaluation = evaluation.crude();
         }

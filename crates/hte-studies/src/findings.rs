@@ -1,6 +1,9 @@
 //! What a study returns.
 
-use hte_core::{AnyModel, Benefit, Categorical, Cohort, Frame, Names, Prediction, Result};
+use hte_core::{
+    AnyModel, Benefit, Categorical, Cohort, Error, Estimate, Frame, Model, Names, Prediction,
+    Result,
+};
 use hte_models::FinalModel;
 use hte_resample::HeldOut;
 
@@ -45,30 +48,73 @@ impl<R> Findings<R> {
 pub struct Predictions {
     /// Each prediction's row in the source table, from 0.
     pub rows: Vec<usize>,
-    /// `benefit` or `risk`, then `group`, `fold` and the like where they apply.
+    /// `benefit` or `risk`, then `low`, `high`, `group`, `fold` and the like where they apply.
     pub columns: Frame,
 }
 
 impl Predictions {
     /// One value, called `name`, for each row of `cohort`.
     pub(crate) fn new(cohort: &Cohort, name: &str, values: Vec<f64>) -> Result<Self> {
-        let mut columns = Frame::empty(cohort.len()).with(name, values)?;
+        Self::of(cohort, table(name, values, None)?)
+    }
+
+    fn of(cohort: &Cohort, mut columns: Frame) -> Result<Self> {
         if let Some(groups) = cohort.groups() {
             columns = columns.with("group", groups.clone())?;
         }
         Ok(Self { rows: cohort.rows().to_vec(), columns })
     }
 
-    /// Held-out predictions, called `name`, with their folds.
-    pub(crate) fn held_out<O: Prediction, M>(
+    /// Held-out predictions, called `name`, with their intervals and folds.
+    pub(crate) fn held_out<O: Prediction, M: Model>(
         cohort: &Cohort,
         name: &str,
         held_out: &HeldOut<O, M>,
     ) -> Result<Self> {
-        let Self { rows, columns } =
-            Self::new(&cohort.subset(&held_out.rows), name, held_out.predictions.to_vec())?;
+        let intervals = held_out_intervals(cohort, held_out)?;
+        let columns = table(name, held_out.predictions.to_vec(), intervals)?;
+        let Self { rows, columns } = Self::of(&cohort.subset(&held_out.rows), columns)?;
         let folds =
             Categorical::new(held_out.fold_of.iter().map(|&fold| &held_out.folds[fold].label));
         Ok(Self { rows, columns: columns.with("fold", folds)? })
     }
+}
+
+/// The column `name` of `values` and, with `intervals`, their ends as `low` and `high`. A row that has
+/// no interval has gaps there.
+pub(crate) fn table(
+    name: &str,
+    values: Vec<f64>,
+    intervals: Option<Vec<Estimate>>,
+) -> Result<Frame> {
+    let table = Frame::empty(values.len()).with(name, values)?;
+    let Some(intervals) = intervals else { return Ok(table) };
+    let ends = intervals.iter().map(|own| own.interval().unwrap_or((f64::NAN, f64::NAN)));
+    let (low, high): (Vec<f64>, Vec<f64>) = ends.unzip();
+    table.with("low", low)?.with("high", high)
+}
+
+/// Each held-out row's interval from the model of its fold, if any of those gives intervals.
+fn held_out_intervals<O, M: Model>(
+    cohort: &Cohort,
+    held_out: &HeldOut<O, M>,
+) -> Result<Option<Vec<Estimate>>> {
+    let mut by_row = vec![None; cohort.len()];
+    for (fold, model) in held_out.folds.iter().zip(&held_out.models) {
+        let read = cohort.covariates().select(&model.columns())?;
+        let covariates =
+            read.subset(&fold.held_out).with_levels_of(&read.subset(&fold.training))?;
+        let Some(intervals) = model.intervals(&covariates)? else { continue };
+        if intervals.len() != fold.held_out.len() {
+            return Err(Error::Mismatch("the model must give one interval for each row".into()));
+        }
+        fold.held_out.iter().zip(intervals).for_each(|(&row, own)| by_row[row] = Some(own));
+    }
+    if by_row.iter().all(Option::is_none) {
+        return Ok(None);
+    }
+    let take = |&row: &usize| {
+        by_row[row].take().unwrap_or_else(|| Estimate::undefined("the model gives no intervals"))
+    };
+    Ok(Some(held_out.rows.iter().map(take).collect()))
 }

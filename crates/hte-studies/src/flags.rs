@@ -1,12 +1,17 @@
 //! Parsers for the values of command-line flags.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hte_causal::Target;
 use hte_models::Update;
 
 use crate::Method;
 
 pub(crate) fn method() -> impl TypedValueParser<Value = Method> {
     PossibleValuesParser::new(Method::ALL.map(|(_, name)| name)).try_map(|name| name.parse())
+}
+
+pub(crate) fn target() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::NAMES).try_map(|name| name.parse())
 }
 
 pub(crate) fn update() -> impl TypedValueParser<Value = Update> {

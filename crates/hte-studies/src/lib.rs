@@ -37,7 +37,7 @@ pub use catalogue::{OutcomeLearner, tuning_split};
 pub use conventions::{Conventions, Estimator};
 pub use effect::{
     BudgetDecision, Decision, Decisions, Differences, Discrimination, EffectResult, EffectSettings,
-    EffectStudy, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, Preset,
+    EffectStudy, Explanation, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, Preset,
     TreeDecision, Variant,
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};

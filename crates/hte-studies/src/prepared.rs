@@ -1,6 +1,6 @@
 //! The one source of observed benefit, which every study shares.
 
-use hte_causal::{ArmMeans, Propensity, RobustScores};
+use hte_causal::{ArmMeans, Propensity, RobustScores, bound_propensities};
 use hte_core::{
     AnyLearner, Benefit, Cohort, Context, Design, Estimate, Mean, Result, Scored, gather,
 };
@@ -41,6 +41,9 @@ const MANY_LOST: usize = 20;
 pub struct Prepared {
     /// Everybody studied, with or without an outcome.
     pub(crate) cohort: Cohort,
+    /// The same rows, under the weights by which they stand for the target. Every observed benefit is
+    /// taken in these.
+    pub(crate) population: Cohort,
     pub(crate) conventions: Conventions,
     pub(crate) adjustment: Option<Adjustment>,
     scores: Option<RobustScores>,
@@ -92,12 +95,13 @@ impl Prepared {
         adjust: &Adjust,
         cx: &Context,
     ) -> Result<Self> {
-        let conventions =
-            Conventions { estimator: adjust.estimator.unwrap_or(preset.estimator), ..preset };
+        let (estimator, target) = (adjust.estimator.unwrap_or(preset.estimator), adjust.target);
+        let conventions = Conventions { estimator, target, ..preset };
         let cx = &cx.child("prepare");
         let balanced = adjust.propensities(&conventions.patients(cohort), cx)?;
         let cohort = follow_up::with_chances(&balanced.cohort, cx)?;
-        let mut prepared = Self { conventions, ..Self::bare(cohort.clone(), cx) };
+        let population = target.population(&cohort)?;
+        let mut prepared = Self { population, conventions, ..Self::bare(cohort.clone(), cx) };
         let robust = conventions.estimator == Estimator::DoublyRobust;
 
         if cohort.design() == Some(Design::Observational) {
@@ -105,8 +109,9 @@ impl Prepared {
             let confounded = cohort.with_covariates(balanced.confounders.clone())?;
             let means = ArmMeans::cross_fit(&SteadyRegression, &confounded, FOLDS, cx)
                 .map_err(|error| error.within("adjusting for confounders"))?;
-            let scores = means.robust_scores(&cohort)?;
-            prepared.adjustment = Some(balanced.summary(&confounded, &means, &scores, cx)?);
+            let scores = means.robust_scores_in(&cohort, target)?;
+            prepared.adjustment =
+                Some(balanced.summary(&confounded, &means, &scores, target, cx)?);
             prepared.scores = robust.then_some(scores);
         } else if robust {
             let means = if follow_up::lost(&cohort).len() >= MANY_LOST {
@@ -131,10 +136,11 @@ impl Prepared {
     fn bare(cohort: Cohort, cx: &Context) -> Self {
         let (conventions, cx) = (Conventions::default(), cx.clone());
         let (adjustment, scores, prognosis, propensity) = (None, None, None, None);
-        Self { cohort, conventions, adjustment, scores, prognosis, propensity, cx }
+        let population = cohort.clone();
+        Self { cohort, population, conventions, adjustment, scores, prognosis, propensity, cx }
     }
 
-    /// The average benefit: a study's `ate`.
+    /// The average benefit in the target: a study's `ate`.
     pub fn average(&self) -> Result<Estimate> {
         Ok(self.arms()?.average())
     }
@@ -155,8 +161,9 @@ impl Prepared {
         evaluation.doubly_robust_with(&gather(benefit, &score.rows), &gather(control, &score.rows))
     }
 
+    /// The score in the target.
     pub(crate) fn scored(&self, score: &Score) -> Result<Scored> {
-        Scored::new(&self.cohort.subset(&score.rows), score.values.clone(), score.folds.clone())
+        Scored::new(&self.population.subset(&score.rows), score.values.clone(), score.folds.clone())
     }
 
     /// The score in the patients who have an outcome.
@@ -167,16 +174,25 @@ impl Prepared {
 
     /// The score in the patients who have an outcome, weighted to stand for those who have none too.
     pub(crate) fn observed(&self, score: &Score) -> Result<Scored> {
+        self.observed_in(&self.cohort, score)
+    }
+
+    /// The same in the target, for any use of allocation weights.
+    pub(crate) fn observed_in_target(&self, score: &Score) -> Result<Scored> {
+        self.observed_in(&self.population, score)
+    }
+
+    fn observed_in(&self, patients: &Cohort, score: &Score) -> Result<Scored> {
         let score = self.with_outcomes(score);
-        let patients = self.cohort.subset(&score.rows).observed_weighted()?;
-        Scored::new(&patients, score.values, score.folds)
+        Scored::new(&patients.subset(&score.rows).observed_weighted()?, score.values, score.folds)
     }
 
     /// The rows of a bootstrap sample, with the models held fixed.
     pub(crate) fn resample(&self, rows: &[usize]) -> Self {
         let scores = self.scores.as_ref().map(|scores| scores.subset(rows));
         let bare = Self::bare(self.cohort.subset(rows), &self.cx);
-        Self { conventions: self.conventions, scores, ..bare }
+        let population = self.population.subset(rows);
+        Self { population, conventions: self.conventions, scores, ..bare }
     }
 
     /// A fold's training rows as a learner should see them: with propensities and chances of being
@@ -184,11 +200,24 @@ impl Prepared {
     pub(crate) fn training(&self, rows: &Cohort, cx: &Context) -> Result<Cohort> {
         let cx = &cx.aside();
         let cohort = match &self.propensity {
-            // The whole cohort has overlap, so what a fold lacks is slight, and no reason to stop.
-            Some(model) => model.clone().restricted(true).fit(rows, cx)?.cohort,
+            Some(model) => model.fit_for_training(rows, cx)?,
             None => rows.clone(),
         };
         follow_up::with_chances(&cohort, cx)?.observed_weighted()
+    }
+
+    /// All rows as a learner should see them, as [`training`](Self::training) gives those of a fold.
+    pub(crate) fn all_training(&self) -> Result<Cohort> {
+        match self.propensity {
+            Some(_) => bound_propensities(&self.cohort)?.observed_weighted(),
+            None => self.cohort.observed_weighted(),
+        }
+    }
+
+    /// Training rows for a learner that weights the arms to stand for each other. They can do so
+    /// only within the target, so the rows get its weights.
+    pub(crate) fn in_target(&self, training: &Cohort) -> Result<Cohort> {
+        self.conventions.target.population(training)
     }
 
     fn prognosis(&self) -> Result<Mean> {
@@ -229,7 +258,7 @@ impl Prepared {
     pub(crate) fn averages(&self, rows: &[usize]) -> Result<Vec<(&'static str, Estimate)>> {
         let constant = Score::new(rows.to_vec(), vec![0.; rows.len()], None);
         let (patients, ate) =
-            (self.cohort.subset(rows), self.benefit(&constant)?.arms()?.average());
+            (self.population.subset(rows), self.benefit(&constant)?.arms()?.average());
         let mut figures = vec![];
         if patients.design() != Some(Design::Observational) {
             figures.push(("ate_unadjusted", Arms::new(&patients.observed_only())?.average()));
@@ -266,6 +295,7 @@ pub fn adjust(cohort: &Cohort, cx: &Context) -> Result<Adjusted> {
 #[non_exhaustive]
 pub struct Adjusted {
     /// The patients to study. Use it in place of the original, since rows and columns may be gone.
+    /// Its sampling weights make it stand for the [target](Adjust::target).
     pub cohort: Cohort,
     /// For observational data, what was adjusted for and how well.
     pub summary: Option<Adjustment>,
@@ -275,6 +305,9 @@ impl Adjust {
     /// Adjusts `cohort`, as [`adjust`] describes.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Adjusted> {
         let prepared = Prepared::new(cohort, &self.clone().estimator(Estimator::Weighted), cx)?;
-        Ok(Adjusted { cohort: prepared.cohort.observed_weighted()?, summary: prepared.adjustment })
+        Ok(Adjusted {
+            cohort: prepared.population.observed_weighted()?,
+            summary: prepared.adjustment,
+        })
     }
 }

@@ -41,16 +41,15 @@ impl Predict {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
         let model = FrozenModel::read(&self.model, &loader())?;
         let patients = self.reading.read_noting(&self.data, cx)?;
-        let numbers = |advice: Vec<bool>| advice.into_iter().map(f64::from).collect();
-        let (name, predictions) = match self.policy {
-            true => ("treat", model.follow_policy(&patients, cx).map(numbers)),
-            false => (model.predicts().name(), model.predict(&patients, cx)),
+        let predictions = match self.policy {
+            true => model.follow_policy(&patients, cx).and_then(|own| Frame::new([("treat", own)])),
+            false => model.predictions(&patients, cx),
         };
         let source =
             if is_dash(&self.data) { "standard input".into() } else { self.data.to_string_lossy() };
         let predictions = predictions.map_err(|error| error.within(source))?;
-        let rows = (1..=patients.len()).map(|row| row as f64).collect();
-        let table = Frame::new([("row", rows), (name, predictions)])?;
+        let rows: Vec<f64> = (1..=patients.len()).map(|row| row as f64).collect();
+        let table = Frame::new([("row", rows.into())].into_iter().chain(predictions.columns()))?;
         out.write(&csv(&table)?, cx)?;
         cx.notes().iter().for_each(|note| terminal::tell(&format!("note: {}", note.text)));
         Ok(())

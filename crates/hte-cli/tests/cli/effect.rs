@@ -1,6 +1,6 @@
 //! `hte effect`
 
-use crate::{Desk, STUDY};
+use crate::{Desk, ROWS, STUDY, trial};
 
 #[test]
 fn a_tuned_study_draws_every_figure_and_states_what_it_ran() {
@@ -62,4 +62,20 @@ fn a_benefit_below_the_threshold_is_not_called_harm() {
     assert!(summary.contains("Do not treat") && !report.to_lowercase().contains("predicted harm"));
     // Each arm has as many women as men, so their standardised difference is 0.
     assert!(report.contains(r#"<td class="number">60 (50.0%)</td><td class="number">0.00</td>"#));
+}
+
+#[test]
+fn the_target_that_a_refusal_offers_works_and_is_repeated() {
+    let no_man_gets_it = |line: &str| line.replace(",male,drug", ",male,placebo") + "\n";
+    let desk = Desk::with(&trial().lines().map(no_man_gets_it).collect::<String>());
+    let study = STUDY.replace("--randomised", "--observational") + " trial.csv --out out";
+    desk.refuses(&study, &["no overlap", "\"sex\" is male", "--target treated"]);
+    desk.refuses(&format!("{study} --target treatde"), &["everyone, treated, overlap"]);
+
+    desk.run(&format!("{study} --target treated"));
+    assert_eq!(desk.table("out/predictions.csv").len(), ROWS);
+    assert!(desk.read("out/report.html").contains("on average in those who were treated"));
+    assert!(desk.read("out/analysis.toml").contains("target = \"treated\""));
+    desk.run("run out/analysis.toml --out again");
+    assert_eq!(desk.read("again/result.json"), desk.read("out/result.json"));
 }

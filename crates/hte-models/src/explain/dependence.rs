@@ -1,6 +1,6 @@
 //! Partial dependence.
 
-use hte_core::{Categorical, Cohort, Column, Context, Model, Prediction, Result};
+use hte_core::{Categorical, Cohort, Column, Context, Estimate, Model, Prediction, Result};
 use hte_data::common_levels;
 use hte_solve::{Quantiles, is_continuous};
 use serde::Serialize;
@@ -28,6 +28,10 @@ pub struct DependencePoint {
     pub value: Option<f64>,
     /// The weighted mean prediction.
     pub mean: f64,
+    /// If the model gives [intervals](Model::intervals), the means of their lower and upper ends. That
+    /// is conservative, since the patients' errors partly cancel in their mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub band: Option<(f64, f64)>,
 }
 
 /// The partial dependence of `model` on `column`, over at most 1,000 patients drawn from `cohort`.
@@ -49,13 +53,21 @@ pub fn partial_dependence<M: Model<Output: Prediction>>(
             Some(value) => vec![value; used.len()].into(),
             None => Categorical::from_codes(vec![0; used.len()], vec![label.clone()]).into(),
         };
-        let predictions =
-            model.predict(&used.clone().with(used.resolve(name).unwrap_or(name), set)?)?;
+        let changed = used.clone().with(used.resolve(name).unwrap_or(name), set)?;
+        let predictions = model.predict(&changed)?;
         patients.check_length("predictions", predictions.len())?;
-        Ok(DependencePoint { label, value, mean: patients.mean(&predictions) })
+        let band = model.intervals(&changed)?.and_then(|own| mean_interval(&own, &patients));
+        Ok(DependencePoint { label, value, mean: patients.mean(&predictions), band })
     };
     let points = grid(&cohort.covariates().column(name)?, cohort).into_iter().map(point);
     Ok(Dependence { column: name.into(), points: points.collect::<Result<_>>()? })
+}
+
+/// The means of the intervals' ends, unless one of the `patients` has none.
+fn mean_interval(estimates: &[Estimate], patients: &Cohort) -> Option<(f64, f64)> {
+    let ends = estimates.iter().map(|estimate| estimate.interval().ok());
+    let (low, high): (Vec<f64>, Vec<f64>) = ends.collect::<Option<_>>()?;
+    (low.len() == patients.len()).then(|| (patients.mean(&low), patients.mean(&high)))
 }
 
 fn grid(column: &Column, cohort: &Cohort) -> Vec<(String, Option<f64>)> {

@@ -103,6 +103,29 @@ impl Permutation {
         )
     }
 
+    /// How far `model` leans on each of `columns` that it reads: the mean squared change in its own
+    /// prediction when the column is shuffled. No outcome is used, so `cohort` may be its training rows.
+    ///
+    /// It describes the model, and does not say that the model is right.
+    pub fn reliance<M: Model<Output: Prediction>>(
+        &self,
+        model: &M,
+        cohort: &Cohort,
+        columns: &[String],
+        cx: &Context,
+    ) -> Result<Vec<Importance>> {
+        self.check()?;
+        let patients = cohort.subset(&cx.sample(cohort.len(), self.rows.max(2)));
+        let used = patients.covariates().select(&model.columns())?;
+        let columns: Names = columns.iter().filter(|name| used.has(name)).cloned().collect();
+        let increases = self.increases(model, &used, &columns, &model.predict(&used)?, cx)?;
+        let summarise = |(column, increases): (String, Vec<f64>)| {
+            let increase = Influence::of_mean(&patients, &increases)?.estimate();
+            Ok(Importance { column, increase: increase.map(|square| square.max(0.)) })
+        };
+        columns.into_iter().zip(increases).map(summarise).collect::<Result<_>>().map(ranked)
+    }
+
     /// The importance in a cross-validation of `cohort`: each fold's model on its held-out rows.
     pub fn held_out<M: Model<Output: Explained>>(
         &self,
@@ -127,9 +150,7 @@ impl Permutation {
         cohort: &Cohort,
         cx: &Context,
     ) -> Result<Vec<Importance>> {
-        require(self.repeats > 0, "the number of shuffles", "at least 1", self.repeats)?;
-        require(self.rows > 0, "the number of rows", "at least 1", self.rows)?;
-
+        self.check()?;
         let targets = M::Output::targets(cohort)?;
         let total: usize = parts.iter().map(|part| part.rows.len()).sum();
         let shuffled = in_parallel("importance", parts.len(), cx, |at, cx| {
@@ -140,8 +161,8 @@ impl Permutation {
             let most = rows.len().saturating_mul(self.rows).div_ceil(total.max(1));
             let drawn = cx.sample(rows.len(), most.max(2));
             let (rows, used) = (gather(rows, &drawn), covariates.select(&model.columns())?);
-            let increases =
-                self.increases(*model, &used.subset(&drawn), &gather(&targets, &rows), cx)?;
+            let (sample, targets) = (used.subset(&drawn), gather(&targets, &rows));
+            let increases = self.increases(*model, &sample, used.names(), &targets, cx)?;
             Ok(Shuffled { rows, columns: used.names().to_vec(), increases })
         })?;
 
@@ -152,25 +173,28 @@ impl Permutation {
             Ok(Importance { increase: Influence::of_mean(&tested, &increases)?.estimate(), column })
         };
         let columns = distinct_names(shuffled.iter().flat_map(|part| &part.columns));
-        let mut found = columns.into_iter().map(summarise).collect::<Result<Vec<_>>>()?;
-        let size = |own: &Importance| own.increase.value().unwrap_or(f64::MIN);
-        found.sort_by(|a, b| size(b).total_cmp(&size(a)));
-        Ok(found)
+        columns.into_iter().map(summarise).collect::<Result<_>>().map(ranked)
     }
 
-    /// For each column, each row's rise in squared error.
-    fn increases<M: Model<Output: Explained>>(
+    fn check(&self) -> Result<()> {
+        require(self.repeats > 0, "the number of shuffles", "at least 1", self.repeats)?;
+        require(self.rows > 0, "the number of rows", "at least 1", self.rows)
+    }
+
+    /// For each of `columns`, each row's rise in squared error.
+    fn increases<M: Model<Output: Prediction>>(
         &self,
         model: &M,
         covariates: &Frame,
+        columns: &[String],
         targets: &[f64],
         cx: &Context,
     ) -> Result<Vec<Vec<f64>>> {
         let (len, intact) = (covariates.len(), model.predict(covariates)?);
         // Copied out once, rather than once for each shuffle.
         let covariates = Frame::of_length(len, covariates.columns())?;
-        in_parallel("columns", covariates.names().len(), cx, |at, cx| {
-            let (name, mut rng) = (&covariates.names()[at], cx.rng());
+        in_parallel("columns", columns.len(), cx, |at, cx| {
+            let (name, mut rng) = (covariates.resolve(&columns[at])?, cx.rng());
             let (mut order, mut increases): (Vec<usize>, _) = ((0..len).collect(), vec![0.; len]);
             for _ in 0..self.repeats {
                 order.shuffle(&mut rng);
@@ -184,6 +208,13 @@ impl Permutation {
             Ok(increases)
         })
     }
+}
+
+/// The most important first.
+fn ranked(mut found: Vec<Importance>) -> Vec<Importance> {
+    let size = |own: &Importance| own.increase.value().unwrap_or(f64::MIN);
+    found.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    found
 }
 
 /// One model's rises in squared error, by column and row.

@@ -1,6 +1,7 @@
 //! The page of the effect study.
 
 mod decisions;
+mod explanation;
 mod finding;
 mod fits;
 mod methods;
@@ -41,6 +42,7 @@ impl Report for EffectResult {
                 apparent(page, &self.final_model.apparent, outcome);
             },
         );
+        explanation::add(&mut page, &self.explanation, outcome);
         fits::folds(&mut page, self);
         comparison(&mut page, self);
         if !self.subgroups.is_empty() {

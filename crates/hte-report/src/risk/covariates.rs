@@ -1,7 +1,7 @@
 //! What the model does with each covariate, and how complete the covariates are.
 
 use hte_metrics::{Characteristic, Distribution, Summary};
-use hte_models::{Dependence, Importance};
+use hte_models::Importance;
 use hte_studies::{LearnerImportance, RiskResult};
 
 use crate::chart::{Axis, Forest, Panels, Plot};
@@ -60,28 +60,8 @@ pub(super) fn importance(page: &mut Page, result: &RiskResult) {
 }
 
 pub(super) fn dependence(page: &mut Page, result: &RiskResult) {
-    let means = || result.dependence.iter().flat_map(|own| &own.points).map(|point| point.mean);
-    let Some((low, high)) = means().reduce(f64::min).zip(means().reduce(f64::max)) else { return };
-    let unit = Unit::outcome(&result.overview.data.outcome);
-    let mean = unit.axis("Mean prediction").including(low).including(high);
-    let panel = |Dependence { column, points, .. }: &Dependence| {
-        let curve: Option<Vec<_>> = points.iter().map(|own| Some((own.value?, own.mean))).collect();
-        let plot = match curve.filter(|curve| curve.len() > 2) {
-            Some(curve) => Plot::new(Axis::linear(""), mean.clone()).line("", curve),
-            None => {
-                Plot::new(Axis::categories("", points.iter().map(|own| &own.label)), mean.clone())
-                    .points("", (0..).map(f64::from).zip(points.iter().map(|own| own.mean)))
-            }
-        };
-        (column.clone(), plot)
-    };
-    let caption = "Partial dependence: the mean prediction with a column set to one value in every \
-                   patient. It describes the model, not what changing the column would do.";
-    page.figure(
-        "partial dependence",
-        caption,
-        Panels::from_iter(result.dependence.iter().map(panel)),
-    );
+    let axis = Unit::outcome(&result.overview.data.outcome).axis("Mean prediction");
+    sections::dependence(page, &result.dependence, axis);
 }
 
 pub(super) fn imputed_values(page: &mut Page, result: &RiskResult) {

@@ -1,21 +1,26 @@
 //! How an observational cohort was adjusted for confounding.
 
-use hte_causal::{ArmOverlap, Balance, NodeRole, Overlap};
+use hte_causal::{ArmOverlap, Balance, NodeRole, Overlap, Target};
 use hte_core::{Estimate, Outcome, list};
 use hte_studies::{Adjustment, GraphUse};
 
+use super::average::whose;
 use crate::chart::{Axis, Diagram, Plot, Tone};
-use crate::words::{count, counted};
+use crate::unit::fixed;
+use crate::words::{and, count, counted, p_value};
 use crate::{Page, Table, Unit};
 
 /// The usual limit of a standardised difference that counts as balanced.
 const BALANCED: f64 = 0.1;
+/// The most imbalances that the finding names.
+const MOST_NAMED: usize = 3;
 const MOST_BALANCE_ROWS: usize = 30;
 const MOST_NODES_DRAWN: usize = 60;
 const MOST_SETS_SHOWN: usize = 12;
 
 /// The section "Adjustment for confounding", a caution in the finding, and their methods.
 pub(crate) fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Outcome) {
+    page.finding(population(adjustment));
     page.finding(caution(adjustment));
     page.heading("Adjustment for confounding");
     page.summary(|page| {
@@ -29,6 +34,7 @@ pub(crate) fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Out
         "The propensity in each arm. The arms can be compared only where both have patients.";
     page.figure("overlap", caption, overlap(&adjustment.overlap));
     balance(page, &adjustment.balance);
+    page.table(products(&adjustment.balance_of_products));
     page.methods(format!("Propensities {}.", adjustment.propensities));
 }
 
@@ -42,6 +48,74 @@ pub(crate) fn overlap(overlap: &Overlap) -> Plot {
     Plot::new(Axis::linear("Propensity").range(0., 1.), Axis::linear("Patients").mirrored())
         .histogram("Treated", &edges, heights(&overlap.treated, 1.))
         .histogram("Control", &edges, heights(&overlap.control, -1.))
+}
+
+/// Whom the figures are for, what the arms are worth, and the imbalance that remains.
+fn population(adjustment: &Adjustment) -> String {
+    let Adjustment { target, left_out, outside_target, overlap, .. } = adjustment;
+    let mut sentences = vec![];
+    if !left_out.is_empty() {
+        sentences.push(format!(
+            "The figures are only for the patients with overlap. Left out: {}.",
+            left_out.join("; then ")
+        ));
+    }
+    if *target != Target::Everyone {
+        sentences.push(format!("Every observed benefit is that{}.", whose(*target)));
+    }
+    if !outside_target.is_empty() {
+        sentences.push(format!(
+            "Some patients have next to no part in it, and their predictions are extrapolated: {}.",
+            outside_target.join("; ")
+        ));
+    }
+    if sentences.is_empty() {
+        sentences.push("Nobody was left out for lack of overlap.".into());
+    }
+
+    let worth = |arm: &ArmOverlap| count(arm.effective_size.round() as usize);
+    sentences.push(format!(
+        "After weighting, the {} treated count as {} and the {} controls as {} (the effective sample sizes).",
+        count(overlap.treated.rows),
+        worth(&overlap.treated),
+        count(overlap.control.rows),
+        worth(&overlap.control),
+    ));
+    sentences.extend(remaining_imbalance(adjustment));
+    sentences.join(" ")
+}
+
+/// A square or product is named only if chance does not explain it, since there are so many.
+fn remaining_imbalance(adjustment: &Adjustment) -> Option<String> {
+    if adjustment.balance.is_empty() {
+        return None;
+    }
+    let is_clear = |row: &&Balance| row.after.p().is_some_and(|p| p < 0.05);
+    let products = adjustment.balance_of_products.iter().filter(is_clear);
+    let mut rows: Vec<&Balance> = adjustment.balance.iter().chain(products).collect();
+    rows.retain(|row| size(&row.after) > BALANCED);
+    rows.sort_by(|a, b| size(&b.after).total_cmp(&size(&a.after)));
+    if rows.is_empty() {
+        return Some("No covariate, square or product remains clearly unbalanced.".into());
+    }
+    let named = rows.iter().take(MOST_NAMED);
+    let named = named.map(|row| format!("{} ({})", row.name, fixed(size(&row.after), 2)));
+    let more = (rows.len() > MOST_NAMED).then(|| format!("{} more", rows.len() - MOST_NAMED));
+    Some(format!(
+        "The arms still differ by over 0.1 standard deviations in {}.",
+        and(named.chain(more))
+    ))
+}
+
+fn products(rows: &[Balance]) -> Table {
+    let shown = |own: &Estimate| own.value().map_or_else(|_| String::new(), |own| fixed(own, 2));
+    let row = |row: &Balance| {
+        [row.name.clone(), shown(&row.before), shown(&row.after), p_value(row.after.p())]
+    };
+    let caption = "The least balanced squares and products of centred covariates, as standardised \
+                   differences. The p-values allow for all that were tried.";
+    Table::new(caption, ["Term", "Before weighting", "After weighting", "p"])
+        .rows(rows.iter().map(row))
 }
 
 fn caution(adjustment: &Adjustment) -> String {
@@ -65,22 +139,16 @@ fn size(difference: &Estimate) -> f64 {
     difference.value().map_or(0., f64::abs)
 }
 
-fn quality(Adjustment { confounders, overlap, balance, .. }: &Adjustment) -> String {
+fn quality(Adjustment { confounders, balance, .. }: &Adjustment) -> String {
     if confounders.is_empty() {
         return "There was nothing to adjust for.".into();
     }
-    let worth = |arm: &ArmOverlap| count(arm.effective_size.round() as usize);
     let before = balance.iter().filter(|row| size(&row.before) > BALANCED).count();
     let after: Vec<_> = balance.iter().filter(|row| size(&row.after) > BALANCED).collect();
     let names = list(after.iter().map(|row| &row.name));
     format!(
-        "Adjusted for {}. After weighting, the {} treated count as {} and the {} controls as {}. Of \
-         {}, {before} exceeded 0.1 before weighting and {} after{}.",
+        "Adjusted for {}. Of {}, {before} exceeded 0.1 before weighting and {} after{}.",
         list(confounders),
-        count(overlap.treated.rows),
-        worth(&overlap.treated),
-        count(overlap.control.rows),
-        worth(&overlap.control),
         counted(balance.len(), "standardised difference"),
         after.len(),
         if after.is_empty() { String::new() } else { format!(" ({names})") },
@@ -88,15 +156,24 @@ fn quality(Adjustment { confounders, overlap, balance, .. }: &Adjustment) -> Str
 }
 
 fn effects(adjustment: &Adjustment, unit: &Unit) -> Table {
-    let rows = [
-        ("Crude, and so confounded", &adjustment.crude),
-        ("Weighted (IPTW)", &adjustment.weighted.benefit),
-        ("Doubly robust", &adjustment.effect.benefit),
-        ("Doubly robust, in the treated", &adjustment.in_treated),
-        ("Doubly robust, in the overlap population", &adjustment.in_overlap),
+    let whose = match adjustment.target {
+        Target::Treated => ", in the treated",
+        Target::Overlap => ", in the overlap population",
+        _ => "",
+    };
+    let mut rows = vec![
+        ("Crude, and so confounded".to_owned(), &adjustment.crude),
+        (format!("Weighted (IPTW){whose}"), &adjustment.weighted.benefit),
+        (format!("Doubly robust{whose}"), &adjustment.effect.benefit),
     ];
+    if adjustment.target == Target::Everyone {
+        rows.push(("Doubly robust, in the treated".into(), &adjustment.in_treated));
+    }
+    if adjustment.target != Target::Overlap {
+        rows.push(("Doubly robust, in the overlap population".into(), &adjustment.in_overlap));
+    }
     Table::new("The average benefit, with 95% intervals.", ["Estimate", &unit.label("Benefit")])
-        .rows(rows.map(|(name, estimate)| [name.to_owned(), unit.estimate(estimate)]))
+        .rows(rows.into_iter().map(|(name, estimate)| [name, unit.estimate(estimate)]))
 }
 
 fn causal_graph(page: &mut Page, GraphUse { graph, sets, .. }: &GraphUse) {

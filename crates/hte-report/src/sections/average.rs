@@ -1,5 +1,6 @@
 //! The average benefit in words, and how every observed benefit was taken.
 
+use hte_causal::Target;
 use hte_core::Estimate;
 use hte_studies::{Conventions, DataSummary, Estimator, Overview};
 
@@ -20,8 +21,9 @@ pub(crate) fn average(page: &mut Page, overview: &Overview) {
     let (data, unit) = (&overview.data, Unit::benefit(&overview.data.outcome));
     if let Some((ate, conventions)) = overview.metrics.get("ate").zip(overview.conventions) {
         let verdict = by_side(ate, ["helps", "harms", "has no clear effect"]);
+        let whose = whose(conventions.target);
         let mut text =
-            format!("Treatment {verdict} on average: the benefit is {}.", unit.prose(ate));
+            format!("Treatment {verdict} on average{whose}: the benefit is {}.", unit.prose(ate));
         let plain = overview.metrics.get("ate_unadjusted");
         if let Some(plain) = plain.filter(|_| conventions.estimator == Estimator::DoublyRobust) {
             text += &format!(" Without adjustment for covariates it is {}.", unit.estimate(plain));
@@ -35,6 +37,15 @@ pub(crate) fn average(page: &mut Page, overview: &Overview) {
             "Patients with an outcome were weighted by the inverse of their chance of having one, \
              which was cross-fitted within each arm.",
         );
+    }
+}
+
+/// The words that follow a benefit to say whose it is. There are none for everyone.
+pub(super) fn whose(target: Target) -> &'static str {
+    match target {
+        Target::Treated => " in those who were treated",
+        Target::Overlap => " in those who could have had either treatment",
+        _ => "",
     }
 }
 

@@ -6,7 +6,7 @@ pub(crate) mod tests;
 
 use std::path::PathBuf;
 
-use hte_causal::{Graph, NodeRole, Propensity};
+use hte_causal::{Graph, NodeRole, Propensity, Target};
 use hte_core::{
     AnyLearner, Cohort, Context, Design, Error, Learner, Mean, Names, Result, Role, distinct_names,
     list,
@@ -38,7 +38,11 @@ pub struct Adjust {
     #[cfg_attr(feature = "clap", arg(long, value_name = "A,B"))]
     #[cfg_attr(feature = "clap", arg(conflicts_with_all = ["graph_file", "randomised"]))]
     pub(crate) confounders: Option<Vec<String>>,
-    /// Leave out the patients who could have had only one treatment, rather than stop
+    /// Whose effect is estimated: everyone's, that in the treated, or that in those who could have had either treatment
+    #[cfg_attr(feature = "clap", arg(long, value_name = "WHO", default_value_t))]
+    #[cfg_attr(feature = "clap", arg(value_parser = crate::flags::target()))]
+    pub(crate) target: Target,
+    /// Leave out the patients with too little overlap, so that the effect in the rest is most precise
     #[cfg_attr(feature = "clap", arg(long, conflicts_with_all = ["randomised", "propensity"]))]
     restrict_to_overlap: bool,
     #[cfg_attr(feature = "clap", arg(skip))]
@@ -60,6 +64,12 @@ impl Adjust {
     /// Estimates every observed benefit in this way.
     pub fn estimator(self, estimator: Estimator) -> Self {
         Self { estimator: Some(estimator), ..self }
+    }
+
+    /// Makes every observed benefit that of `target`, in an observational cohort. By default it is
+    /// everyone's.
+    pub fn target(self, target: Target) -> Self {
+        Self { target, ..self }
     }
 
     /// Adjusts for exactly these covariates. The others remain as predictors.
@@ -84,7 +94,7 @@ impl Adjust {
         Self { in_sample, ..self }
     }
 
-    /// Whether to drop the patients without overlap, rather than fail.
+    /// Whether to [drop](Propensity::restricted) the patients with too little overlap.
     pub fn restricted(self, restricted: bool) -> Self {
         Self { restrict_to_overlap: restricted, ..self }
     }
@@ -92,6 +102,10 @@ impl Adjust {
     /// The cohort with propensities: those of its design, or else cross-fitted ones.
     pub(crate) fn propensities(&self, cohort: &Cohort, cx: &Context) -> Result<WithPropensities> {
         cohort.treated()?;
+        if self.target != Target::Everyone && cohort.design() != Some(Design::Observational) {
+            let problem = "needs observational data; in a trial both arms stand for everyone";
+            return Err(Error::setting("the target", problem));
+        }
         exclusive([("graph", self.graph.is_some()), ("confounders", self.confounders.is_some())])?;
         let (cohort, graph) = match &self.graph {
             Some(graph) => apply_graph(&marked(graph, cohort), cohort, cx)?,
@@ -138,7 +152,10 @@ impl Adjust {
             model = model.confounders(confounders);
         }
         let folds = if self.in_sample { "" } else { ", cross-fitted on five folds" };
-        let model = model.in_sample(self.in_sample).restricted(self.restrict_to_overlap);
+        let model = model
+            .in_sample(self.in_sample)
+            .restricted(self.restrict_to_overlap)
+            .target(self.target);
         (model, format!("were estimated by {name}{folds}"))
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn test(text: &str, prepared: &Prepared, columns: &Frame) -> Result<M
     let located = |error| prepared.cohort.locate(error).within(format!("the modifier {text:?}"));
     let (modifier, values) = read(text, columns).map_err(located)?;
     let values = prepared.with_outcomes(&Score::of_all(values)).values;
-    let cohort = prepared.cohort.observed_weighted()?;
+    let cohort = prepared.population.observed_weighted()?;
     let fits = [Centring::WithinTrial, Centring::None]
         .map(|centring| mixed_interaction(&cohort, &values, centring));
     let [ratio, uncentred_ratio] = fits.each_ref().map(|fit| match fit {

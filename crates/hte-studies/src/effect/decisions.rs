@@ -119,13 +119,14 @@ impl Decider<'_> {
     /// The tree of each depth from 0 to `deepest`.
     fn trees(&self, deepest: usize, cx: &Context) -> Result<Vec<Tree>> {
         let learner = |depth| PolicyTree::new().depth(depth).cost(self.threshold);
-        let cohort = &self.prepared.cohort;
+        let Prepared { cohort, population, .. } = self.prepared;
         let folds = Folds::new(cohort, self.validation, cx)?;
         let by_fold = folds.map("policy trees", &cx.aside(), |training, held_out, cx| {
             let training = self.prepared.training(training, cx)?;
             // These outcome models only take noise out of the scores, so two folds are enough.
             let scores =
                 Nuisance::default().folds(2).arm_means(&training, cx)?.scores(&training)?;
+            let training = self.prepared.in_target(&training)?;
             let predict =
                 |depth| learner(depth).fit_scores(&training, &scores, cx)?.predict(held_out);
             (1..=deepest).map(predict).collect::<Result<Vec<_>>>()
@@ -133,7 +134,7 @@ impl Decider<'_> {
 
         let scores = self.prepared.arms()?.scores();
         let tree = |depth: usize| {
-            let model = learner(depth).fit_scores(cohort, &scores, cx)?;
+            let model = learner(depth).fit_scores(population, &scores, cx)?;
             let last = above(&model.predict(&cohort.covariates().subset(folds.rows()))?, 0.);
             let advice = match depth {
                 0 => last.clone(),
@@ -174,7 +175,7 @@ impl Decider<'_> {
     }
 
     fn budget(&self, share: f64, last: &[f64], cx: &Context) -> Result<BudgetDecision> {
-        let (cohort, rows) = (&self.prepared.cohort, &self.score.rows);
+        let (cohort, rows) = (&self.prepared.population, &self.score.rows);
         let (units, lottery) = (cohort.units().0, cx.child("budget").seed());
         let lots: Vec<u64> = rows.iter().map(|&row| lottery.nth(units[row]).0).collect();
         let weights: Vec<f64> = rows.iter().map(|&row| cohort.weight(row)).collect();
@@ -198,7 +199,7 @@ impl Decider<'_> {
                 &value.gain_over_all,
                 self.threshold * (1. - value.share_treated),
             ),
-            agreement: self.prepared.cohort.subset(&self.score.rows).mean(&agrees),
+            agreement: self.prepared.population.subset(&self.score.rows).mean(&agrees),
             value,
         })
     }

@@ -1,18 +1,22 @@
 //! The effect study: who benefits, and how sure are we?
 
 mod decisions;
+mod explanation;
 mod method;
 mod procedure;
 mod result;
 mod settings;
 
-use hte_core::{Benefit, Cohort, Context, Error, Estimate, Learner, Model, Result};
+use hte_core::{
+    AnyModel, Benefit, Cohort, Context, Error, Estimate, Frame, Learner, Model, Result,
+};
 use hte_metrics::{AucBenefit, By, Evaluation, Scale};
 use hte_models::Rule;
 use hte_resample::{HeldOut, Validation, cross_fit, in_parallel};
 use rand::RngExt;
 
 pub use decisions::{BudgetDecision, Decision, Decisions, TreeDecision};
+pub use explanation::Explanation;
 pub use method::Method;
 pub use procedure::{Fit, PathPoint, PathSettings, Preset, Variant};
 pub use result::{Differences, Discrimination, EffectResult, FinalFit, OutsideScore};
@@ -54,6 +58,7 @@ impl EffectStudy {
         let (decisions, policy) =
             decider.decide(&last.benefits, self.budget, self.tree_depth(), cx)?;
         let comparison = self.comparison(prepared, validation, cx)?;
+        let explanation = Explanation::of(&last.model, prepared, &last.covariates, cx)?;
 
         let mut metrics = prepared.averages(&Vec::from_iter(0..cohort.len()))?;
         metrics.extend(ranking_headline(&performance));
@@ -74,17 +79,24 @@ impl EffectStudy {
             differences,
             decisions,
             final_model: last.summary,
+            explanation,
             subgroups,
             comparison,
             outside_scores,
         };
         let predictions = Predictions::held_out(cohort, "benefit", &held_out)?;
         let background = Background { policy, ..Background::default() };
-        Ok(Findings { result, predictions, model: Some(last.model), background })
+        Ok(Findings {
+            result,
+            predictions,
+            model: Some(FinalModel::Benefit(last.model)),
+            background,
+        })
     }
 
     fn fit_final(&self, procedure: &Procedure, prepared: &Prepared, cx: &Context) -> Result<Final> {
-        let (cohort, training) = (&prepared.cohort, &prepared.cohort.observed_weighted()?);
+        let (cohort, training) =
+            (&prepared.cohort, &procedure.rows(prepared, prepared.all_training()?)?);
         let fitted =
             procedure.fit(training, cx).map_err(|error| error.within("the final model"))?;
         let everybody = cohort.covariates().with_levels_of(training.covariates())?;
@@ -106,7 +118,7 @@ impl EffectStudy {
         let path = procedure.path(&fitted, training, cx)?;
         let apparent = discrimination(&in_sample, self.threshold)?;
         let summary = FinalFit { fit: fitted.fit, path, score, rule, apparent };
-        Ok(Final { model: FinalModel::Benefit(fitted.model), summary, benefits })
+        Ok(Final { model: fitted.model, summary, covariates: everybody, benefits })
     }
 
     /// If asked for, the held-out AUC-benefit of every variant under both penalties, and that of a
@@ -143,8 +155,10 @@ impl EffectStudy {
 
 /// The procedure fitted on all rows, with its prediction for each.
 struct Final {
-    model: FinalModel,
+    model: AnyModel<Benefit>,
     summary: FinalFit,
+    /// The covariates of every row, with a gap for a label that the model has not seen.
+    covariates: Frame,
     benefits: Vec<f64>,
 }
 
@@ -168,7 +182,8 @@ impl Learner for InFold<'_> {
     type Model = Fitted;
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Fitted> {
-        self.procedure.fit(&self.prepared.training(cohort, cx)?, cx)
+        let training = self.prepared.training(cohort, cx)?;
+        self.procedure.fit(&self.procedure.rows(self.prepared, training)?, cx)
     }
 }
 

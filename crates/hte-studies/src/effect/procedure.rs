@@ -16,7 +16,7 @@ use hte_resample::{Search, Split, Tunable, Tuned, TunedModel, Validation};
 use hte_solve::ElasticNet;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::Conventions;
+use crate::{Conventions, Prepared};
 
 /// The share of patients that must have a covariate for the procedure of Smit et al. to use it.
 const AVAILABLE: f64 = 2. / 3.;
@@ -256,6 +256,15 @@ fn weights(model: &Contrast) -> Vec<(String, f64)> {
 }
 
 impl Procedure {
+    /// The `training` rows as this procedure takes them. A path compares the weighted arms without a
+    /// model of the outcome, so where one arm is absent it would mistake prognosis for benefit.
+    pub(super) fn rows(&self, prepared: &Prepared, training: Cohort) -> Result<Cohort> {
+        match self {
+            Self::Path(..) => prepared.in_target(&training),
+            _ => Ok(training),
+        }
+    }
+
     /// The weights along the wide grid, on the rows that `fitted` was fitted on.
     pub(super) fn path(
         &self,

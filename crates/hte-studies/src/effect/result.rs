@@ -8,7 +8,7 @@ use hte_metrics::{
 use hte_models::Rule;
 use serde::Serialize;
 
-use super::{Decisions, EffectSettings, Fit, PathPoint};
+use super::{Decisions, EffectSettings, Explanation, Fit, PathPoint};
 use crate::{Adjustment, Overview};
 
 /// Every figure and table of an [`EffectStudy`](super::EffectStudy).
@@ -32,6 +32,8 @@ pub struct EffectResult {
     pub folds: Vec<(String, Fit)>,
     /// The procedure on all rows.
     pub final_model: FinalFit,
+    /// What benefit depends on.
+    pub explanation: Explanation,
     /// The subgroup tables that were asked for.
     pub subgroups: Vec<Subgroups>,
     /// Each variant's held-out AUC-benefit, then a random score's, if they were asked for.

@@ -147,7 +147,7 @@ impl EvaluationStudy {
         let assessment = assessor.assess(name, self.score()?.1, score)?;
         let Performance::Benefit(benefit) = &assessment.performance else { return Ok(assessment) };
         let impossible = !benefit.arbitrary_unit
-            && promises_too_much(&assessor.prepared.cohort, &score.values, &benefit.average);
+            && promises_too_much(&assessor.prepared.population, &score.values, &benefit.average);
         if impossible && !self.ranking_only {
             cx.note(format!(
                 "{name} is no difference in risk, as it would change far more outcomes than can be \

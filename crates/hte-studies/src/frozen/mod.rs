@@ -143,6 +143,14 @@ impl FrozenModel {
         Ok(predictions)
     }
 
+    /// The [predictions](Self::predict) as the column `benefit` or `risk` and, if the model gives
+    /// 95% intervals, their ends as `low` and `high`.
+    pub fn predictions(&self, patients: &Frame, cx: &Context) -> Result<Frame> {
+        let values = self.predict(patients, cx)?;
+        let intervals = self.model.intervals(&patients.select(&self.model.columns())?)?;
+        crate::findings::table(self.predicts().name(), values, intervals)
+    }
+
     /// Whether the policy tree, which an effect study saves beside its model, treats each patient.
     /// Only the columns that the tree asks about are needed.
     pub fn follow_policy(&self, patients: &Frame, cx: &Context) -> Result<Vec<bool>> {

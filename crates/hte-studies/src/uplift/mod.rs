@@ -62,17 +62,19 @@ impl Uplift {
         let prepare = self.prepare.clone().unwrap_or_else(|| Prepare.boxed());
         let models = Models { prepare, learner, sampled: nesting.populations > 0 };
 
-        let folds = Folds::new(cohort, split, cx)?;
+        // Both arms are weighted to stand for the target, which is all that they can stand for.
+        let population = &prepared.population;
+        let folds = Folds::new(population, split, cx)?;
         let held_out = models.hold_out(&folds, &cx.aside())?;
         let performance = held_out.figures(prepared, true, cx)?;
         nesting.split.folds(cohort, cx)?;
         let bootstrap = nesting.run(cohort, &performance, cx, |rows, splitting, cx| {
             let sample = prepared.resample(rows);
-            let folds = Folds::new(&sample.cohort, nesting.split, splitting)?;
+            let folds = Folds::new(&sample.population, nesting.split, splitting)?;
             models.hold_out(&folds, cx)?.figures(&sample, false, cx)
         })?;
         let chain = models.prepare.clone().then(models.balanced(TwoModel(models.learner.clone())));
-        let model = chain.boxed().fit(&cohort.observed_weighted()?, &cx.child("final"))?;
+        let model = chain.boxed().fit(&population.observed_weighted()?, &cx.child("final"))?;
 
         let PatientOrder { auqc, above_random, autoc, auc_benefit, .. } =
             performance.uplift.clone();

@@ -128,7 +128,7 @@ impl Predicted {
 
     /// How well `means` predict the outcome in one `arm`, or in both.
     fn accuracy(&self, prepared: &Prepared, means: &Mean, arm: Option<bool>) -> Result<Estimate> {
-        let mut scored = prepared.observed(&self.score(means.to_vec()))?;
+        let mut scored = prepared.observed_in_target(&self.score(means.to_vec()))?;
         scored.cohort = scored.cohort.with_weights(scored.cohort.allocation_weights()?)?;
         let treated = scored.cohort.treated()?;
         let rows = (0..treated.len()).filter(|&row| arm.is_none_or(|arm| treated[row] == arm));
@@ -142,7 +142,7 @@ impl Predicted {
     }
 
     fn response_types(&self, prepared: &Prepared) -> Result<Vec<(ResponseType, Estimate)>> {
-        let cohort = prepared.cohort.subset(&self.rows);
+        let cohort = prepared.population.subset(&self.rows);
         let Ok(types) = ResponseType::of(&self.means, cohort.outcome()) else { return Ok(vec![]) };
         let share = |kind: ResponseType| {
             let is: Vec<f64> = types.iter().map(|&own| (own == kind).into()).collect();
@@ -183,7 +183,7 @@ fn with_balanced_arms(
     if prepared.cohort.design() != Some(Design::Observational) {
         return prepared.benefit(score);
     }
-    let scored = prepared.observed(score)?;
+    let scored = prepared.observed_in_target(score)?;
     let rows =
         Frame::new([("row", Vec::from_iter((0..scored.scores.len()).map(|row| row as f64)))])?;
     let drawn = pseudo_population(&scored.cohort.with_covariates(rows)?, cx)?;
