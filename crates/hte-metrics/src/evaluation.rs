@@ -144,7 +144,8 @@ impl<O> Evaluation<O> {
         }
     }
 
-    /// Takes the interval of every [`Metric`], and of the curves of benefit, from this bootstrap.
+    /// Takes the interval of every [`Metric`](crate::Metric), and of the curves of benefit, from this
+    /// bootstrap.
     ///
     /// By default a metric with a sound formula for its error uses that. The others take 1,000
     /// resamples, or from 100,000 rows on fewer, down to 250.
