@@ -83,8 +83,9 @@ fn factors(cohort: &Cohort, controls: usize) -> Vec<Factor> {
     let even = vec![1.; cohort.len()];
     let mut factors: Vec<(f64, Factor)> = vec![];
     for (at, (name, column)) in cohort.covariates().columns().enumerate() {
-        for (name, values) in features(cohort, name, &column) {
-            let Some(factor) = Factor::new(name, at, values) else { continue };
+        for (label, values) in features(cohort, name, &column) {
+            let label = if label == name { label } else { format!("({label})") };
+            let Some(factor) = Factor::new(label, at, values) else { continue };
             let squares: Vec<f64> = factor.values.iter().map(|value| value * value).collect();
             let [mean, spread] =
                 [&factor.values, &squares].map(|own| z_score(own, &even, controls));

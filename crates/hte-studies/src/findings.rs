@@ -99,9 +99,8 @@ fn held_out_intervals<O, M: Model>(
     cohort: &Cohort,
     held_out: &HeldOut<O, M>,
 ) -> Result<Option<Vec<Estimate>>> {
-    let mut by_row = vec![None; cohort.len()];
+    let (read, mut by_row) = (cohort.covariates(), vec![None; cohort.len()]);
     for (fold, model) in held_out.folds.iter().zip(&held_out.models) {
-        let read = cohort.covariates().select(&model.columns())?;
         let covariates =
             read.subset(&fold.held_out).with_levels_of(&read.subset(&fold.training))?;
         let Some(intervals) = model.intervals(&covariates)? else { continue };

@@ -16,6 +16,9 @@ const PATIENTS: usize = 500;
 /// The most covariates that are shuffled, and that get a curve.
 const MOST_SHUFFLED: usize = 100;
 const MOST_CURVES: usize = 4;
+/// Each shuffle has the model read all its columns again, so of a wide model fewer are shuffled.
+const MOST_COLUMNS_READ: usize = 20_000;
+const FEWEST_SHUFFLED: usize = 20;
 /// A covariate gets a curve if the model leans on it at least this much, beside the leading one.
 const LEADING: f64 = 0.02;
 /// The projection has at most so many terms, and so many patients or clusters for each.
@@ -28,7 +31,7 @@ const MOST_CELLS: usize = 5_000_000;
 ///
 /// The importance and the curves describe the final model, whether or not it is right. The projection
 /// is estimated from the patients' outcomes.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
     /// For each covariate that the model leans on, the mean squared change in predicted benefit when
@@ -43,8 +46,24 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// `covariates` are those of every row, as `model` reads them.
+    /// `covariates` are those of every row, as `model` reads them. A model that cannot predict the
+    /// changed patients gets a note and an empty explanation, and does not sink the study.
     pub(super) fn of(
+        model: &AnyModel<Benefit>,
+        prepared: &Prepared,
+        covariates: &Frame,
+        cx: &Context,
+    ) -> Result<Self> {
+        match Self::compute(model, prepared, covariates, cx) {
+            Err(why) if !matches!(why.root(), Error::Cancelled) => {
+                cx.note(format!("what benefit depends on could not be described: {why}"));
+                Ok(Self::default())
+            }
+            other => other,
+        }
+    }
+
+    fn compute(
         model: &AnyModel<Benefit>,
         prepared: &Prepared,
         covariates: &Frame,
@@ -86,10 +105,11 @@ fn most_followed(covariates: &Frame, predictions: &[f64]) -> Names {
     if covariates.names().len() <= MOST_SHUFFLED {
         return covariates.names().to_vec();
     }
+    let most = (MOST_COLUMNS_READ / covariates.names().len()).clamp(FEWEST_SHUFFLED, MOST_SHUFFLED);
     let explained = |(name, column): (&str, Column)| (explained(&column, predictions), name.into());
     let mut columns: Vec<(f64, String)> = covariates.columns().map(explained).collect();
     columns.sort_by(|a, b| b.0.total_cmp(&a.0));
-    columns.into_iter().take(MOST_SHUFFLED).map(|(_, name)| name).collect()
+    columns.into_iter().take(most).map(|(_, name)| name).collect()
 }
 
 /// The sum of squares of `predictions` between the levels or quartiles of `column`, beyond chance.
