@@ -9,7 +9,7 @@ use hte::models::{Nuisance, TwoModel};
 use hte::prelude::*;
 use hte::resample::{Experiment, Measures};
 use hte::solve::expit;
-use hte::studies::{Adjust, EffectResult, Prepared};
+use hte::studies::{Adjust, Adjusted, EffectResult, Prepared};
 use hte::{Direction, Result};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -182,7 +182,11 @@ fn misses(result: &EffectResult, benefit: f64) -> Measures {
 /// The average benefit and the headline test alone, which are quick enough for many replicates.
 fn headline((cohort, benefit): &Trial, adjust: &Adjust, cx: &Context) -> Result<Measures> {
     let average = Prepared::new(cohort, adjust, cx)?.average()?;
-    let cohort = adjust.run(cohort, cx)?.cohort;
+    let Adjusted { mut cohort, summary, .. } = adjust.run(cohort, cx)?;
+    if summary.is_some_and(|own| own.target != Target::Everyone) {
+        // A study takes this test without the target's weights.
+        cohort = cohort.unweighted();
+    }
     let means = Nuisance::default().means(&cohort, cx)?;
     let p = heterogeneity(&cohort, &means, Scale::Absolute, cx)?.test.p();
     let measures = Measures::new().with("ate", average.covers(*benefit) == Ok(false));

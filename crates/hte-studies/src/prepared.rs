@@ -295,7 +295,8 @@ pub fn adjust(cohort: &Cohort, cx: &Context) -> Result<Adjusted> {
 #[non_exhaustive]
 pub struct Adjusted {
     /// The patients to study. Use it in place of the original, since rows and columns may be gone.
-    /// Its sampling weights make it stand for the [target](Adjust::target).
+    /// Its sampling weights make it stand for the [target](Adjust::target). The test of heterogeneity
+    /// needs no target, and can reject too often under the weights of the treated.
     pub cohort: Cohort,
     /// For observational data, what was adjusted for and how well.
     pub summary: Option<Adjustment>,
