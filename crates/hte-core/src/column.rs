@@ -41,6 +41,16 @@ impl Column {
         }
     }
 
+    /// A number that is the same for two rows exactly if their values are, or both are gaps.
+    pub(crate) fn key(&self, row: usize) -> u64 {
+        match self {
+            Self::Numeric(values) if values[row].is_nan() => u64::MAX,
+            // Adding zero turns −0 into 0.
+            Self::Numeric(values) => (values[row] + 0.).to_bits(),
+            Self::Categorical(labels) => labels.codes()[row].into(),
+        }
+    }
+
     /// The number of rows without a value.
     pub fn gaps(&self) -> usize {
         match self {

@@ -9,9 +9,6 @@ use super::units::lie_within;
 use super::{Cohort, Direction, Outcome, owned};
 use crate::{Error, Result, gather, list};
 
-/// A group is not one-armed by accident if the chance of that is below this.
-const IMPROBABLE: f64 = 1e-4;
-
 /// How treatment was assigned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,9 +46,10 @@ impl Cohort {
     ///
     /// Each row's propensity is the treated share of its group, and subsets keep it, as part of the
     /// design. If every group has one arm, the groups are the [clusters](Self::clusters), and the
-    /// share is overall. Otherwise the groups with one arm are dropped, and it is an error if they
-    /// hold over a tenth of the patients. Where clusters were [given](Self::with_clusters) nobody is
-    /// dropped, and those groups share one allocation.
+    /// share is overall. Otherwise the groups with one arm share one allocation, if chance explains
+    /// them and together they have five patients in each arm, or if clusters were
+    /// [given](Self::with_clusters). Any others are dropped, and it is an error if those that chance
+    /// cannot explain hold over a tenth of the patients.
     pub fn randomised(&self, treated: impl IntoIterator<Item: Borrow<bool>>) -> Result<Self> {
         self.with_treatment(Design::Randomised, owned(treated))?.with_design_resolved()
     }
@@ -146,7 +144,7 @@ impl Cohort {
         Ok(Self { treatment: None, observed: None, chance_observed: None, ..cohort })
     }
 
-    fn treatment(&self) -> Result<&Treatment> {
+    pub(super) fn treatment(&self) -> Result<&Treatment> {
         self.treatment.as_ref().ok_or_else(|| Error::setting("the cohort", "has no treatment"))
     }
 
@@ -177,10 +175,11 @@ impl Cohort {
         } else if self.clusters.is_some() {
             strata.extend(Some(one_armed).filter(|rows| has_both_arms(&treatment.treated, rows)));
         } else if !one_armed.is_empty() {
-            self.refuse_undeclared_clusters(&one_armed)?;
-            if !treatment.given {
-                return self.without_groups_of(&one_armed)?.allocated();
+            let unusable = self.unusable_groups(&one_armed)?;
+            if !treatment.given && !unusable.is_empty() {
+                return self.without_groups_of(&unusable)?.allocated();
             }
+            strata.push(one_armed);
         }
 
         if !treatment.given {
@@ -226,50 +225,6 @@ impl Cohort {
             self.clusters = Some(groups);
         }
         Self { groups_are_clusters: true, ..self }.with_units()
-    }
-
-    /// Stops if the `one_armed` groups hold over a tenth of the patients. Known propensities need no
-    /// share, so with them a group counts only if chance cannot have given it one arm.
-    fn refuse_undeclared_clusters(&self, one_armed: &[usize]) -> Result<()> {
-        let mut suspect = self.subset(one_armed);
-        if self.treatment()?.given {
-            let (treated, propensity) = (suspect.treated()?, suspect.propensity()?);
-            let chance =
-                |&row: &usize| if treated[row] { propensity[row] } else { 1. - propensity[row] };
-            let mut rows = vec![];
-            for (_, own) in suspect.groups().iter().flat_map(|groups| groups.partition()) {
-                let mut patients = own.clone();
-                patients.sort_by_key(|&row| suspect.patients[row]);
-                patients.dedup_by_key(|row| suspect.patients[*row]);
-                if patients.iter().map(chance).product::<f64>() < IMPROBABLE {
-                    rows.extend(own);
-                }
-            }
-            suspect = suspect.subset(&rows);
-        }
-        let (held, all) = (suspect.patients().1, self.patients().1);
-        if 10 * held <= all {
-            return Ok(());
-        }
-        let problem = format!(
-            "must be named: {held} of {all} patients are in groups with one arm only. If whole groups \
-             were randomised, give their column as --cluster; if arms were not allocated within \
-             groups, give no --group"
-        );
-        Err(Error::setting("the unit of randomisation", problem))
-    }
-
-    /// Drops the `one_armed` rows, and names their groups as far as they may be shown.
-    fn without_groups_of(&self, one_armed: &[usize]) -> Result<Self> {
-        let gone = self.subset(one_armed);
-        let groups = gone.groups().map(|groups| gone.shown_partition(groups)).unwrap_or_default();
-        let (named, small): (Vec<_>, Vec<_>) =
-            groups.into_iter().partition(|(_, rows)| gone.may_show(rows));
-        let small = (!small.is_empty()).then(|| format!("{} of under five patients", small.len()));
-        let names = list(named.into_iter().map(|(name, _)| name).chain(small));
-        let mut unwanted = vec![false; self.len()];
-        one_armed.iter().for_each(|&row| unwanted[row] = true);
-        self.drop_where(&format!("the group has one arm only ({names})"), |row| unwanted[row])
     }
 
     /// The share of the weight of `rows` that was treated, strictly between 0 and 1.

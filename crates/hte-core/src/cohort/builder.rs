@@ -30,6 +30,7 @@ pub struct CohortBuilder {
     pub(super) covariates: Option<Names>,
     pub(super) ignored: Names,
     pub(super) categorical: Names,
+    pub(super) keep_outliers: bool,
     pub(super) origins: Arc<Vec<Origin>>,
 }
 
@@ -50,6 +51,7 @@ impl CohortBuilder {
             covariates: None,
             ignored: vec![],
             categorical: vec![],
+            keep_outliers: false,
             origins: Arc::default(),
         }
     }
@@ -130,6 +132,12 @@ impl CohortBuilder {
     pub fn categorical<S: Into<String>>(mut self, columns: impl IntoIterator<Item = S>) -> Self {
         self.categorical.extend(names(columns));
         self
+    }
+
+    /// Whether to keep a few outcomes or scores that lie so far outside the rest that they hold most
+    /// of the variance. By default they are [an error](crate::Cohort::refuse_outliers).
+    pub fn keep_outliers(self, keep_outliers: bool) -> Self {
+        Self { keep_outliers, ..self }
     }
 
     /// For a table made from several files: each row's file, and its position there, from 0.

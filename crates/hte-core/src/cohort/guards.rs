@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::identifiers::{refuse_repeats, same_partition};
+use super::identifiers::refuse_repeats;
 use super::imbalance::refuse_imbalance;
 use super::leakage::refuse_leaks;
-use super::words::Words;
+use super::sites::Assigned;
+use super::units::same_partition;
 use super::{Cohort, ColumnUse, Role};
-use crate::{Column, Frame, Result};
+use crate::{Column, Frame, Names, Result};
 
 /// Checks the columns of `table` that the user has not `vouched` for by listing or ignoring them, and
 /// leaves out the covariates that only restate the design. `listed` says whether they gave a list.
@@ -23,26 +24,67 @@ pub(super) fn checked(
             && !vouched.contains(column.name.as_str())
     };
     let open: Vec<ColumnUse> = enrolled.column_uses().iter().filter(is_open).cloned().collect();
-    for column in &open {
-        let left_out = column.role == Role::Unused && !listed;
-        refuse_repeats(table, &column.name, left_out, &enrolled)?;
-    }
+    let left_out = open.iter().map(|own| (own.name.as_str(), own.role == Role::Unused && !listed));
+    refuse_repeats(table, left_out, &enrolled)?;
+
     if listed {
         // Leaving a column of sites off the list does not make their allocations equal.
-        let names = open.iter().map(|column| column.name.as_str());
-        let sites: Vec<&str> = names.filter(|name| Words::of(name).name_sites()).collect();
-        let labels =
-            sites.iter().map(|&name| Ok((name, table.labels(name)?.subset(enrolled.rows()))));
-        let sites = Frame::of_length(enrolled.len(), labels.collect::<Result<Vec<_>>>()?)?;
-        return check_balance(&mut enrolled, &sites).map(|()| enrolled);
+        let sites = unlisted_sites(&enrolled, table, &open)?;
+        check_balance(&mut enrolled, &sites)?;
+    } else {
+        leave_out(&mut enrolled, "it names the clusters again", restates_clusters)?;
+        refuse_leaks(&enrolled, &enrolled.observed_only())?;
+        if enrolled.is_randomised() {
+            let (covariates, _) = with_codes_as_labels(&enrolled)?;
+            check_balance(&mut enrolled, &covariates)?;
+        }
+        leave_out(&mut enrolled, "it parts the clusters exactly as the arms do", restates_arms)?;
     }
-
-    leave_out(&mut enrolled, "it names the clusters again", restates_clusters)?;
-    refuse_leaks(&enrolled, &enrolled.observed_only())?;
-    let covariates = enrolled.covariates().clone();
-    check_balance(&mut enrolled, &covariates)?;
-    leave_out(&mut enrolled, "it parts the clusters exactly as the arms do", restates_arms)?;
+    if !enrolled.is_randomised() {
+        read_codes_as_categories(&mut enrolled)?;
+    }
     Ok(enrolled)
+}
+
+/// The labels of those `unlisted` columns of `table` within which a trial may have been allocated.
+fn unlisted_sites(cohort: &Cohort, table: &Frame, unlisted: &[ColumnUse]) -> Result<Frame> {
+    let mut sites = vec![];
+    if let Some(assigned) = Assigned::of(cohort).filter(|_| cohort.is_randomised()) {
+        for ColumnUse { name, .. } in unlisted {
+            let column = table.column(name)?.subset(cohort.rows());
+            if assigned.may_be_allocated_by(name, &column) {
+                sites.push((name, column.to_categorical()));
+            }
+        }
+    }
+    Frame::of_length(cohort.len(), sites)
+}
+
+/// The covariates with the numbers that behave like codes of sites as labels, and the names of those.
+fn with_codes_as_labels(cohort: &Cohort) -> Result<(Frame, Names)> {
+    let (mut covariates, mut names) = (cohort.covariates().clone(), vec![]);
+    if let Some(assigned) = Assigned::of(cohort) {
+        for (name, column) in
+            cohort.covariates().columns().filter(|own| assigned.is_coded_by(&own.1))
+        {
+            covariates = covariates.with(name, column.to_categorical())?;
+            names.push(name.to_owned());
+        }
+    }
+    Ok((covariates, names))
+}
+
+/// A line through the codes of sites would not adjust for them.
+fn read_codes_as_categories(cohort: &mut Cohort) -> Result<()> {
+    let (covariates, names) = with_codes_as_labels(cohort)?;
+    *cohort = cohort.with_covariates(covariates)?;
+    let uses = Arc::make_mut(&mut cohort.column_uses).iter_mut();
+    for column in uses.filter(|column| names.contains(&column.name)) {
+        let note = "the share treated jumps from one number to the next, as between sites, so they \
+            are read as categories";
+        (column.role, column.note) = (Role::Categorical, Some(note.into()));
+    }
+    Ok(())
 }
 
 fn check_balance(cohort: &mut Cohort, columns: &Frame) -> Result<()> {
@@ -88,10 +130,7 @@ fn restates_clusters(cohort: &Cohort, column: &Column) -> bool {
 /// its effect cannot be told from that of treatment.
 fn restates_arms(cohort: &Cohort, column: &Column) -> bool {
     let Ok(treated) = cohort.treated() else { return false };
-    let key = |row: usize| match column {
-        Column::Numeric(values) => values[row].to_bits(),
-        Column::Categorical(labels) => labels.codes()[row].into(),
-    };
+    let key = |row: usize| column.key(row);
     let mut of_arm = [None; 2];
     let alike = |row: usize| *of_arm[usize::from(treated[row])].get_or_insert(key(row)) == key(row);
     (0..cohort.len()).all(alike) && of_arm[0] != of_arm[1]

@@ -1,17 +1,17 @@
 //! Catches identifiers that repeat, whose rows would otherwise pass for independent patients.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use super::screen::is_date;
-use super::units::{first_straddling, widened};
+use super::screen::{is_date, whole_range};
+use super::units::{determines, same_partition};
 use super::words::Words;
 use super::{Cohort, FEW};
 use crate::{Categorical, Column, Error, Frame, Result, gather};
 
-/// A column whose name says nothing is taken for an identifier only with at least so many values,
-/// each in at most so many rows on average.
+/// A column whose name says nothing is taken for an identifier only with at least so many values.
 const FEWEST_UNNAMED: usize = 20;
+/// With more rows for each value on average, its rows must agree in nearly everything else.
 const MOST_ROWS_EACH: usize = 20;
 /// The pairs of rows, and the other columns, that are compared to see whether rows are of one patient.
 const PAIRS: std::ops::RangeInclusive<usize> = 10..=200;
@@ -19,43 +19,22 @@ const MOST_COMPARED: usize = 50;
 /// The fewest pairs of rows that chance would put in different arms, for their absence to count.
 const FEWEST_DIFFERING: f64 = 20.;
 
-/// Refuses the column `name` of `table` if it identifies patients, or sets of them, that `cohort`
-/// takes for independent. `left_out` says whether screening found it to be no covariate.
-pub(super) fn refuse_repeats(
+/// Refuses a column of `table` that identifies patients, or sets of them, that `cohort` takes for
+/// independent. Each of the `columns` comes with whether screening found it to be no covariate.
+pub(super) fn refuse_repeats<'a>(
     table: &Frame,
-    name: &str,
-    left_out: bool,
+    columns: impl Iterator<Item = (&'a str, bool)>,
     cohort: &Cohort,
 ) -> Result<()> {
-    let words = Words::of(name);
-    if words.name_sites() && !left_out {
-        return Ok(());
+    let table = table.subset(cohort.rows());
+    let mut found = vec![];
+    for (name, left_out) in columns {
+        found.extend(suspect_repeats(&table, name, left_out, cohort)?.map(|own| (name, own)));
     }
-    let named = words.name_identifiers() || words.name_sites();
-    let Some((codes, levels)) = candidate_codes(&table.column(name)?, named) else { return Ok(()) };
-    if levels < if named { 3 } else { FEWEST_UNNAMED } {
+    // A measurement of the patient repeats with them, but the identifier has more values.
+    let Some((name, repeats)) = found.iter().rev().max_by_key(|(_, own)| own.sizes.len()) else {
         return Ok(());
-    }
-    let codes = gather(&codes, cohort.rows());
-    let repeats = Repeats::of(&codes, levels, cohort);
-    if repeats.pairs.is_empty() || is_in_the_design(&codes, cohort) {
-        return Ok(());
-    }
-
-    let same_patients = repeats.agree_elsewhere(&table.subset(cohort.rows()), name)?;
-    let suspect = if named {
-        repeats.values > FEW || (words.name_patients() && repeats.values > 2)
-    } else {
-        let plausible = repeats.values >= FEWEST_UNNAMED
-            && repeats.pairs.len() < MOST_ROWS_EACH * repeats.values;
-        let nearly_all_repeat = 5 * repeats.repeated >= 4 * repeats.values;
-        plausible
-            && (same_patients || repeats.share_arms(cohort) || (left_out && nearly_all_repeat))
     };
-    if !suspect || starts_again(&codes, cohort, same_patients) {
-        return Ok(());
-    }
-
     let (first, again) = repeats.pairs[0];
     let problem = format!(
         "looks like an identifier, but repeats (as in rows {} and {}), so the rows may not be \
@@ -67,14 +46,42 @@ pub(super) fn refuse_repeats(
     Err(Error::column(name, problem))
 }
 
-/// Whether `labels` part the rows exactly as `other` does.
-pub(super) fn same_partition(labels: &[u32], other: &[u32]) -> bool {
-    determines(labels, other) && determines(other, labels)
-}
+/// The repeats in the column `name`, if they are those of an identifier that has no role.
+fn suspect_repeats(
+    table: &Frame,
+    name: &str,
+    left_out: bool,
+    cohort: &Cohort,
+) -> Result<Option<Repeats>> {
+    let words = Words::of(name);
+    if words.name_sites() && !left_out {
+        return Ok(None);
+    }
+    let (named, column) = (words.name_identifiers() || words.name_sites(), table.column(name)?);
+    if !could_identify(&column, named) {
+        return Ok(None);
+    }
+    let (codes, levels) = column.to_codes();
+    let repeats = Repeats::of(&codes, levels, cohort);
+    let values = repeats.sizes.len();
+    if repeats.pairs.is_empty() || values < if named { 3 } else { FEWEST_UNNAMED } {
+        return Ok(None);
+    }
 
-/// Whether rows with one value of `labels` all have one value of `other`.
-fn determines(labels: &[u32], other: &[u32]) -> bool {
-    first_straddling(&widened(labels), other).is_none()
+    let agreement = repeats.agreement_elsewhere(table, name, &codes)?;
+    let (same_patients, small) = (agreement >= 0.5, repeats.pairs.len() < MOST_ROWS_EACH * values);
+    let rows_belong_together = if small { same_patients } else { agreement >= 0.75 };
+    let suspect = if named {
+        values > FEW || words.name_patients()
+    } else if may_be_measured(&column, values) {
+        rows_belong_together && !cohort.has_labels_that_determine(&codes)
+    } else {
+        rows_belong_together
+            || (small && (repeats.share_arms(cohort) || (left_out && repeats.are_even())))
+    };
+    let explained =
+        || is_in_the_design(&codes, cohort) || starts_again(&codes, cohort, same_patients);
+    Ok((suspect && !explained()).then_some(repeats))
 }
 
 /// Whether the groups or clusters already keep together, or adjust for, the rows of each value.
@@ -105,57 +112,57 @@ fn is_unique_within<L: Hash + Eq>(
         .all(|row| of_label.insert((label(row), codes[row])))
 }
 
-/// The column's codes and their number, if it could hold identifiers. Numbers that are not `named` so
-/// must count up from 0 or 1, or from a round number such as 1001, and skip none.
-fn candidate_codes(column: &Column, named: bool) -> Option<(Vec<u32>, usize)> {
-    let values = match column {
-        Column::Numeric(values) => values,
-        Column::Categorical(labels) => {
-            let is_other = |level: &String| is_date(level) || level.split_whitespace().count() > 5;
-            let others = labels.levels().iter().take(FEW).filter(|level| is_other(level)).count();
-            return (named || 2 * others <= FEW).then(|| column.to_codes());
+/// Whether the column has whole numbers, or labels that are `named` like identifiers or are neither
+/// dates nor free text.
+fn could_identify(column: &Column, named: bool) -> bool {
+    match column {
+        Column::Numeric(values) => {
+            let least_span = if named { 0. } else { FEWEST_UNNAMED as f64 - 1. };
+            whole_range(values).is_some_and(|(low, high)| high - low >= least_span)
         }
-    };
-    let present = || values.iter().copied().filter(|value| !value.is_nan());
-    if present().any(|value| value.fract() != 0.) {
-        return None;
+        Column::Categorical(labels) => {
+            let is_other = |level: &&String| is_date(level) || level.split_whitespace().count() > 5;
+            named || 2 * labels.levels().iter().take(FEW).filter(is_other).count() <= FEW
+        }
     }
-    if named {
-        return Some(column.to_codes());
-    }
-    let (low, high) = (present().reduce(f64::min)?, present().reduce(f64::max)?);
-    let span = high - low + 1.;
-    if low < 0. || low % 100. > 1. || span < FEWEST_UNNAMED as f64 || span > values.len() as f64 {
-        return None;
-    }
-    let mut seen = vec![false; span as usize];
-    present().for_each(|value| seen[(value - low) as usize] = true);
-    let code = |value: &f64| if value.is_nan() { Categorical::GAP } else { (value - low) as u32 };
-    (!seen.contains(&false)).then(|| (values.iter().map(code).collect(), seen.len()))
+}
+
+/// Whether a column with so many `distinct` values could be a measurement. Labels cannot, nor can
+/// numbers that count up from 0 or 1, or from a round number such as 1001, and skip none.
+fn may_be_measured(column: &Column, distinct: usize) -> bool {
+    let Column::Numeric(values) = column else { return false };
+    whole_range(values)
+        .is_none_or(|(low, high)| low < 0. || low % 100. > 1. || high - low >= distinct as f64)
 }
 
 /// Where a column's values recur in rows that the cohort takes for different patients.
 struct Repeats {
     /// The first row with a value, and a later one of another patient.
     pairs: Vec<(usize, usize)>,
-    /// The distinct values, and how many of them recur.
-    values: usize,
-    repeated: usize,
+    /// The number of rows with each value.
+    sizes: Vec<usize>,
 }
 
 impl Repeats {
     fn of(codes: &[u32], levels: usize, cohort: &Cohort) -> Self {
-        let (mut first, mut recurs, mut pairs) = (vec![None; levels], vec![false; levels], vec![]);
+        let (mut first, mut sizes, mut pairs) = (vec![None; levels], vec![0; levels], vec![]);
         for (row, &code) in codes.iter().enumerate().filter(|&(_, &code)| code != Categorical::GAP)
         {
             let first = *first[code as usize].get_or_insert(row);
+            sizes[code as usize] += 1;
             if cohort.patients[first] != cohort.patients[row] {
-                recurs[code as usize] = true;
                 pairs.push((first, row));
             }
         }
-        let repeated = recurs.iter().filter(|&&recurs| recurs).count();
-        Self { pairs, values: first.iter().flatten().count(), repeated }
+        sizes.retain(|&size| size > 0);
+        Self { pairs, sizes }
+    }
+
+    /// Whether four values in five have the same number of rows, as planned visits give and chance
+    /// does not.
+    fn are_even(&self) -> bool {
+        let repeated = self.sizes.iter().filter(|&&size| size > 1);
+        tally(repeated).values().any(|count| 5 * count >= 4 * self.sizes.len())
     }
 
     /// Whether patients with the same value all but always share their arm, as those of a cluster do.
@@ -171,28 +178,52 @@ impl Repeats {
             && differing <= expected / 10.
     }
 
-    /// Whether rows with the same value also agree in at least half of the other columns that tell
-    /// rows apart, as the rows of one patient do.
-    fn agree_elsewhere(&self, table: &Frame, name: &str) -> Result<bool> {
+    /// The share of the other columns that tell rows apart in which rows with the same value agree, as
+    /// the rows of one patient do. It is 0 unless two agree. Columns that were derived from this one,
+    /// whose `codes` are given, do not count.
+    fn agreement_elsewhere(&self, table: &Frame, name: &str, codes: &[u32]) -> Result<f64> {
         if self.pairs.len() < *PAIRS.start() {
-            return Ok(false);
+            return Ok(0.);
         }
         let sample = self.pairs.iter().step_by(self.pairs.len().div_ceil(*PAIRS.end()));
-        let (first, again): (Vec<usize>, Vec<usize>) = sample.copied().unzip();
-        let (count, rows) = (first.len(), table.subset(&[first, again].concat()));
-        let (mut informative, mut agreeing) = (0, 0);
+        let mut sample: Vec<(usize, usize)> = sample.copied().collect();
+        sample.sort_by_key(|&(first, _)| codes[first]);
+        let (first, again): (Vec<usize>, Vec<usize>) = sample.into_iter().unzip();
+        let (count, values) = (first.len(), tally(gather(codes, &first)).len());
+        let rows = table.subset(&[first, again].concat());
+
+        let (mut agreeing, mut differing) = (vec![], vec![]);
         for other in table.names().iter().filter(|other| *other != name).take(MOST_COMPARED) {
-            let (codes, _) = rows.column(other)?.to_codes();
-            let (first, again) = codes.split_at(count);
-            let matches = |code: &u32| again.iter().filter(|other| *other == code).count();
-            let by_chance =
-                first.iter().map(matches).sum::<usize>() as f64 / (count * count) as f64;
-            if by_chance <= 0.6 {
-                let agree = first.iter().zip(again).filter(|(a, b)| a == b).count();
-                informative += 1;
-                agreeing += usize::from(agree as f64 >= 0.95 * count as f64);
-            }
+            let column = rows.column(other)?;
+            let alike = (0..count).filter(|&at| column.key(at) == column.key(count + at)).count();
+            if 20 * alike >= 19 * count { &mut agreeing } else { &mut differing }.push(column);
         }
-        Ok(agreeing >= 2 && 2 * agreeing >= informative)
+        agreeing.retain(|column| tells_rows_apart(column) && 5 * turns(column, count) >= values);
+        if agreeing.len() < 2 {
+            return Ok(0.);
+        }
+        differing.retain(tells_rows_apart);
+        Ok(agreeing.len() as f64 / (agreeing.len() + differing.len()) as f64)
     }
+}
+
+/// Whether two rows taken at random differ in the column at least four times in ten.
+fn tells_rows_apart(column: &Column) -> bool {
+    let counts = tally((0..column.len()).map(|row| column.key(row)));
+    10 * counts.values().map(|count| count * count).sum::<usize>() <= 6 * column.len().pow(2)
+}
+
+/// How often the column changes between rising and falling in its first `rows`. In the order of a
+/// measurement, its bands and powers hardly ever do.
+fn turns(column: &Column, rows: usize) -> usize {
+    let mut codes = column.to_codes().0;
+    codes.truncate(rows);
+    codes.dedup();
+    codes.windows(3).filter(|three| (three[0] < three[1]) != (three[1] < three[2])).count()
+}
+
+fn tally<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::new();
+    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+    counts
 }

@@ -165,8 +165,7 @@ impl<'a> Assignment<'a> {
         2. * f64::min(single * present.len() as f64, self.p_of_all_levels(codes, levels))
     }
 
-    /// A χ² test of each level's treated draws against their expected number. A level adds the
-    /// lesser of Pearson's term and the deviance, each of which overstates in some sparse tables.
+    /// A χ² test of each level's treated draws against their expected number.
     fn p_of_all_levels(&self, codes: &[u32], levels: usize) -> f64 {
         // Weights may be there to undo a difference in such counts.
         if self.cohort.weights().is_some() {
@@ -181,12 +180,7 @@ impl<'a> Assignment<'a> {
             }
         }
         cells.retain(|&[size, _, expected]| expected > 0. && expected < size);
-        let term = |&[size, treated, expected]: &[f64; 3]| {
-            let part =
-                |found: f64, due: f64| if found > 0. { found * (found / due).ln() } else { 0. };
-            let deviance = 2. * (part(treated, expected) + part(size - treated, size - expected));
-            deviance.min((treated - expected).powi(2) / (expected * (1. - expected / size)))
-        };
+        let term = |&[size, treated, expected]: &[f64; 3]| chi_square_term(size, treated, expected);
         let statistic: f64 = cells.iter().map(term).sum();
         let information: f64 = self.draws.iter().map(Draw::variance).sum();
         if statistic - (cells.len() as f64) < self.least_difference.powi(2) * information {
@@ -318,6 +312,14 @@ impl<'a> Assignment<'a> {
         let null = StudentsT::new(0., 1., freedom).ok().filter(|_| t.is_finite());
         null.map_or(1., |null| MARGIN * 2. * null.sf(t))
     }
+}
+
+/// What a level adds to a χ² statistic: the lesser of Pearson's term and the deviance, each of which
+/// overstates in some sparse tables.
+pub(super) fn chi_square_term(size: f64, treated: f64, expected: f64) -> f64 {
+    let part = |found: f64, due: f64| if found > 0. { found * (found / due).ln() } else { 0. };
+    let deviance = 2. * (part(treated, expected) + part(size - treated, size - expected));
+    deviance.min((treated - expected).powi(2) / (expected * (1. - expected / size)))
 }
 
 /// The distinct values in a sample of the rows, in rising order.

@@ -75,9 +75,7 @@ impl Classes {
     }
 
     fn of_arms(cohort: &Cohort, treated: &[bool]) -> Self {
-        // Clusters that mix the arms were not assigned as wholes, so there the patients count.
-        let by_cluster =
-            cohort.unit_arms().is_ok_and(|arms| 2 * arms.iter().flatten().count() > arms.len());
+        let by_cluster = cohort.is_assigned_by_unit();
         let count = |rows: &Cohort| if by_cluster { rows.units().1 } else { rows.patients().1 };
         let mut classes = Self::new(cohort, treated, count);
         if cohort.is_randomised() {

@@ -9,15 +9,18 @@ mod guards;
 mod identifiers;
 mod imbalance;
 mod leakage;
+mod one_armed;
 mod outcome;
 mod privacy;
 mod reading;
 mod screen;
+mod sites;
 mod source;
 #[cfg(test)]
 mod tests;
 mod units;
 mod weights;
+mod wild;
 mod words;
 
 use std::borrow::Borrow;
@@ -65,6 +68,8 @@ pub struct Cohort {
     clusters: Option<Categorical>,
     /// Whether each group lies within one cluster, so that arms were not allocated within groups.
     groups_are_clusters: bool,
+    /// Whether a few wild outcomes or scores are an error.
+    refuses_outliers: bool,
     /// Whether each row's outcome is known, if some are not.
     observed: Option<Arc<Vec<bool>>>,
     /// Each row's chance of that, once it has been estimated.
@@ -110,6 +115,7 @@ impl Cohort {
             groups: None,
             clusters: None,
             groups_are_clusters: false,
+            refuses_outliers: false,
             observed: None,
             chance_observed: None,
             enrolled: None,

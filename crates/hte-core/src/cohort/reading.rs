@@ -12,10 +12,14 @@ impl CohortBuilder {
     pub fn build(&self) -> Result<Cohort> {
         let (covariates, uses) = self.read_covariates()?;
         let enrolled = self.read_treatment(self.read_sampling(self.read_outcome(covariates)?)?)?;
+        let enrolled = Cohort {
+            column_uses: Arc::new(uses),
+            origins: self.origins.clone(),
+            refuses_outliers: !self.keep_outliers,
+            ..enrolled
+        };
         self.check_observed(&enrolled.observed_only())?;
 
-        let enrolled =
-            Cohort { column_uses: Arc::new(uses), origins: self.origins.clone(), ..enrolled };
         let listed = self.covariates.as_deref();
         let vouched =
             self.resolve(&[listed.unwrap_or_default(), &self.ignored, &self.categorical].concat())?;
@@ -37,6 +41,9 @@ impl CohortBuilder {
         if cohort.y().iter().all(|&y| y == cohort.y()[0]) {
             let name = &cohort.outcome().name;
             return Err(Error::TooFew(format!("the outcome {name} has one value only")));
+        }
+        if !cohort.outcome().binary {
+            cohort.refuse_outliers(&cohort.outcome().name, cohort.y())?;
         }
         self.name(Role::Weight).map_or(Ok(()), |name| cohort.refuse_dominant_weights(name))
     }

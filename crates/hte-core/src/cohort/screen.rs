@@ -58,6 +58,15 @@ pub(super) fn within_level_limit(name: &str, labels: Categorical) -> Result<Cate
     }
 }
 
+/// The least and the greatest of `values`, if all are whole numbers. Gaps are skipped.
+pub(super) fn whole_range(values: &[f64]) -> Option<(f64, f64)> {
+    let mut present = values.iter().copied().filter(|value| !value.is_nan());
+    let widen = |(low, high): (f64, f64), value: f64| {
+        (value == value.trunc()).then_some((low.min(value), high.max(value)))
+    };
+    present.try_fold((f64::MAX, f64::MIN), widen).filter(|(low, high)| low <= high)
+}
+
 /// What the rules need to know of a numeric column.
 struct Numbers {
     present: Vec<f64>,

@@ -78,6 +78,35 @@ impl Cohort {
         Ok(arms_of(&units, count, self.treated()?))
     }
 
+    /// One row for each time that an arm was assigned: the first of each cluster if most clusters have
+    /// one arm, and otherwise the first of each patient.
+    pub(super) fn assignments(&self) -> Vec<usize> {
+        let ids = if self.is_assigned_by_unit() { self.units().0 } else { self.patients().0 };
+        let mut seen = 0;
+        let is_first = |&row: &usize| {
+            let is_first = ids[row] == seen;
+            seen += usize::from(is_first);
+            is_first
+        };
+        (0..self.len()).filter(is_first).collect()
+    }
+
+    /// Whether most units have one arm. Clusters that mix the arms were not assigned as wholes.
+    pub(super) fn is_assigned_by_unit(&self) -> bool {
+        self.unit_arms().is_ok_and(|arms| 2 * arms.iter().flatten().count() > arms.len())
+    }
+
+    /// Whether `codes` are a property of the groups, the clusters or the levels of a covariate, as a
+    /// hospital's number of beds is.
+    pub(super) fn has_labels_that_determine(&self, codes: &[u32]) -> bool {
+        let covariates = self.covariates.columns().filter_map(|(_, column)| match column {
+            Column::Categorical(labels) => Some(labels),
+            Column::Numeric(_) => None,
+        });
+        let design = self.groups.iter().chain(&self.clusters).cloned();
+        design.chain(covariates).any(|labels| determines(labels.codes(), codes))
+    }
+
     /// What messages call the units.
     pub(super) fn unit_name(&self) -> &'static str {
         if self.clusters.is_some() { "clusters" } else { "patients" }
@@ -152,17 +181,27 @@ fn arms_of(units: &[usize], count: usize, treated: &[bool]) -> Vec<Option<bool>>
 
 /// Whether the rows of each level of `inner` all have one level of `outer`.
 pub(super) fn lie_within(inner: &Categorical, outer: &Categorical) -> bool {
-    first_straddling(&widened(inner.codes()), outer.codes()).is_none()
+    determines(inner.codes(), outer.codes())
+}
+
+/// Whether rows with one value of `labels` all have one value of `other`.
+pub(super) fn determines(labels: &[u32], other: &[u32]) -> bool {
+    first_straddling(&widened(labels), other).is_none()
+}
+
+/// Whether `labels` part the rows exactly as `other` does.
+pub(super) fn same_partition(labels: &[u32], other: &[u32]) -> bool {
+    determines(labels, other) && determines(other, labels)
 }
 
 /// The first row whose code differs from that of an earlier row with the same identifier.
-pub(super) fn first_straddling(ids: &[usize], codes: &[u32]) -> Option<usize> {
+fn first_straddling(ids: &[usize], codes: &[u32]) -> Option<usize> {
     let (ids, count) = renumber(ids);
     let mut first = vec![None; count];
     ids.iter().zip(codes).position(|(&id, &code)| *first[id].get_or_insert(code) != code)
 }
 
-pub(super) fn widened(codes: &[u32]) -> Vec<usize> {
+fn widened(codes: &[u32]) -> Vec<usize> {
     codes.iter().map(|&code| code as usize).collect()
 }
 

@@ -10,6 +10,8 @@ const NUMBER: &str = "id idnum no nr num number index code key n";
 const SITE: &str = "site hospital centre center clinic region country trial ward village facility institution surgeon";
 /// Words that name a site or a carer only before a [`NUMBER`], since alone they may be a count.
 const NUMBERED_SITE: &str = "hosp ctr practice school provider physician doctor";
+/// Words beside which a site is still a site.
+const QUALIFIER: &str = "study name recruiting enrolling treating admitting";
 
 /// The words of a column's name, in lower case.
 pub(super) struct Words(Vec<String>);
@@ -46,8 +48,19 @@ impl Words {
 
     /// True for `centre`, `hospital_id` and `study_site`, and false for `hospital_days`.
     pub(super) fn name_sites(&self) -> bool {
-        let rest = Self(self.0.iter().filter(|word| *word != "study").cloned().collect());
+        let rest = self.without(QUALIFIER);
         rest.are_one_of(SITE, true) || rest.are_one_of(NUMBERED_SITE, false)
+    }
+
+    /// True for `study` and `cohort_name`, and false for `study_id`, which is mostly the patient's.
+    pub(super) fn name_studies(&self) -> bool {
+        ["study", "cohort"].contains(&self.without("name").0.concat().as_str())
+    }
+
+    fn without(&self, list: &str) -> Self {
+        Self(
+            self.0.iter().filter(|own| list.split(' ').all(|word| word != *own)).cloned().collect(),
+        )
     }
 
     /// Whether the name is one of `starts` followed by a [`NUMBER`] or, if it may stand `alone`, by nothing.

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use super::*;
 use crate::{Random, Seed};
 
-fn normal(rng: &mut Random) -> f64 {
+pub(super) fn normal(rng: &mut Random) -> f64 {
     (-2. * (1. - rng.random::<f64>()).ln()).sqrt()
         * (std::f64::consts::TAU * rng.random::<f64>()).cos()
 }
@@ -18,6 +18,12 @@ enum Plan {
         rows: usize,
         share: f64,
         by_site: bool,
+    },
+    /// Coin flips at centres of very uneven size, many of which get one arm only.
+    Centres {
+        rows: usize,
+        count: usize,
+        share: f64,
     },
     Blocks {
         count: usize,
@@ -54,6 +60,10 @@ impl Trial {
                 let lean = if by_site { 0.08 * (row % 5) as f64 } else { 0. };
                 treated.push(rng.random_bool(share + lean));
             }),
+            Plan::Centres { rows, count, share } => (0..rows).for_each(|_| {
+                site_of.push((rng.random::<f64>().powi(2) * count as f64) as usize);
+                treated.push(rng.random_bool(share));
+            }),
             Plan::Blocks { count, size } => (0..count).for_each(|block| {
                 site_of.extend(vec![block; size]);
                 treated.extend(shuffled(size, &mut rng));
@@ -75,7 +85,7 @@ impl Trial {
             .map(|_| [0; 3].map(|_| normal(&mut rng)))
             .collect();
         type Draw = fn([f64; 3], &mut Random) -> f64;
-        let numeric: [(&str, Draw); 10] = [
+        let numeric: [(&str, Draw); 11] = [
             ("y", |site, rng| (0.5 * site[0] + normal(rng) > 0.5).into()),
             ("age", |site, rng| (60. + 4. * site[0] + 10. * normal(rng)).round()),
             ("crp", |site, rng| (0.5 * site[1] + 1.5 * normal(rng)).exp()),
@@ -83,7 +93,8 @@ impl Trial {
             ("local", |site, rng| (site[2] + normal(rng) > 2.5).into()),
             ("stage", |site, rng| (site[1] + normal(rng)).abs().floor()),
             ("lab", |site, rng| if site[2] + normal(rng) > 1. { f64::NAN } else { normal(rng) }),
-            ("beds", |site, _| (2. * site[1]).exp()),
+            ("beds", |site, _| (5. + 2. * site[1]).exp().round()),
+            ("volume", |site, _| (2. * site[2]).exp()),
             ("urban", |site, _| (site[2] > 0.).into()),
             ("teaching", |site, _| (site[0] > 1.5).into()),
         ];
@@ -119,7 +130,9 @@ impl Trial {
     fn declared(&self) -> CohortBuilder {
         match self.plan {
             Plan::Patients { by_site: false, .. } => self.undeclared(),
-            Plan::Patients { .. } | Plan::Blocks { .. } => self.undeclared().group("place"),
+            Plan::Patients { .. } | Plan::Centres { .. } | Plan::Blocks { .. } => {
+                self.undeclared().group("place")
+            }
             Plan::Clusters { .. } => self.undeclared().cluster("place"),
             Plan::Visits { .. } => self.undeclared().id("place"),
         }
@@ -128,7 +141,7 @@ impl Trial {
 
 /// Checks that the builder refuses the column `name`, and that its message has the `flag`.
 #[track_caller]
-fn assert_refuses(builder: CohortBuilder, name: &str, flag: &str) {
+pub(super) fn assert_refuses(builder: CohortBuilder, name: &str, flag: &str) {
     let error = builder.build().map(drop).unwrap_err();
     let named = matches!(error.root(), Error::Column { .. })
         && error.to_string().contains(&format!("{name:?}"));
@@ -231,6 +244,9 @@ fn an_identifier_that_repeats_is_asked_about_and_is_no_covariate_once_patients_a
         |patients: Vec<usize>| Vec::from_iter(patients.iter().map(|&at| at as f64 + 1001.)).into();
     let sparse =
         |patients: Vec<usize>| Vec::from_iter(patients.iter().map(|&at| (at * at) as f64)).into();
+    let scattered = |patients: Vec<usize>| {
+        Vec::from_iter(patients.iter().map(|&at| (104_729 + at * 611_953 % 800_000) as f64)).into()
+    };
     let named = |patients: Vec<usize>| {
         Vec::from_iter(patients.iter().map(|at| format!("Name {at}"))).into()
     };
@@ -245,9 +261,45 @@ fn an_identifier_that_repeats_is_asked_about_and_is_no_covariate_once_patients_a
             ["a", "b"]
         );
     }
+    let unnamed = visits("nhs", scattered).ignore(["key"]);
+    assert_refuses(unnamed.clone(), "nhs", "--id");
+    assert_refuses(unnamed.covariates(["a"]), "nhs", "--id");
     let families =
         |patients: Vec<usize>| Vec::from_iter(patients.iter().map(|at| (at / 3) as f64)).into();
     assert_refuses(visits("family_id", families).id("key"), "family_id", "--cluster");
+}
+
+#[test]
+fn what_follows_from_a_measurement_and_codes_that_recur_by_chance_are_no_sign_of_patients() {
+    let mut rng = Seed(1).rng();
+    let ages: Vec<f64> = (0..400).map(|_| rng.random_range(30..90).into()).collect();
+    let derived = |from: fn(&f64) -> f64| Vec::from_iter(ages.iter().map(from));
+    let table = Frame::new([
+        ("age", ages.clone()),
+        ("squared", derived(|age| (age - 60.).powi(2))),
+        ("decade", derived(|age| (age / 10.).floor())),
+        ("born", derived(|age| 2020. - age)),
+        ("y", (0..400).map(|_| rng.random_bool(0.4).into()).collect()),
+    ]);
+    let diagnoses = Categorical::new((0..400).map(|_| format!("I{}", rng.random_range(0..120))));
+    let builder = Cohort::builder(table.unwrap().with("icd", diagnoses).unwrap());
+    assert_eq!(builder.adverse("y", "1").build().unwrap().covariates().names().len(), 4);
+}
+
+#[test]
+fn small_centres_keep_their_patients_and_small_clusters_are_asked_about() {
+    let trial = Trial::draw(Plan::Centres { rows: 600, count: 250, share: 0.5 }, Seed(1));
+    let cohort = trial.declared().build().unwrap();
+    assert_eq!((cohort.len(), cohort.design()), (600, Some(Design::Randomised)));
+    let treated = Vec::from_iter(cohort.treated().unwrap().iter().map(|&arm| f64::from(arm)));
+    let expected = cohort.mean(cohort.propensity().unwrap());
+    approx::assert_abs_diff_eq!(expected, cohort.mean(&treated), epsilon = 1e-12);
+
+    // No home of three is improbable by itself, and one stray patient hides the design.
+    let homes = Vec::from_iter((0..300).map(|row| f64::from(row / 3)));
+    let cohort = Cohort::adverse(Frame::empty(300), [0.; 300]).unwrap().with_groups(homes).unwrap();
+    let error = cohort.randomised((0..300).map(|row| row / 3 % 2 == 1 || row == 0)).unwrap_err();
+    assert!(error.to_string().contains("--cluster"), "{error}");
 }
 
 #[test]
@@ -261,7 +313,10 @@ fn numbering_may_start_again_in_each_group_and_a_site_is_adjusted_for() {
     assert!(matches!(cohort.covariates().column("hospital_id"), Ok(Column::Categorical(_))));
 }
 
-const HONEST: [Plan; 14] = [
+const HONEST: [Plan; 17] = [
+    Plan::Centres { rows: 60, count: 20, share: 0.5 },
+    Plan::Centres { rows: 600, count: 250, share: 0.5 },
+    Plan::Centres { rows: 600, count: 100, share: 0.75 },
     Plan::Patients { rows: 30, share: 0.5, by_site: false },
     Plan::Patients { rows: 60, share: 0.33, by_site: false },
     Plan::Patients { rows: 300, share: 0.1, by_site: false },

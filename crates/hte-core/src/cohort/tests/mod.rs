@@ -1,5 +1,7 @@
 mod designs;
 mod guards;
+mod sites;
+mod wild;
 
 use super::*;
 
