@@ -50,8 +50,8 @@ pub use simulate::{
     Draw, Generator, Patient, PlannedTrial, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
 };
 pub use steps::{
-    Encode, KeepAvailable, KnnImputer, MeanImputer, MedianSplit, NaturalSplines, Prepare, Recipe,
-    Select, Standardise, Winsorise, common_levels, impute_by_group,
+    Encode, KeepAvailable, KnnImputer, KnownLevels, MeanImputer, MedianSplit, NaturalSplines,
+    Prepare, Recipe, Select, Standardise, Winsorise, common_levels, impute_by_group,
 };
 pub use write::write_table;
 

@@ -9,7 +9,7 @@ use hte_core::{
 use hte_solve::spline::NaturalSpline;
 use hte_solve::{differ, median, weighted_quantile};
 
-use super::levels::{OTHER, Pooled, common_levels, enough_patients};
+use super::levels::{KnownLevels, OTHER, common_levels, enough_patients};
 use super::recipe::Recipe;
 use super::rule::Rule;
 use super::summary::{Moments, commonest, is_continuous, shares};
@@ -132,7 +132,7 @@ impl Learner for Encode {
         let indicators = Cell::new(0);
         Recipe::learn(cohort, |name, column| {
             let Column::Categorical(labels) = column else { return Ok(vec![Rule::Keep]) };
-            let pooled = Pooled::learn(&labels, cohort);
+            let pooled = KnownLevels::learn(&labels, cohort);
             let levels = &pooled.levels;
             indicators.update(|count| count + levels.len().saturating_sub(1));
             let what = format!("cells of indicators, with the {} levels of {name:?}", levels.len());

@@ -51,11 +51,11 @@ impl Holders {
     }
 }
 
-/// The levels of a column once its rare labels are pooled.
+/// The levels that a column had in training, once its rare labels are pooled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Pooled {
-    pub levels: Vec<String>,
+pub struct KnownLevels {
+    pub(super) levels: Vec<String>,
     /// The position of the level that every other label joins.
     other: usize,
     /// The share of training rows that had a rare label, rounded up to a whole per cent.
@@ -65,10 +65,10 @@ pub(super) struct Pooled {
     rare: Vec<String>,
 }
 
-impl Pooled {
-    /// Pools the labels of under five patients as [`OTHER`], in the place of the first of them.
+impl KnownLevels {
+    /// Pools the labels of under five patients as `(other)`, in the place of the first of them.
     /// Without rare labels, an unknown one will join the commonest level.
-    pub(super) fn learn(labels: &Categorical, cohort: &Cohort) -> Self {
+    pub fn learn(labels: &Categorical, cohort: &Cohort) -> Self {
         let (counts, common) = (labels.counts(), common_levels(labels, cohort));
         let (mut levels, mut rare) = (Vec::<(&str, usize)>::new(), vec![]);
         let (mut rare_rows, mut first_rare) = (0, None);
@@ -127,7 +127,7 @@ impl Pooled {
 
     /// Each row's position among the levels. Unknown labels are pooled, unless there are so many
     /// that the column, called `name`, must be coded otherwise than in training.
-    pub(super) fn codes(&self, labels: &Categorical, name: &str) -> Result<Vec<u32>> {
+    pub fn codes(&self, labels: &Categorical, name: &str) -> Result<Vec<u32>> {
         let (known, rare) = (NameIndex::new(&self.levels), NameIndex::new(&self.rare));
         let (counts, given) = (labels.counts(), labels.levels());
         let places: Vec<Option<usize>> = given.iter().map(|level| known.find(level)).collect();

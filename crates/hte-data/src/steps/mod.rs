@@ -18,7 +18,7 @@ pub use columnwise::{
 };
 pub(crate) use knn::KnnImputation;
 pub use knn::KnnImputer;
-pub use levels::common_levels;
+pub use levels::{KnownLevels, common_levels};
 pub use prepare::Prepare;
 pub use recipe::Recipe;
 pub use winsorise::Winsorise;

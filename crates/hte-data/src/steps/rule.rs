@@ -4,7 +4,7 @@ use hte_core::{Categorical, Column, Error, Frame, Linear, Result, Term, first_fa
 use hte_solve::spline::NaturalSpline;
 use serde::{Deserialize, Serialize};
 
-use super::levels::Pooled;
+use super::levels::KnownLevels;
 use super::summary::Aligned;
 
 /// Makes output columns from one input column.
@@ -22,9 +22,9 @@ pub(super) enum Rule {
     /// The column, kept between two bounds.
     Bound { low: f64, high: f64 },
     /// The column with its rare and unknown labels pooled.
-    Pool(Pooled),
+    Pool(KnownLevels),
     /// An indicator of each level but the first, once rare and unknown labels are pooled.
-    Indicators(Pooled),
+    Indicators(KnownLevels),
     /// An indicator of each level but the first, as older files hold it. No other label is accepted.
     Encode(Vec<String>),
     /// An indicator of values above this threshold.
@@ -49,7 +49,7 @@ impl Rule {
             | Self::Pool(_) => {
                 vec![Term::Column(name())]
             }
-            Self::Encode(levels) | Self::Indicators(Pooled { levels, .. }) => {
+            Self::Encode(levels) | Self::Indicators(KnownLevels { levels, .. }) => {
                 levels.iter().skip(1).map(|level| Term::Level(name(), level.clone())).collect()
             }
             Self::Above(threshold) => vec![Term::Above(name(), *threshold)],

@@ -4,7 +4,7 @@ use hte_core::{Cohort, Column, Context, Frame, Learner, Result, significant};
 use hte_solve::{FEWEST_PATIENTS, differ, median};
 
 use super::columnwise::dropped;
-use super::levels::{Pooled, enough_patients};
+use super::levels::{KnownLevels, enough_patients};
 use super::recipe::Recipe;
 use super::rule::Rule;
 
@@ -43,7 +43,7 @@ impl Learner for Winsorise {
                 Ok(vec![bounds(&values, &patients, count)])
             }
             Column::Categorical(labels) => {
-                let pooled = Pooled::learn(&labels, cohort);
+                let pooled = KnownLevels::learn(&labels, cohort);
                 if !pooled.has_rare_labels() {
                     return Ok(vec![Rule::Keep]);
                 }

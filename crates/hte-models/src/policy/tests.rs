@@ -152,3 +152,19 @@ fn a_leaf_counts_patients_and_not_their_rows() {
     let treated = policy.rule().decide(once.covariates()).unwrap();
     assert!(treated.iter().filter(|&&treat| treat).count() >= 5 && policy.columns() == ["x"]);
 }
+
+#[test]
+fn labels_that_are_coded_otherwise_are_refused_and_a_stray_one_is_not() {
+    let sexes = |labels: [&str; 2], stray: &str| {
+        let label = |row: usize| if row == 0 { stray } else { labels[row % 2] };
+        Frame::new([("sex", Categorical::new((0..200).map(label)))]).unwrap()
+    };
+    let scores: Vec<f64> = (0..200).map(|row| [-1., 1.][row % 2]).collect();
+    let policy = fit(PolicyTree::new(), &sexes(["F", "M"], "F"), &scores);
+    let saved = policy.save(hte_core::PatientRows::Omit).unwrap();
+    let policy = crate::loader().load::<hte_core::Benefit>(&saved).unwrap();
+    let error = policy.predict(&sexes(["female", "male"], "female")).unwrap_err();
+    assert!(error.to_string().contains("recode the column"), "{error}");
+    let gains = policy.predict(&sexes(["F", "M"], "unknown")).unwrap();
+    assert!((1..200).all(|row| (gains[row] > 0.) == (row % 2 == 1)));
+}

@@ -1,9 +1,12 @@
 //! Learning a rule of one or two questions.
 
+use std::collections::BTreeMap;
+
 use hte_core::{
-    Benefit, Cohort, Context, Frame, Learner, Load, Loader, Model, Names, PatientRows, Result,
-    Saved, Scores, require,
+    Benefit, Cohort, Column, Context, Frame, Learner, Load, Loader, Model, Names, PatientRows,
+    Result, Saved, Scores, require,
 };
+use hte_data::KnownLevels;
 use hte_solve::FEWEST_PATIENTS;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -100,7 +103,13 @@ impl PolicyTree {
                 (rows().map(|row| rewards[row]).sum(), rows().map(share).sum());
             if share > 0. { (reward / share).clamp(-limit, limit) } else { 0. }
         };
-        Ok(Policy { treated: mean_gain(true), withheld: mean_gain(false).min(0.), rule })
+        let mut levels = BTreeMap::new();
+        for name in rule.columns() {
+            if let Column::Categorical(labels) = cohort.covariates().column(&name)? {
+                levels.insert(name, KnownLevels::learn(&labels, cohort));
+            }
+        }
+        Ok(Policy { treated: mean_gain(true), withheld: mean_gain(false).min(0.), rule, levels })
     }
 
     fn check(&self) -> Result<()> {
@@ -153,12 +162,17 @@ impl Learner for PolicyTree {
 ///
 /// It predicts the benefit less the cost among the training rows that got the same advice, so it is
 /// positive exactly where the rule treats. That figure flatters the rule; judge it on held-out rows.
+///
+/// A column with so many unknown labels that it must be coded otherwise than in training is an error.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Policy {
     rule: Rule,
     treated: f64,
     withheld: f64,
+    /// The training levels of each categorical column that the rule asks about.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    levels: BTreeMap<String, KnownLevels>,
 }
 
 impl Policy {
@@ -167,7 +181,7 @@ impl Policy {
     pub fn uniform(net_benefit: f64) -> Self {
         let gain = if net_benefit.is_finite() { net_benefit } else { 0. };
         let rule = if gain > 0. { Rule::Treat } else { Rule::Withhold };
-        Self { rule, treated: gain.max(0.), withheld: gain.min(0.) }
+        Self { rule, treated: gain.max(0.), withheld: gain.min(0.), levels: BTreeMap::new() }
     }
 
     /// Whom it treats. A gap in a column that had none in training follows the larger branch.
@@ -180,6 +194,9 @@ impl Model for Policy {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
+        for (name, known) in &self.levels {
+            known.codes(&covariates.labels(name)?, name)?;
+        }
         let gain = |treat| if treat { self.treated } else { self.withheld };
         Ok(Benefit(self.rule.follow(covariates)?.into_iter().map(gain).collect()))
     }
