@@ -65,7 +65,9 @@ impl<O> Evaluation<O> {
         if value.is_err() || !self.intervals {
             return Ok((value, vec![]));
         }
-        Ok((value, self.resamples()?.map(|counts| statistic(counts).ok())?))
+        let replicates =
+            self.replicates(std::slice::from_ref(&value), |counts| vec![statistic(counts)])?;
+        Ok((value, replicates.concat()))
     }
 }
 

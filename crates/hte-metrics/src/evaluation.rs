@@ -4,14 +4,15 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use hte_core::{
-    Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, Undefined, gather,
+    Benefit, Cohort, Context, Error, Estimate, Mean, Result, Scored, Scores, Undefined, Z_95,
+    gather,
 };
 use hte_resample::{Bootstrap, Resamples, percentile_interval};
 use hte_solve::systematic_sample;
 
 use crate::Patients;
 use crate::benefit::{Adjustment, Allowance, Arms};
-use crate::influence::Units;
+use crate::influence::{Units, critical_value};
 use crate::ranking::{Ranking, renumbered};
 
 /// Predictions of `O` on a cohort, ready for any metric, curve or table.
@@ -181,10 +182,45 @@ impl<O> Evaluation<O> {
             let point = |figure: Figure| figure.map_or_else(Estimate::from, Estimate::point);
             return Ok(figures(&self.everyone()).into_iter().map(point).collect());
         }
-        let numbers = |counts: &[u32]| figures(counts).into_iter().map(Result::ok).collect();
-        let replicates: Vec<Vec<_>> = self.resamples()?.map(numbers)?;
+        let values = figures(&self.everyone());
+        let replicates = self.replicates(&values, figures)?;
         let interval = |(at, value)| percentile_interval(value, replicates.iter().map(|r| r[at]));
-        Ok(figures(&self.everyone()).into_iter().enumerate().map(interval).collect())
+        Ok(values.into_iter().enumerate().map(interval).collect())
+    }
+
+    /// The `figures` of each resample, moved away from their `values` as far as few clusters demand.
+    pub(crate) fn replicates(
+        &self,
+        values: &[Figure],
+        figures: impl Fn(&[u32]) -> Vec<Figure> + Sync,
+    ) -> Result<Vec<Vec<Option<f64>>>> {
+        let resamples = self.resamples()?;
+        let excess = self.expansion(&resamples) - 1.;
+        let expanded = |(figure, value): (Figure, &Figure)| {
+            let figure = figure.ok()?;
+            Some(figure + excess * (figure - value.as_ref().ok()?))
+        };
+        resamples.map(|counts| figures(counts).into_iter().zip(values).map(expanded).collect())
+    }
+
+    /// How many times too narrow a percentile interval is where whole clusters are drawn. With k of
+    /// them in effect, resamples have (k − 1) / k of the variance, and the tails of a normal
+    /// distribution in place of Student's.
+    fn expansion(&self, resamples: &Resamples) -> f64 {
+        let (units, bound) = resamples.units();
+        let mut weights = vec![0.; bound];
+        units
+            .iter()
+            .enumerate()
+            .for_each(|(row, &unit)| weights[unit] += self.cohort().weight(row));
+        if weights.iter().filter(|&&weight| weight > 0.).count() == units.len() {
+            return 1.;
+        }
+        let squares: f64 = weights.iter().map(|weight| weight * weight).sum();
+        let of_units = (weights.iter().sum::<f64>().powi(2) / squares - 1.).max(1.);
+        let arms = self.arms.get().and_then(|compared| compared.as_ref().ok());
+        let freedom = arms.map_or(of_units, |(arms, _)| arms.freedom().min(of_units));
+        (1. + of_units.recip()).sqrt() * critical_value(freedom) / Z_95
     }
 
     pub(crate) fn resamples(&self) -> Result<Resamples> {

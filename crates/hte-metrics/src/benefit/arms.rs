@@ -117,6 +117,11 @@ impl Arms {
         self.benefit_estimate(&self.contrast(&self.rows_where(|_| true)))
     }
 
+    /// The degrees of freedom of the average benefit.
+    pub(crate) fn freedom(&self) -> f64 {
+        self.contrast(&self.rows_where(|_| true)).benefit.map_or(f64::INFINITY, |own| own.freedom)
+    }
+
     pub(super) fn rows_where(&self, keep: impl Fn(usize) -> bool) -> Vec<usize> {
         (0..self.cohort.len()).filter(|&row| keep(row)).collect()
     }

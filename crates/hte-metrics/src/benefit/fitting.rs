@@ -104,7 +104,7 @@ impl Allowance {
 /// find, so the interval is widened only if it then holds the value that `chance` gives.
 pub(crate) fn doubled_towards(chance: f64, figure: Estimate, bounds: Bounds) -> Estimate {
     let wide = Allowance::CrossFitted(0.).figure(figure.clone(), 0., bounds);
-    if wide.covers(chance) == Ok(true) { wide } else { figure }
+    if wide.covers(chance) == Ok(true) { wide } else { bounded(figure, bounds) }
 }
 
 /// Adds the two-sided test that `metric` is 0, which rejects where its interval excludes 0.

@@ -444,3 +444,36 @@ fn any_metric_compares_in_pairs_and_tunes() {
         .unwrap();
     assert!(scores[1] > scores[0]);
 }
+
+/// How often the AUTOC and the AUC-benefit of noise exclude 0 in trials of twelve clusters, which are
+/// `paired` or else of very uneven size.
+fn false_rankings(paired: bool, trials: u64) -> [f64; 2] {
+    let rejects = |seed: u64| {
+        let [levels, sizes, coins] = [0, 1, 2].map(|part| uniform(5 * seed + part, 12));
+        let size = |at: usize| if paired { 20 } else { (3.5 * sizes[at]).exp() as usize + 3 };
+        let cluster: Vec<usize> = (0..12).flat_map(|at| vec![at; size(at)]).collect();
+        let [noise, scores] = [3, 4].map(|part| uniform(5 * seed + part, cluster.len()));
+        let y = cluster.iter().zip(noise).map(|(&at, noise)| 0.5 * levels[at] + noise);
+        let labels = |per: usize| Vec::from_iter(cluster.iter().map(|&at| (at / per) as f64));
+        let cohort = Cohort::adverse(Frame::empty(cluster.len()), y).unwrap();
+        let cohort = if paired { cohort.with_groups(labels(2)).unwrap() } else { cohort };
+        let treated = cluster.iter().map(|&at| (at % 2 == 0) == (coins[at / 2] < 0.5));
+        let cohort = cohort.with_clusters(labels(1)).unwrap().randomised(treated).unwrap();
+        let evaluation = Evaluation::benefit(&cohort, &scores).unwrap();
+        let bootstrap = if paired { Bootstrap::new(200).clustered() } else { Bootstrap::new(200) };
+        let evaluation = evaluation.bootstrap(bootstrap);
+        [evaluation.estimate(&Autoc), evaluation.estimate(&AucBenefit::default())]
+            .map(|figure| figure.unwrap().covers(0.) == Ok(false))
+    };
+    let found: Vec<[bool; 2]> = (0..trials).map(rejects).collect();
+    [0, 1].map(|at| found.iter().filter(|own| own[at]).count() as f64 / trials as f64)
+}
+
+#[test]
+fn rankings_keep_their_level_with_twelve_clusters() {
+    for paired in [true, false] {
+        let shares = false_rankings(paired, 1000);
+        println!("paired: {paired}; AUTOC and AUC-benefit reject {shares:?}");
+        assert!(shares.iter().all(|share| (0.01..=0.065).contains(share)), "{shares:?}");
+    }
+}
