@@ -55,6 +55,9 @@ pub enum Distribution {
     /// Labels, or numbers with two values.
     Categorical {
         /// The levels in sorted order. Those of under five patients come last, as one.
+        ///
+        /// In a table by outcome, the smallest other level joins them if they still have under five.
+        /// If that leaves nothing to compare, there are no levels.
         levels: Vec<LevelRow>,
     },
 }
@@ -128,6 +131,9 @@ fn continuous(values: &[f64], shown: &[Vec<usize>], grouping: &Grouping) -> Desc
 
 fn categorical(labels: &Categorical, shown: &[Vec<usize>], grouping: &Grouping) -> Described {
     let (names, place_of) = shown_levels(labels, &shown.concat(), grouping);
+    if names.is_empty() {
+        return (Distribution::Categorical { levels: vec![] }, None);
+    }
     // The rows and the weight of each level, group by group.
     let mut counts = vec![vec![0; names.len()]; shown.len()];
     let mut weights = vec![vec![0.; names.len()]; shown.len()];
@@ -164,15 +170,21 @@ fn shown_levels(labels: &Categorical, rows: &[usize], by: &Grouping) -> (Vec<Str
     let (mut shown, rare): (Vec<_>, Vec<_>) =
         levels.partition(|(_, rows)| by.cohort.may_show(rows));
     let mut rare: Vec<usize> = rare.into_iter().flat_map(|(_, rows)| rows).collect();
+    let mut pool = RARE.to_owned();
     // A pool of under five would still give their outcomes, so the smallest other level joins it.
     if by.by_outcome
         && !rare.is_empty()
         && !by.cohort.may_show(&rare)
         && let Some(smallest) = (0..shown.len()).min_by_key(|&at| shown[at].1.len())
     {
-        rare.extend(shown.remove(smallest).1);
+        let (level, rows) = shown.remove(smallest);
+        if shown.is_empty() {
+            return (vec![], vec![]);
+        }
+        pool = format!("{level}, with rare levels");
+        rare.extend(rows);
     }
-    shown.extend((!rare.is_empty()).then_some((RARE, rare)));
+    shown.extend((!rare.is_empty()).then_some((&pool[..], rare)));
 
     let mut place_of = vec![0; by.cohort.len()];
     for (place, (_, rows)) in shown.iter().enumerate() {

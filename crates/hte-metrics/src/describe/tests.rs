@@ -150,7 +150,10 @@ fn the_labels_and_outcomes_of_a_few_patients_stay_hidden_in_clusters_and_repeate
         panic!()
     };
     let shown: Vec<_> = levels.iter().map(|row| (row.level.as_str(), row.overall.rows)).collect();
-    assert_eq!(shown, [("b", 108), ("(rare levels)", 52)]);
+    assert_eq!(shown, [("b", 108), ("a, with rare levels", 52)]);
+    let rare_flag = Frame::new([("x", Vec::from_iter((0..160).map(|row| row % 40 < 2)))]).unwrap();
+    let flags = baseline(&cohort.with_covariates(rare_flag).unwrap(), By::Outcome).unwrap();
+    assert_eq!(flags.characteristics[0].distribution, Distribution::Categorical { levels: vec![] });
     let by_kind = baseline(&cohort, By::Labels(&cohort.covariates().labels("x").unwrap())).unwrap();
     assert!(!format!("{by_kind:?}").contains("secret"));
 }

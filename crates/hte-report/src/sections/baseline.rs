@@ -21,7 +21,7 @@ pub fn baseline(page: &mut Page, caption: &str, baseline: &Baseline) {
         ["Covariate".to_owned()].into_iter().chain(names).chain(["SMD".into(), "p".into()]);
     let caption = format!(
         "{caption} Median (quartiles), or count (share){}. The standardised mean difference (SMD) is {}. A dash \
-         stands for under five patients with a value.",
+         stands for a figure that would point to under five patients.",
         of_all(characteristics.len().min(SHOWN), characteristics.len()),
         if groups.len() > 2 {
             "the highest group less the lowest"
@@ -32,7 +32,9 @@ pub fn baseline(page: &mut Page, caption: &str, baseline: &Baseline) {
     page.table(Table::new(caption, header).rows(characteristics.iter().take(SHOWN).flat_map(rows)));
 }
 
-fn rows(Characteristic { name, distribution, test, .. }: &Characteristic) -> Vec<Vec<String>> {
+fn rows(
+    Characteristic { name, gaps, distribution, test, .. }: &Characteristic,
+) -> Vec<Vec<String>> {
     let row = |name: String, cells: Vec<String>, difference: &Estimate| {
         let difference = difference.value().map(|value| fixed(value, 2)).unwrap_or_default();
         [vec![name], cells, vec![difference]].concat()
@@ -40,6 +42,13 @@ fn rows(Characteristic { name, distribution, test, .. }: &Characteristic) -> Vec
     let mut rows: Vec<Vec<String>> = match distribution {
         Distribution::Continuous { groups, difference, .. } => {
             vec![row(name.clone(), groups.iter().map(quartiles).collect(), difference)]
+        }
+        Distribution::Categorical { levels } if levels.is_empty() => {
+            vec![row(
+                name.clone(),
+                vec![HIDDEN.into(); gaps.len()],
+                &Estimate::undefined("not shown"),
+            )]
         }
         Distribution::Categorical { levels } => {
             let level = |LevelRow { level, groups, difference, .. }: &LevelRow| {
