@@ -57,6 +57,10 @@ fn saved_policy(page: &mut Page, deepest: usize, policy: &TreeDecision) {
     ));
     let verdict = match depth {
         0 => "No tree is shown to do better than treating all or nobody.",
+        _ if *depth < deepest => {
+            "In held-out patients trees did better than treating all or nobody, and a deeper one is \
+             not shown to add to that."
+        }
         _ => "In held-out patients such trees did better than treating all or nobody.",
     };
     page.summary(|page| page.paragraph(format!("The saved policy is: {rule}. {verdict}")));

@@ -84,6 +84,22 @@ struct Tree {
     decision: TreeDecision,
 }
 
+impl Tree {
+    fn net_gains(&self) -> [&Estimate; 2] {
+        [&self.decision.held_out.net_over_none, &self.decision.held_out.net_over_all]
+    }
+
+    fn is_supported(&self) -> bool {
+        self.net_gains().iter().all(|gain| exceeds(gain, 0.))
+    }
+
+    /// Its net gain over the better of treating all and treating nobody.
+    fn gain(&self) -> f64 {
+        let [none, all] = self.net_gains().map(|gain| gain.value().unwrap_or(f64::MIN));
+        none.min(all)
+    }
+}
+
 impl Decider<'_> {
     /// `last` are the final model's predictions for all rows. The saved policy comes back as a model.
     pub(super) fn decide(
@@ -153,25 +169,27 @@ impl Decider<'_> {
         (0..=deepest).map(tree).collect()
     }
 
-    /// A deeper tree must clearly beat treating all, treating nobody, and the best tree so far.
+    /// The deepest tree that clearly beats treating all and treating nobody, unless a shallower one
+    /// will do. That one must be supported too or have half of the gain, and not be clearly beaten.
     fn simplest_supported<'t>(&self, trees: &'t [Tree]) -> Result<Option<&'t Tree>> {
-        let exceeds =
-            |gain: &Estimate, least: f64| gain.interval().is_ok_and(|(low, _)| low > least);
-        let Some((mut best, deeper)) = trees.split_first() else { return Ok(None) };
-        for tree in deeper {
-            let (own, other) = (&tree.decision.held_out, &best.decision.held_out);
-            if !(exceeds(&own.net_over_none, 0.) && exceeds(&own.net_over_all, 0.)) {
-                continue;
-            }
-            let rival = self.prepared.scored(&self.as_score(&best.advice))?;
-            let evaluation = self.prepared.benefit(&self.as_score(&tree.advice))?;
-            let gain = evaluation.compare(&RuleGain::default(), &rival)?;
-            let cost = self.threshold * (own.value.share_treated - other.value.share_treated);
-            if best.decision.depth == 0 || exceeds(&gain, cost) {
-                best = tree;
+        let Some((uniform, trees)) = trees.split_first() else { return Ok(None) };
+        let Some(at) = trees.iter().rposition(Tree::is_supported) else { return Ok(Some(uniform)) };
+        let (shallower, deepest) = (&trees[..at], &trees[at]);
+        for tree in shallower {
+            let is_useful = tree.is_supported() || tree.gain() >= deepest.gain() / 2.;
+            if is_useful && !self.clearly_beats(deepest, tree)? {
+                return Ok(Some(tree));
             }
         }
-        Ok(Some(best))
+        Ok(Some(deepest))
+    }
+
+    fn clearly_beats(&self, tree: &Tree, rival: &Tree) -> Result<bool> {
+        let evaluation = self.prepared.benefit(&self.as_score(&tree.advice))?;
+        let other = self.prepared.scored(&self.as_score(&rival.advice))?;
+        let gain = evaluation.compare(&RuleGain::default(), &other)?;
+        let share = |tree: &Tree| tree.decision.held_out.value.share_treated;
+        Ok(exceeds(&gain, self.threshold * (share(tree) - share(rival))))
     }
 
     fn budget(&self, share: f64, last: &[f64], cx: &Context) -> Result<BudgetDecision> {
@@ -207,6 +225,10 @@ impl Decider<'_> {
     fn as_score(&self, advice: &[bool]) -> Score {
         Score { values: advice.iter().map(|&treat| treat.into()).collect(), ..self.score.clone() }
     }
+}
+
+fn exceeds(gain: &Estimate, least: f64) -> bool {
+    gain.interval().is_ok_and(|(low, _)| low > least)
 }
 
 fn above(benefits: &[f64], threshold: f64) -> Vec<bool> {
@@ -255,7 +277,40 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use hte_core::{Direction, Seed};
+    use hte_data::Generator;
+    use hte_models::Policy;
+    use hte_resample::Split;
+
     use super::*;
+    use crate::Adjust;
+
+    #[test]
+    fn a_second_question_must_add_to_the_first_even_if_that_is_not_supported_alone() -> Result<()> {
+        let trial = Generator::new(600).normal("x", 0., 1.).normal("noise", 0., 1.);
+        let trial = trial.mean("y", Direction::Desirable, 1., |x, arm| x["x"] * f64::from(arm));
+        let cohort = trial.draw(Seed(1))?.cohort;
+        let prepared = &Prepared::new(&cohort, &Adjust::new(), &Context::default())?;
+        let (score, validation) = (&Score::of_all(vec![0.; 600]), Split::KFold(5).into());
+        let decider = Decider { prepared, score, validation, threshold: 0. };
+        let tree = |depth: usize, column: &str, cut: f64| -> Result<Tree> {
+            let advice = above(&cohort.covariates().numbers(column)?, cut);
+            let held_out = decider.value(&advice, &advice)?;
+            let decision = TreeDecision { depth, rule: Rule::Treat, held_out };
+            Ok(Tree { model: Arc::new(Policy::uniform(1.)), advice, decision })
+        };
+        let chosen = |first: Tree| -> Result<Option<usize>> {
+            let trees = [tree(0, "x", -9.)?, first, tree(2, "x", 0.)?];
+            Ok(decider.simplest_supported(&trees)?.map(|tree| tree.decision.depth))
+        };
+
+        let mut unsure = tree(1, "x", 0.)?;
+        let gain = &mut unsure.decision.held_out.net_over_all;
+        *gain = Estimate::normal(gain.value()?, gain.value()?);
+        assert_eq!(chosen(unsure)?, Some(1));
+        assert_eq!(chosen(tree(1, "noise", 0.)?)?, Some(2));
+        Ok(())
+    }
 
     #[test]
     fn a_budget_is_spent_within_folds_and_never_on_harm() {
