@@ -79,3 +79,31 @@ fn the_target_that_a_refusal_offers_works_and_is_repeated() {
     desk.run("run out/analysis.toml --out again");
     assert_eq!(desk.read("again/result.json"), desk.read("out/result.json"));
 }
+
+#[test]
+fn with_loss_to_follow_up_the_text_and_the_tables_of_arms_agree_with_themselves() {
+    // The drug does nothing, and the old among the treated are lost.
+    let patient = |row: usize| {
+        let (age, drug) = (40 + row / 2 * 7 % 51, row % 2 == 1);
+        let died = ["no", "yes"][usize::from(row / 2 % 5 < 1 + usize::from(age > 65))];
+        let died = if drug && age > 65 && row % 3 == 0 { "" } else { died };
+        format!("{age},{},{died}\n", if drug { "drug" } else { "placebo" })
+    };
+    let desk = Desk::with(&format!("age,arm,died\n{}", String::from_iter((0..600).map(patient))));
+    let summary = desk.study("--subgroups age=60 --policy-depth 0");
+    let words: Vec<&str> = summary.split_whitespace().collect();
+    let text = words.join(" ");
+    assert!(text.contains("no clear effect") && text.contains("To show clear"), "{summary}");
+    assert!(text.contains("Adjusted benefit") && !text.contains("overturn"), "{summary}");
+
+    let mut cells = 0;
+    for pair in words.windows(2) {
+        let Some((events, patients)) = pair[0].split_once('/') else { continue };
+        let (Ok(events), Ok(patients)) = (events.parse::<f64>(), patients.parse::<f64>()) else {
+            continue;
+        };
+        assert!(pair[1].starts_with(&format!("({:.1}%", 100. * events / patients)), "{pair:?}");
+        cells += 1;
+    }
+    assert!(cells >= 4, "{summary}");
+}

@@ -78,9 +78,17 @@ pub(crate) fn arms_table(
     outcome: &Outcome,
 ) -> Table {
     let (mean, gain) = (Unit::outcome(outcome), Unit::benefit(outcome));
-    let arm = |arm: &Arm| match (arm.events, arm.mean.value()) {
+    let arm = |arm: &Arm| match (crude_rate(arm).zip(arm.events), arm.mean.value()) {
         (_, Err(_)) => String::new(),
-        (Some(events), Ok(rate)) => format!("{events}/{} ({})", arm.patients, mean.amount(rate)),
+        (Some((crude, events)), Ok(rate)) => {
+            let weighted = is_weighted(arm).then(|| format!("; weighted {}", mean.amount(rate)));
+            format!(
+                "{events}/{} ({}{})",
+                arm.patients,
+                mean.amount(crude),
+                weighted.unwrap_or_default()
+            )
+        }
         (None, Ok(value)) => format!("{} (n = {})", mean.number(value), arm.patients),
     };
     let row = |(name, arms): &Named| {
@@ -96,9 +104,24 @@ pub(crate) fn arms_table(
             nnt.map(|nnt| format!("{nnt:.0}")).unwrap_or_default(),
         ]
     };
-    let benefit = gain.label("Benefit");
-    let header = ["Patients", "Control", "Treated", &benefit, "Odds ratio", "NNT"];
+    let adjusted = rows.iter().any(|(_, arms)| is_adjusted(arms, outcome));
+    let weighted =
+        rows.iter().any(|(_, arms)| is_weighted(&arms.control) || is_weighted(&arms.treated));
+    let benefit = gain.label(if adjusted { "Adjusted benefit" } else { "Benefit" });
+    let ratio = match (weighted, adjusted) {
+        (true, _) => "Weighted odds ratio",
+        (false, true) => "Unadjusted odds ratio",
+        (false, false) => "Odds ratio",
+    };
+    let header = ["Patients", "Control", "Treated", &benefit, ratio, "NNT"];
     let mut caption = format!("{caption} Intervals are 95%.");
+    if weighted {
+        caption += " Weighted rates allow for sampling, allocation and loss to follow-up.";
+    }
+    if adjusted {
+        caption += " Only the benefit is adjusted by a model of the outcome, so it is not the \
+            difference between the arms shown.";
+    }
     if outcome.binary {
         caption += " A negative number needed to treat (NNT) means harm.";
     }
@@ -107,6 +130,28 @@ pub(crate) fn arms_table(
     }
     let columns = if outcome.binary { 6 } else { 4 };
     Table::new(caption, header.into_iter().take(columns)).rows(rows.iter().map(row))
+}
+
+/// The plain share of an arm that has the event.
+fn crude_rate(arm: &Arm) -> Option<f64> {
+    arm.events.map(|events| events as f64 / arm.patients as f64)
+}
+
+fn is_weighted(arm: &Arm) -> bool {
+    crude_rate(arm)
+        .zip(arm.mean.value().ok())
+        .is_some_and(|(crude, rate)| (crude - rate).abs() > 1e-9)
+}
+
+/// Whether the benefit is other than the difference between the arms' means.
+fn is_adjusted(arms: &ArmComparison, outcome: &Outcome) -> bool {
+    match [&arms.control.mean, &arms.treated.mean, &arms.benefit].map(Estimate::value) {
+        [Ok(control), Ok(treated), Ok(benefit)] => {
+            (outcome.sign() * (treated - control) - benefit).abs()
+                > 1e-9 * (control.abs() + treated.abs())
+        }
+        _ => false,
+    }
 }
 
 fn sides<'a>([below, above]: [&'a str; 2], advice: &'a Advice) -> [Named<'a>; 2] {

@@ -80,16 +80,19 @@ fn loss(data: &DataSummary) -> String {
 
 fn tipping_point(overview: &Overview, unit: &Unit) -> Option<String> {
     let shift = overview.metrics.get("tipping_point")?.value().ok()?;
-    if overview.data.outcome.binary && shift > 1. {
-        return Some(" No outcomes of theirs could overturn the finding.".into());
-    }
     let ate = overview.metrics.get("ate")?;
     let leans_to_help = ate.value().ok()? > 0.;
     let for_treatment = by_side(ate, [false, true, leans_to_help]);
+    let side = if for_treatment { "benefit" } else { "harm" };
+    let (to_overturn, to_show) = ("overturn the finding", &format!("show clear {side}")[..]);
+    let change = by_side(ate, [to_overturn, to_overturn, to_show]);
+    if overview.data.outcome.binary && shift > 1. {
+        return Some(format!(" No outcomes of theirs could {change}."));
+    }
     let (treated, controls) = if for_treatment { ("better", "worse") } else { ("worse", "better") };
     Some(format!(
-        " To overturn the finding, the treated among them must have fared {treated} than that by {}, \
-         and the controls {controls} by as much.",
+        " To {change}, the treated among them must have fared {treated} than that by {}, and the \
+         controls {controls} by as much.",
         unit.amount(shift)
     ))
 }
