@@ -17,11 +17,12 @@ pub struct GroupFigures {
     pub group: String,
     /// Its rows.
     pub patients: usize,
-    /// How many have the event, if the outcome is binary and there are five patients or more.
+    /// How many have the event, if the outcome is binary and the `metrics` may be shown.
     pub events: Option<usize>,
     /// For a risk `c_statistic`, `brier`, `observed_over_expected`, `calibration_intercept` and
     /// `calibration_slope`, as far as they apply. For a benefit `ate`, `auc_benefit`, `autoc` and
-    /// `calibration_slope`. There are none for under five patients.
+    /// `calibration_slope`. There are none for under five patients, nor of benefit if an arm has
+    /// under five.
     pub metrics: Figures,
 }
 

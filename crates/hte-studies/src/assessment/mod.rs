@@ -100,6 +100,19 @@ impl<'a> Assessor<'a> {
         Ok(self.settings.resampled(self.prepared.benefit(score)?))
     }
 
+    /// Refuses a score whose calibration a few wild values would decide. A probability has none.
+    pub(crate) fn refuse_outliers(
+        &self,
+        name: &str,
+        quantity: Quantity,
+        score: &Score,
+    ) -> Result<()> {
+        if quantity == Quantity::Risk && settings::are_probabilities(&score.values) {
+            return Ok(());
+        }
+        self.prepared.cohort.subset(&score.rows).refuse_outliers(name, &score.values)
+    }
+
     /// Every figure of the score, overall and group by group.
     pub(crate) fn assess(
         &self,
@@ -165,7 +178,12 @@ impl<'a> Assessor<'a> {
         score: &Score,
     ) -> Result<GroupFigures> {
         let observed = self.prepared.cohort.subset(&score.rows).observed_only();
-        let (binary, shown) = (observed.outcome().binary, observed.patients().1 >= FEWEST_SHOWN);
+        let may_show = |patients: &Cohort| patients.patients().1 >= FEWEST_SHOWN;
+        // A benefit gives away the outcomes of a tiny arm, however large the other is.
+        let arms = [false, true].into_iter().filter(|_| quantity == Quantity::Benefit);
+        let shown =
+            may_show(&observed) && arms.flat_map(|arm| observed.arm(arm)).all(|arm| may_show(&arm));
+        let binary = observed.outcome().binary;
         let mut metrics = Figures::new();
         if shown && quantity == Quantity::Benefit {
             let benefits = self.benefit(score)?;

@@ -144,7 +144,11 @@ impl EvaluationStudy {
         score: &Score,
         cx: &Context,
     ) -> Result<Assessment> {
-        let assessment = assessor.assess(name, self.score()?.1, score)?;
+        let quantity = self.score()?.1;
+        if !self.ranking_only {
+            assessor.refuse_outliers(name, quantity, score)?;
+        }
+        let assessment = assessor.assess(name, quantity, score)?;
         let Performance::Benefit(benefit) = &assessment.performance else { return Ok(assessment) };
         let impossible = !benefit.arbitrary_unit
             && promises_too_much(&assessor.prepared.population, &score.values, &benefit.average);

@@ -3,7 +3,7 @@
 use hte_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Judging, Quantity};
+use crate::{Judging, Quantity, exclusive};
 
 /// Judges a column of predicted risks or benefits.
 ///
@@ -96,6 +96,7 @@ impl EvaluationStudy {
 
     /// The column of scores, and what they predict.
     pub(super) fn score(&self) -> Result<(&String, Quantity)> {
+        exclusive([("benefit", self.benefit.is_some()), ("risk", self.risk.is_some())])?;
         match (&self.benefit, &self.risk, &self.true_risk) {
             (Some(_), None, Some(_)) => {
                 Err(Error::setting("the true risk", "is for judging a risk, not a benefit"))

@@ -162,3 +162,32 @@ fn the_interaction_in_a_site_of_four_patients_does_not_tell_their_outcomes() {
     let [(name, others)] = &benefit.harm_and_benefit.groups[..] else { panic!("one site") };
     assert!(name == "others" && others.interaction.absolute.p().is_some());
 }
+
+#[test]
+fn a_site_shows_no_benefit_if_an_arm_has_under_five_patients() {
+    let table = table(1.5, 0.);
+    let arms = table.numbers("arm").unwrap();
+    let first = |arm: f64, count| (0..ROWS).filter(|&row| arms[row] == arm).take(count).collect();
+    let tiny: [Vec<usize>; 2] = [first(1., 1), first(0., 9)];
+    let site = |row: usize| if tiny.concat().contains(&row) { "tiny" } else { "large" };
+    let table = table.with("site", Categorical::new((0..ROWS).map(site))).unwrap();
+    let trial = patients(&table).treatment("arm", "1").randomised().group("site").build().unwrap();
+    let groups = run(EvaluationStudy::benefit("benefit"), &trial, &table).score.by_group.groups;
+    assert!(groups[0].metrics.contains_key("ate"));
+    assert_eq!((groups[1].patients, groups[1].events, groups[1].metrics.len()), (10, None, 0));
+}
+
+#[test]
+fn a_wild_score_is_refused_unless_it_is_kept_or_only_ranks() {
+    let table = table(1.5, 0.);
+    let mut scores = table.numbers("benefit").unwrap().to_vec();
+    scores[11] = 999.;
+    let table = table.with("benefit", scores).unwrap();
+    let builder = patients(&table).treatment("arm", "1").randomised();
+    let (trial, study) = (builder.build().unwrap(), EvaluationStudy::benefit("benefit"));
+    let error = study.run(&trial, &table, &Context::default()).err().unwrap().to_string();
+    assert!(error.contains("row 12") && error.contains("--keep-outliers"), "{error}");
+    let kept = run(study.clone(), &builder.keep_outliers(true).build().unwrap(), &table);
+    let ranked = run(study.ranking_only(true), &trial, &table);
+    assert_eq!(kept.overview.metrics["autoc"], ranked.overview.metrics["autoc"]);
+}

@@ -1,7 +1,7 @@
 //! The learners' performance, and what they rely on, in the rows that they predicted.
 
 use hte_core::{Categorical, Cohort, Context, Error, Frame, Model, Result, Scored, gather};
-use hte_metrics::{By, Characteristic, Evaluation, baseline};
+use hte_metrics::{By, Characteristic, Evaluation, FEWEST_SHOWN, baseline};
 use hte_models::{Dependence, Importance, Permutation, Strategy, TestSet, partial_dependence};
 use hte_resample::in_parallel;
 
@@ -70,6 +70,13 @@ impl<'a> Sample<'a> {
         }
 
         let patients = cohort.subset(&gather(&rows, &tested));
+        if kind == CohortKind::External && patients.patients().1 < FEWEST_SHOWN {
+            let problem = format!(
+                "has under {FEWEST_SHOWN} patients to test on, whose outcomes its figures would give \
+                 away; leave it out of --external"
+            );
+            return Err(Error::setting(&format!("the {name} cohort"), problem));
+        }
         let choices = &fitted.model.inner.choices;
         let folds = (kind == CohortKind::CrossValidated).then(|| gather(&self.part_of(), &tested));
         let scores = |at: usize| gather(&self.joined(|part| &part.scores[at]), &tested);

@@ -302,7 +302,8 @@ impl RiskStudy {
             return Err(Error::setting("the voters", "must be distinct learners, and no ensemble"));
         }
         if !voting && vote != Vote::Chosen {
-            return Err(Error::setting("a vote", "needs the ensemble as the learner"));
+            let name = if self.stack { "stack" } else { "votes" };
+            return Err(Error::setting(name, "can be set only with the ensemble as the learner"));
         }
         let standard = || if voting { comparators(cohort, cx) } else { vec![] };
         for other in self.compare.clone().unwrap_or_else(standard) {

@@ -226,3 +226,11 @@ fn impossible_settings_are_named() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+fn an_external_cohort_of_under_five_patients_is_refused() {
+    let site = |row: usize| if row < 4 { "tiny" } else { "large" };
+    let cohort = clinic(200, 1).with_groups(Categorical::new((0..200).map(site))).unwrap();
+    let error = plain().external(["tiny"]).run(&cohort, &Context::default()).err().unwrap();
+    assert!(error.to_string().contains("under 5 patients"), "{error}");
+}

@@ -114,6 +114,7 @@ impl ValidationStudy {
             return Ok(validation);
         }
         let score = model.score(&rows);
+        assessor.refuse_outliers(quantity.name(), quantity, &score)?;
         let assessment = assessor.assess(name, quantity, &score)?;
         let by_name: HashMap<_, _> =
             assessment.by_group.groups.iter().map(|own| (&own.group, own)).collect();
