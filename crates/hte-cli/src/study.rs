@@ -33,9 +33,11 @@ impl Destination {
     ) -> Result<()> {
         let inputs = analysis.inputs();
         let folder = Folder::claim(&self.out, self.overwrite, inputs.iter().chain(&also_read))?;
-        let mut files = vec![described(analysis, &folder)?];
+        // An analysis that cannot be written down is refused before the work is done.
+        described(analysis, &folder)?;
         let output = analysis.run(cx)?;
 
+        let mut files = vec![described(&output.analysis, &folder)?];
         let mut page = output.result.page();
         if let Some(predictions) = &output.predictions {
             files.push(("predictions.csv".into(), csv(predictions)?));

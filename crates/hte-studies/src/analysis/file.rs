@@ -1,8 +1,12 @@
 //! `analysis.toml`: an analysis as text, and the line that a mistake is on.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf, absolute};
 
 use hte_core::{Error, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
 
 use super::Analysis;
 use super::data::is_dash;
@@ -31,12 +35,12 @@ impl Analysis {
     pub fn from_toml(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let analysis: Self = toml::from_str(text).map_err(|error| {
-            let line = 1 + text
-                .bytes()
-                .take(error.span().map_or(0, |at| at.start))
-                .filter(|&byte| byte == b'\n')
-                .count();
-            Error::Malformed(error.message().trim().into()).within(format!("line {line}"))
+            let (place, problem) = match second_study(text) {
+                Some(place) => (place, "an analysis has one study, and this is a second"),
+                None => (error.span().map_or(0, |at| at.start), error.message().trim()),
+            };
+            let line = 1 + text.bytes().take(place).filter(|&byte| byte == b'\n').count();
+            Error::Malformed(problem.into()).within(format!("line {line}"))
         })?;
         Ok(Self { source: Some(Source { file: None, text: text.into() }), ..analysis })
     }
@@ -78,6 +82,18 @@ impl Analysis {
     }
 }
 
+/// Where in `text` a second study starts, if one does.
+fn second_study(text: &str) -> Option<usize> {
+    #[derive(Deserialize)]
+    struct Studies {
+        study: BTreeMap<Spanned<String>, IgnoredAny>,
+    }
+    let names = toml::from_str::<Studies>(text).ok()?.study.into_keys();
+    let mut places: Vec<usize> = names.map(|name| name.span().start).collect();
+    places.sort_unstable();
+    places.get(1).copied()
+}
+
 /// The absolute path of a folder, without links as far as it exists.
 fn resolved(folder: &Path) -> Result<PathBuf> {
     let mut resolved = PathBuf::new();
@@ -91,8 +107,9 @@ fn resolved(folder: &Path) -> Result<PathBuf> {
     Ok(resolved)
 }
 
-/// Makes an error about a name or a setting say which line of the `source` holds it.
-pub(super) fn locate(source: Option<&Source>, error: Error) -> Error {
+/// Makes an error about a name or a setting say which line of the `source` holds it. A setting that
+/// has no line of its own gets the first of the `table` that it belongs to.
+pub(super) fn locate(source: Option<&Source>, table: &str, error: Error) -> Error {
     let Some(Source { file, text }) = source else { return error };
     let words = |text: &str| -> Vec<String> {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -109,7 +126,12 @@ pub(super) fn locate(source: Option<&Source>, error: Error) -> Error {
         }
         _ => false,
     };
-    let Some(line) = text.lines().position(holds_it) else { return error };
+    let opens_table = |line: &str| {
+        matches!(error.root(), Error::Setting { .. })
+            && line.trim_start_matches(['[', ' ', '\t']).starts_with(table)
+    };
+    let line = text.lines().position(holds_it).or_else(|| text.lines().position(opens_table));
+    let Some(line) = line else { return error };
     let error = error.within(format!("line {}", line + 1));
     file.iter().fold(error, Error::within)
 }

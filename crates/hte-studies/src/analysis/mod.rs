@@ -7,7 +7,7 @@ mod study;
 #[cfg(test)]
 mod tests;
 
-use hte_core::{Context, Frame, PatientRows, Result, Seed};
+use hte_core::{Context, Frame, Names, PatientRows, Result, Seed};
 use serde::{Deserialize, Serialize};
 
 pub use data::DataSpec;
@@ -61,6 +61,8 @@ fn first_seed() -> Seed {
 /// What an [`Analysis`] gives.
 #[non_exhaustive]
 pub struct Output {
+    /// The analysis as it was run, with one column in each entry of a list.
+    pub analysis: Analysis,
     /// Every figure and table. It holds no patient's row.
     pub result: StudyResult,
     /// The table of `predictions.csv`, unless the study is a simulation.
@@ -77,21 +79,35 @@ impl Analysis {
 
     /// Reads the data and runs the study. `cx` takes its notes and progress, but not its seed.
     pub fn run(&self, cx: &Context) -> Result<Output> {
-        let output = self.output(&cx.with_seed(self.seed));
-        output.map_err(|error| file::locate(self.source.as_ref(), error))
-    }
-
-    fn output(&self, cx: &Context) -> Result<Output> {
+        let cx = &cx.with_seed(self.seed);
+        let within = |table| move |error| file::locate(self.source.as_ref(), table, error);
+        let mut analysis = self.clone();
         if let Some(result) = self.study.simulate(cx) {
-            return Ok(Output { result: result?, predictions: None, model: None });
+            let result = result.map_err(within("study"))?;
+            return Ok(Output { analysis, result, predictions: None, model: None });
         }
-        let study = self.study.with_files_read(&self.data.reading, cx)?;
-        let mut data = Data::read(&self.data, &self.roles, cx)?;
-        let (cohort, findings) = study.run(&mut data, cx).map_err(|error| data.locate(error))?;
+        let mut data = Data::read(&self.data, &self.roles, cx).map_err(within("data"))?;
+        analysis.split_lists(&data.table);
+        let study = analysis.study.with_files_read(&self.data.reading, cx);
+        let mut study = study.map_err(within("study"))?;
+
+        let cohort = study.cohort(&mut data);
+        let cohort = cohort.map_err(|error| within("roles")(data.locate(error)))?;
+        let findings = study.run(&cohort, &data.table, cx);
+        let findings = findings.map_err(|error| within("study")(data.locate(error)))?;
 
         let rows = if self.data.keep_rows { PatientRows::Keep } else { PatientRows::Omit };
         let model = findings.model_file(&cohort, rows);
         let predictions = Some(data.with_origins(&findings.predictions)?);
-        Ok(Output { result: findings.result, predictions, model })
+        Ok(Output { analysis, result: findings.result, predictions, model })
+    }
+
+    /// Gives each column in a list such as `A,B` an entry of its own. Only the `table` can tell
+    /// which commas belong to a name.
+    fn split_lists(&mut self, table: &Frame) {
+        let Roles { ignore, covariates, categorical, .. } = &mut self.roles;
+        let split = |list: &mut Names| *list = roles::columns(list, table);
+        [ignore, covariates, categorical].into_iter().for_each(split);
+        self.study.column_lists().into_iter().for_each(split);
     }
 }

@@ -59,6 +59,9 @@ pub struct Roles {
     /// Covariates to read as categories, whatever they look like
     #[cfg_attr(feature = "clap", arg(long, value_name = "A,B"))]
     pub categorical: Vec<String>,
+    /// Keep outcomes and scores that lie far outside the rest, rather than stop
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub keep_outliers: bool,
 }
 
 impl Roles {
@@ -91,6 +94,7 @@ impl Roles {
             builder = builder.covariates(columns(&self.covariates, table));
         }
         Ok(builder
+            .keep_outliers(self.keep_outliers)
             .ignore(columns(&self.ignore, table))
             .categorical(columns(&self.categorical, table)))
     }
@@ -101,13 +105,14 @@ impl Roles {
     }
 
     fn outcome(&self, table: &Frame) -> Result<CohortBuilder> {
+        exclusive([("adverse", self.adverse.is_some()), ("desirable", self.desirable.is_some())])?;
         let (text, direction) = match (&self.adverse, &self.desirable) {
-            (Some(text), None) => (text, Direction::Adverse),
-            (None, Some(text)) => (text, Direction::Desirable),
+            (Some(text), _) => (text, Direction::Adverse),
+            (_, Some(text)) => (text, Direction::Desirable),
             _ => {
                 return Err(Error::setting(
                     "the outcome",
-                    "must be named once, as adverse or as desirable",
+                    "must be named, as adverse or desirable",
                 ));
             }
         };

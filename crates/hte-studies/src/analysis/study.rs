@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hte_causal::Graph;
-use hte_core::{Cohort, Context, Error, Frame, Result, find_name};
+use hte_core::{Cohort, Context, Error, Frame, Names, Result, find_name};
 use hte_data::Reader;
 use hte_metrics::SubgroupBy;
 use serde::{Deserialize, Serialize};
@@ -132,33 +132,42 @@ impl StudySpec {
         Ok(study)
     }
 
-    /// Builds the cohort and runs the study on it.
-    pub(super) fn run(
-        mut self,
-        data: &mut Data,
-        cx: &Context,
-    ) -> Result<(Cohort, Findings<StudyResult>)> {
-        if let Some(Adjust { confounders: Some(names), .. }) = self.adjust() {
-            *names = columns(names, &data.table);
+    /// The settings that list columns.
+    pub(super) fn column_lists(&mut self) -> Vec<&mut Names> {
+        match self {
+            Self::Uplift(own) => {
+                own.adjust.confounders.iter_mut().chain([&mut own.doses]).collect()
+            }
+            Self::Risk(own) => vec![&mut own.keep, &mut own.durations],
+            other => other.adjust().and_then(|own| own.confounders.as_mut()).into_iter().collect(),
         }
-        let builder = match &mut self {
+    }
+
+    /// Builds the cohort, without the columns that the study reads for itself.
+    pub(super) fn cohort(&mut self, data: &mut Data) -> Result<Cohort> {
+        let builder = match self {
             Self::Effect(study) => data.builder()?.ignore(read_scores(study, data)?),
             Self::Evaluate(study) => data.builder()?.ignore(study.columns()),
             Self::Risk(study) => {
-                study.keep = columns(&study.keep, &data.table);
                 data.table = label_responders(study, &data.table)?;
                 data.builder()?
             }
             _ => data.builder()?,
         };
-        let cohort = builder.build()?;
+        builder.build()
+    }
 
-        let findings = match self {
-            Self::Effect(study) => study.run(&cohort, cx)?.map(StudyResult::Effect),
-            Self::Uplift(mut study) => {
-                study.doses = columns(&study.doses, &data.table);
-                let cohort = with_columns(&cohort, &study.doses, &data.table)?;
-                study.run(&cohort, cx)?.map(StudyResult::Uplift)
+    /// Runs the study on the `cohort` that was built from `table`.
+    pub(super) fn run(
+        self,
+        cohort: &Cohort,
+        table: &Frame,
+        cx: &Context,
+    ) -> Result<Findings<StudyResult>> {
+        Ok(match self {
+            Self::Effect(study) => study.run(cohort, cx)?.map(StudyResult::Effect),
+            Self::Uplift(study) => {
+                study.run(&with_columns(cohort, &study.doses, table)?, cx)?.map(StudyResult::Uplift)
             }
             Self::Risk(study)
                 if !study.durations.is_empty() && cohort.covariates().has(Responders::COLUMN) =>
@@ -168,16 +177,13 @@ impl StudySpec {
                     "labels the outcome; add --desirable response",
                 ));
             }
-            Self::Risk(study) => study.run(&cohort, cx)?.map(StudyResult::Risk),
-            Self::Evaluate(study) => {
-                study.run(&cohort, &data.table, cx)?.map(StudyResult::Evaluate)
-            }
-            Self::Validate(study) => study.run(&cohort, cx)?.map(StudyResult::Validate),
+            Self::Risk(study) => study.run(cohort, cx)?.map(StudyResult::Risk),
+            Self::Evaluate(study) => study.run(cohort, table, cx)?.map(StudyResult::Evaluate),
+            Self::Validate(study) => study.run(cohort, cx)?.map(StudyResult::Validate),
             Self::Plan(_) | Self::Prognosis(_) => {
                 return Err(Error::setting("a simulation", "reads no data"));
             }
-        };
-        Ok((cohort, findings))
+        })
     }
 }
 
@@ -235,7 +241,7 @@ fn label_responders(study: &RiskStudy, table: &Frame) -> Result<Frame> {
     if study.durations.is_empty() && study.death.is_none() && study.severity.is_none() {
         return Ok(table.clone());
     }
-    let mut rule = Responders::new(columns(&study.durations, table));
+    let mut rule = Responders::new(study.durations.clone());
     if let Some(text) = &study.death {
         let (column, level) = column_and_value(text, table);
         rule = rule.death(column, level.unwrap_or("1"));

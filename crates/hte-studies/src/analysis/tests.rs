@@ -36,6 +36,35 @@ fn a_mistake_is_reported_with_its_line() {
 }
 
 #[test]
+fn settings_that_clash_or_are_lacking_are_reported_with_their_line() {
+    for (line, rest, words) in [
+        (5, "desirable = 'aki'\n[study.effect]", "beside adverse"),
+        (7, "[study.evaluate]\nbenefit = 'age'\nrisk = 'age'", "beside benefit"),
+        (5, "[study.validate]", "models"),
+        (7, "[study.risk]\nlearner = 'logistic'\nvotes = [1, 2]", "ensemble"),
+        (7, "[study.risk]\nfolds = 3\n[study.effect]", "one study"),
+    ] {
+        let analysis = with_table(&format!("{ROLES}{rest}"));
+        let error = analysis.and_then(|own| own.run(&Context::default())).err().unwrap();
+        let message = error.to_string();
+        assert!(
+            message.starts_with(&format!("line {line}: ")) && message.contains(words),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_list_is_written_with_one_column_in_each_entry() {
+    let text = "[roles]\nadverse = 'y'\nignore = ['a,b, in kg,c']\n[study.evaluate]\nrisk = 'a'";
+    let mut analysis = Analysis::from_toml(text).unwrap();
+    let columns = ["y", "a", "b, in kg", "c"].map(|name| (name, vec![0., 1., 1., 0.]));
+    analysis.data.tables.push(("ward".into(), Frame::new(columns).unwrap()));
+    let output = analysis.run(&Context::default()).unwrap();
+    assert_eq!(output.analysis.roles.ignore, ["a", "b, in kg", "c"]);
+}
+
+#[test]
 fn builders_and_text_describe_the_same_study() {
     let study =
         EffectStudy::new().method(Method::Tian).lambda(0.02).threshold(0.01).policy_depth(0);
