@@ -86,7 +86,7 @@ fn with_loss_to_follow_up_the_text_and_the_tables_of_arms_agree_with_themselves(
     let patient = |row: usize| {
         let (age, drug) = (40 + row / 2 * 7 % 51, row % 2 == 1);
         let died = ["no", "yes"][usize::from(row / 2 % 5 < 1 + usize::from(age > 65))];
-        let died = if drug && age > 65 && row % 3 == 0 { "" } else { died };
+        let died = if drug && age > 65 && row.is_multiple_of(3) { "" } else { died };
         format!("{age},{},{died}\n", if drug { "drug" } else { "placebo" })
     };
     let desk = Desk::with(&format!("age,arm,died\n{}", String::from_iter((0..600).map(patient))));
