@@ -11,7 +11,7 @@ pub fn count(number: usize) -> String {
 }
 
 /// A count of things whose plural ends in s: `1 row`, `1,200 rows`.
-pub fn counted(number: usize, thing: &str) -> String {
+pub(crate) fn counted(number: usize, thing: &str) -> String {
     format!("{} {thing}{}", count(number), if number == 1 { "" } else { "s" })
 }
 

@@ -33,7 +33,7 @@ pub use analysis::{Analysis, DataSpec, Output, Roles, StudyResult, StudySpec};
 pub use assessment::{
     Assessment, ByGroup, Figures, GroupFigures, Judging, ModifierTest, Performance,
 };
-pub use catalogue::{OutcomeLearner, tuning_split};
+pub use catalogue::OutcomeLearner;
 pub use conventions::{Conventions, Estimator};
 pub use effect::{
     BudgetDecision, Decision, Decisions, Differences, Discrimination, EffectResult, EffectSettings,

@@ -47,7 +47,7 @@ impl ModelFile {
     pub const MAX_BYTES: u64 = 256 << 20;
 
     /// How deeply a file's JSON may nest. A model within a model takes two levels.
-    pub const MAX_NESTING: usize = 100;
+    const MAX_NESTING: usize = 100;
 
     /// Stores `model`, which was fitted on `training`, with digests by which a
     /// [validation](crate::ValidationStudy) recognises those data.

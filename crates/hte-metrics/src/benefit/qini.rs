@@ -107,13 +107,6 @@ impl Evaluation<Benefit> {
         let estimates = self.estimates(|counts| height.figures(&sweep.draw(counts)))?;
         Qini::read(self, &mut estimates.into_iter())
     }
-
-    /// The TOC curve with its area.
-    pub fn toc(&self) -> Result<Toc> {
-        let sweep = Sweep::new(self)?;
-        let estimates = self.estimates(|counts| toc_figures(&sweep.draw(counts)))?;
-        Ok(Toc::read(self, &mut estimates.into_iter()))
-    }
 }
 
 fn shares(from: usize) -> impl Iterator<Item = f64> {

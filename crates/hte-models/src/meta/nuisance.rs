@@ -53,7 +53,7 @@ impl Nuisance {
     }
 
     /// The cohort with propensities: its own, or else cross-fitted ones.
-    pub fn adjusted(&self, cohort: &Cohort, cx: &Context) -> Result<Cohort> {
+    pub(crate) fn adjusted(&self, cohort: &Cohort, cx: &Context) -> Result<Cohort> {
         if cohort.propensity().is_ok() {
             return Ok(cohort.clone());
         }

@@ -50,7 +50,7 @@ pub enum OutcomeLearner {
     Forest,
     /// Gradient-boosted trees.
     Boosting,
-    /// A weighted vote of the [three voters](Self::VOTERS).
+    /// A weighted vote of logistic regression, boosting and the network.
     Ensemble,
 }
 
@@ -68,7 +68,7 @@ impl OutcomeLearner {
     ];
 
     /// The members of the ensemble.
-    pub const VOTERS: [Self; 3] = [Self::Logistic, Self::Boosting, Self::Network];
+    pub(crate) const VOTERS: [Self; 3] = [Self::Logistic, Self::Boosting, Self::Network];
 
     /// The name by which it is parsed and shown.
     pub fn name(self) -> &'static str {
@@ -86,7 +86,7 @@ impl OutcomeLearner {
 
     /// [`Logistic`](Self::Logistic) if `cohort` has ten patients for each term, and else, with a note,
     /// [`Lasso`](Self::Lasso).
-    pub fn regression_for(cohort: &Cohort, cx: &Context) -> Self {
+    pub(crate) fn regression_for(cohort: &Cohort, cx: &Context) -> Self {
         let (terms, patients) = (terms(cohort), cohort.patients().1);
         if 10 * terms <= patients {
             return Self::Logistic;
@@ -95,7 +95,8 @@ impl OutcomeLearner {
         Self::Lasso
     }
 
-    /// The learner that chooses its settings from a small grid, on the folds of [`tuning_split`].
+    /// The learner that chooses its settings from a small grid, on ten folds, or three with over
+    /// 2,000 rows. With three groups or more, they are folds of whole groups.
     pub fn tuned(self) -> AnyLearner<Mean> {
         Deferred { learner: self, tuned: true }.boxed()
     }
@@ -108,7 +109,7 @@ impl OutcomeLearner {
 
 /// The folds on which built-in learners are tuned: ten, or three with over 2,000 rows. With three
 /// groups or more, they are folds of whole groups.
-pub fn tuning_split(cohort: &Cohort) -> Split {
+pub(crate) fn tuning_split(cohort: &Cohort) -> Split {
     let folds = if cohort.len() > TEN_FOLD_ROWS { 3 } else { 10 };
     match Split::LeaveOneGroupOut.resolve(cohort) {
         Split::KFold(_) => Split::KFold(folds),

@@ -12,8 +12,9 @@ use hte_models::{LassoSelection, Penalised, Selection, Stacking, Unshrunk, Votin
 use hte_resample::{Split, Tuned, in_parallel};
 use serde::{Serialize, Serializer};
 
+use crate::OutcomeLearner;
 use crate::catalogue::Configured;
-use crate::{OutcomeLearner, tuning_split};
+use crate::catalogue::tuning_split;
 
 /// A learner in a risk study: a built-in one, or a user's own under a name.
 #[derive(Clone)]

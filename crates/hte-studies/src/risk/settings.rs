@@ -220,7 +220,7 @@ impl RiskStudy {
         Self { keep: distinct_names(columns), ..self }
     }
 
-    /// The folds for selection, tuning and voting. By default those of [`tuning_split`](crate::tuning_split).
+    /// The folds for selection, tuning and voting. By default those of a [tuned](OutcomeLearner::tuned) learner.
     pub fn tuning(self, split: Split) -> Self {
         Self { tuning: Some(split), ..self }
     }
