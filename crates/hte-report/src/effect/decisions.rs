@@ -4,6 +4,7 @@ use hte_studies::{Decision, EffectResult, TreeDecision};
 
 use super::fits::flowchart;
 use crate::chart::{Diagram, Forest};
+use crate::sections::by_side;
 use crate::{Page, Table, Unit};
 
 pub(super) fn add(page: &mut Page, result: &EffectResult) {
@@ -55,13 +56,16 @@ fn saved_policy(page: &mut Page, deepest: usize, policy: &TreeDecision) {
         "Policy trees of up to depth {deepest} maximised the mean doubly robust score less the \
          threshold, and were learnt afresh in each fold, nuisance models included."
     ));
+    let gains = [&held_out.net_over_none, &held_out.net_over_all];
     let verdict = match depth {
         0 => "No tree is shown to do better than treating all or nobody.",
-        _ if *depth < deepest => {
-            "In held-out patients trees did better than treating all or nobody, and a deeper one is \
-             not shown to add to that."
+        _ if gains.iter().all(|gain| by_side(gain, [true, false, false])) => {
+            "In held-out patients such trees did better than treating all or nobody."
         }
-        _ => "In held-out patients such trees did better than treating all or nobody.",
+        _ => {
+            "In held-out patients deeper trees did better than treating all or nobody, but not \
+             clearly better than one question."
+        }
     };
     page.summary(|page| page.paragraph(format!("The saved policy is: {rule}. {verdict}")));
     if rule.columns().is_empty() {

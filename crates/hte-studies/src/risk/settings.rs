@@ -302,8 +302,8 @@ impl RiskStudy {
             return Err(Error::setting("the voters", "must be distinct learners, and no ensemble"));
         }
         if !voting && vote != Vote::Chosen {
-            let name = if self.stack { "stack" } else { "votes" };
-            return Err(Error::setting(name, "can be set only with the ensemble as the learner"));
+            let name = if self.stack { "the setting stack" } else { "the setting votes" };
+            return Err(Error::setting(name, "needs the ensemble as the learner"));
         }
         let standard = || if voting { comparators(cohort, cx) } else { vec![] };
         for other in self.compare.clone().unwrap_or_else(standard) {
