@@ -4,7 +4,7 @@
 //! | to predict | use |
 //! | --- | --- |
 //! | benefit, without settings | [`Auto`] |
-//! | benefit, by a named method | [`EffectModel`], [`CausalForest`], [`RiskBased`], [`AugmentedTian`] |
+//! | benefit, by a named method | [`Joint`], [`EffectModel`], [`CausalForest`], [`RiskBased`], [`AugmentedTian`] |
 //! | benefit, from any outcome learner | [`TwoModel`], [`SLearner`], [`XLearner`], [`RLearner`], [`DrLearner`] |
 //! | whom to treat | [`PolicyTree`] |
 //! | a risk or a mean | [`Regression`], [`Penalised`], [`Forest`], [`Boosting`], [`Network`], [`Svm`], [`Knn`], and [`Voting`] or [`Stacking`] over them |
@@ -46,8 +46,8 @@ pub use impute::{IterativeImputation, IterativeImputer};
 pub use learners::{Knn, Network, Svm};
 pub use linear::{LinearModel, Penalised, Regression, RegressionModel, SteadyRegression};
 pub use meta::{
-    AugmentedTian, Auto, AutoModel, CandidateScore, DrLearner, Nuisance, Prognosis, RLearner,
-    RiskBased, SLearner, XLearner,
+    AugmentedTian, Auto, AutoModel, CandidateScore, DrLearner, Joint, Nuisance, Prognosis,
+    RLearner, RiskBased, SLearner, XLearner,
 };
 pub use policy::{Policy, PolicyTree, Rule};
 pub use recalibrate::{Recalibrate, Recalibrated, Update};
@@ -64,7 +64,9 @@ pub use written::{WrittenModel, parse_factors};
 pub fn loader() -> Loader {
     hte_data::loader()
         .with::<meta::Blend>()
-        .with::<meta::BoostedLinear>()
+        .with::<linear::staged::Staged>()
+        .with::<meta::JointModel>()
+        .with::<meta::WithPropensity>()
         .with::<meta::WithPrognosis>()
         .with::<meta::SModel>()
         .with::<meta::XModel>()

@@ -3,6 +3,7 @@
 pub(crate) mod grid;
 mod penalised;
 mod regression;
+pub(crate) mod staged;
 mod steady;
 #[cfg(test)]
 mod tests;

@@ -2,21 +2,27 @@
 
 use std::sync::Arc;
 
+use hte_causal::ArmMeans;
 use hte_core::{
-    AnyModel, Benefit, Chain, Cohort, Context, Learner, Mean, Result, Wrapper, fit_step, require,
+    AnyModel, Benefit, Chain, Cohort, Context, Learner, Mean, Model, Result, Wrapper, require,
 };
 use hte_metrics::Scale;
-use hte_resample::in_parallel;
+use hte_resample::{Folds, in_parallel};
 use serde::Serialize;
 
-use super::candidates::{Candidate, Residuals, built_in};
+use super::added::PROPENSITY;
+use super::candidates::{Candidate, Material, Residuals, built_in, prognostic};
+use super::doubt::Doubt;
 use super::weighing::weights;
-use super::{Blend, Nuisance};
-use crate::linear::standardised;
+use super::{Blend, Nuisance, WithPrognosis, joint};
+use crate::linear::{bounded_link, family_of};
 
-/// An average of [R-learners](super::RLearner), from a constant effect to a forest, weighted by their
-/// held-out R-loss. It takes raw covariates, uses their gaps, needs no settings, and falls back to a constant effect
-/// where there is nothing to find.
+/// An average of the [joint model](super::Joint) and of [R-learners](super::RLearner), from a constant
+/// effect to a forest, weighted by their held-out R-loss. It takes raw covariates, uses their gaps,
+/// needs no settings, and falls back to a constant effect where there is nothing to find.
+///
+/// Its [intervals](Model::intervals) count each candidate's posterior, their disagreement, and
+/// modifiers too slight to be found. They widen where a patient has no like in one arm.
 #[derive(Clone, Default)]
 pub struct Auto {
     candidates: Vec<Candidate>,
@@ -69,6 +75,34 @@ impl Auto {
     }
 }
 
+impl Auto {
+    /// The step that adds the prognosis to new rows, the cohort with its held-out prognosis, and each
+    /// row's held-out mean over both arms.
+    fn with_prognosis(
+        &self,
+        cohort: &Cohort,
+        joint: &joint::CrossFitted,
+        cx: &Context,
+    ) -> Result<(WithPrognosis, Cohort, Mean)> {
+        if self.nuisance.outcome.is_some() {
+            return self.nuisance.with_prognosis(cohort, cx);
+        }
+        let (ArmMeans { control, treated }, family) = (&joint.means, family_of(cohort));
+        let (propensity, rows) = (cohort.propensity()?, 0..cohort.len());
+        let between = |ends: [f64; 2], share: f64| ends[0] + share * (ends[1] - ends[0]);
+        let means = rows.clone().map(|row| between([control[row], treated[row]], propensity[row]));
+
+        // A new patient has no propensity, so the prognosis is that at the cohort's mean one.
+        let share = cohort.mean(propensity);
+        let links =
+            |row: usize| [control[row], treated[row]].map(|mean| bounded_link(family, mean));
+        let prognosis: Vec<f64> = rows.map(|row| family.mean(between(links(row), share))).collect();
+        let step = WithPrognosis { family, model: Arc::new(joint.model.outcome(share)) };
+        let cohort = cohort.with_covariates(step.add(cohort.covariates(), &prognosis)?)?;
+        Ok((step, cohort, Mean(means.collect())))
+    }
+}
+
 impl Learner for Auto {
     type Output = Benefit;
     type Model = AutoModel;
@@ -78,24 +112,31 @@ impl Learner for Auto {
             let sound = prior.is_finite() && prior > 0.;
             require(sound, "a candidate's prior weight", "positive", prior)?;
         }
-        let (prepare, cohort) =
-            fit_step(&standardised(), &self.nuisance.adjusted(cohort, cx)?, cx)?;
-        let (prognosis, cohort, means) = self.nuisance.with_prognosis(&cohort, cx)?;
-        let (residuals, cx) = (Residuals::new(&cohort, &means)?, &cx.aside().silent());
-        let candidates = built_in(&cohort, &self.candidates)?;
+        let (prepare, cohort) = joint::prepared(&self.nuisance.adjusted(cohort, cx)?, cx)?;
+        let (split, cx) = (self.nuisance.split, &cx.aside().silent());
+        let folds = &Folds::new(&cohort, split, cx)?;
+        let joint = &joint::CrossFitted::new(&cohort, folds, &cx.child("joint"))?;
+        let (prognosis, cohort, means) = self.with_prognosis(&cohort, joint, cx)?;
 
+        // The propensity says who was treated, and is no modifier.
+        let names =
+            Vec::from_iter(cohort.covariates().names().iter().filter(|&name| name != PROPENSITY));
+        let modifiers = cohort.with_covariates(cohort.covariates().select(&names)?)?;
+        let (residuals, favoured) =
+            (&Residuals::new(&modifiers, &means)?, &prognostic(&modifiers)?);
+        let material = Material { residuals, joint, split, folds, favoured };
+        let candidates = built_in(cohort.outcome().binary, &self.candidates);
         // One seed gives all candidates the same folds.
         let fits = in_parallel("candidates", candidates.len(), cx, |at, _| {
-            candidates[at].cross_fit(&residuals, self.nuisance.split, cx)
+            candidates[at].cross_fit(&material, cx)
         })?;
         let gains = residuals.gains(fits.iter().map(|fit| &fit.held_out[..]))?;
         let weights = weights(candidates.iter().map(|candidate| candidate.prior), &gains);
 
-        let kept: Vec<usize> = (0..candidates.len()).filter(|&at| weights[at] > 0.).collect();
-        let parts = in_parallel("final fits", kept.len(), cx, |at, cx| {
-            let at = kept[at];
-            Ok(((weights[at], candidates[at].scale), (fits[at].refit)(cx)?))
-        })?;
+        let kept = (0..candidates.len()).filter(|&at| weights[at] > 0.);
+        let parts = kept.map(|at| ((weights[at], candidates[at].scale), fits[at].model.clone()));
+        let blend = Blend::new(&cohort, parts);
+        let doubt = Doubt::new(&cohort, &joint.means, &blend.predict(cohort.covariates())?)?;
 
         let score = |(at, candidate): (usize, &Candidate)| CandidateScore {
             name: candidate.name.clone(),
@@ -104,7 +145,7 @@ impl Learner for Auto {
             weight: weights[at],
         };
         Ok(AutoModel {
-            model: Arc::new(Chain(prepare, Chain(prognosis, Blend::new(&cohort, parts)))),
+            model: Arc::new(Chain(prepare, Chain(prognosis, blend.with_doubt(doubt)))),
             candidates: candidates.iter().enumerate().map(score).collect(),
         })
     }

@@ -1,16 +1,20 @@
 //! Benefit as a weighted sum of regressions.
 
 use hte_core::{
-    AnyModel, Benefit, Cohort, Frame, Linear, Load, Loader, Mean, Model, Names, PatientRows,
-    Result, Saved, distinct_names,
+    AnyModel, Benefit, Cohort, Estimate, Frame, Linear, Load, Loader, Mean, Model, Names,
+    PatientRows, Result, Saved, distinct_names,
 };
 use hte_metrics::Scale;
 use hte_solve::expit;
 use serde::{Deserialize, Serialize};
 
-use super::nuisance::PROGNOSIS;
+use super::added::PROGNOSIS;
+use super::doubt::Doubt;
 use crate::CausalForestModel;
-use crate::effect::possible_benefits;
+use crate::effect::{possible_benefits, possible_interval};
+
+/// A part's own variance counts so many times, since its terms only come near the true shape.
+const OVERDISPERSION: f64 = 1.5;
 
 /// A weighted sum of models of the benefit.
 ///
@@ -28,6 +32,9 @@ struct State {
     /// Whether benefits are differences in risk, and so between −1 and 1.
     binary: bool,
     parts: Vec<(f64, Scale)>,
+    /// Without it there are no intervals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    doubt: Option<Doubt>,
 }
 
 /// For each row, the factor that turns an effect on `scale` into a benefit.
@@ -55,11 +62,17 @@ impl Blend {
         parts: impl IntoIterator<Item = ((f64, Scale), AnyModel<Mean>)>,
     ) -> Self {
         let (parts, models) = parts.into_iter().unzip();
-        Self { state: State { binary: cohort.outcome().binary, parts }, models }
+        Self { state: State { binary: cohort.outcome().binary, parts, doubt: None }, models }
     }
 
     pub(super) fn alone(cohort: &Cohort, scale: Scale, model: AnyModel<Mean>) -> Self {
         Self::new(cohort, [((1., scale), model)])
+    }
+
+    /// Gives it intervals.
+    pub(super) fn with_doubt(mut self, doubt: Doubt) -> Self {
+        self.state.doubt = Some(doubt);
+        self
     }
 }
 
@@ -75,9 +88,29 @@ impl Model for Blend {
         Ok(possible_benefits(benefits, self.state.binary))
     }
 
+    /// The variance is that of a mixture: the parts' own, and their spread about the average. The
+    /// [`Doubt`] is added to it.
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        let Some(doubt) = &self.state.doubt else { return Ok(None) };
+        let (benefits, mut variances) = (self.predict(covariates)?, doubt.variances(covariates)?);
+        for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
+            let (effects, intervals) = (model.predict(covariates)?, model.intervals(covariates)?);
+            for (row, by) in multipliers(scale, covariates)?.into_iter().enumerate() {
+                let se = intervals.as_ref().and_then(|own| own[row].se()).unwrap_or(0.);
+                let apart = by * effects[row] - benefits[row];
+                variances[row] += weight * (OVERDISPERSION * (by * se).powi(2) + apart * apart);
+            }
+        }
+        let interval = |(&benefit, variance): (&f64, f64)| {
+            possible_interval(benefit, variance.sqrt(), self.state.binary)
+        };
+        Ok(Some(benefits.iter().zip(variances).map(interval).collect()))
+    }
+
     fn columns(&self) -> Names {
         let relative = self.state.parts.iter().any(|&(_, scale)| scale == Scale::Relative);
-        let read = self.models.iter().flat_map(Model::columns);
+        let doubted = self.state.doubt.iter().flat_map(Doubt::columns);
+        let read = self.models.iter().flat_map(Model::columns).chain(doubted);
         distinct_names(read.chain(relative.then(|| PROGNOSIS.into())))
     }
 
@@ -110,6 +143,10 @@ impl Model for ForestPart {
 
     fn predict(&self, covariates: &Frame) -> Result<Mean> {
         Ok(Mean(self.0.predict(covariates)?.0))
+    }
+
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        Model::intervals(&self.0, covariates)
     }
 
     fn columns(&self) -> Names {

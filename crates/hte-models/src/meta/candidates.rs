@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use hte_core::{AnyLearner, AnyModel, Cohort, Context, Learner, Mean, Model, Names, Result};
 use hte_metrics::Scale::{self, Absolute, Relative};
-use hte_resample::{Split, Tunable, cross_fit};
+use hte_resample::{Folds, Split, Tunable, cross_fit};
 use hte_solve::Moments;
-use hte_solve::sparse_sum::Terms;
+use hte_solve::sparse_sum::{Response, Terms};
 use hte_solve::tree::tree_sample;
 
+use super::added::PROGNOSIS;
 use super::blend::{ForestPart, as_benefits, multipliers};
-use super::nuisance::PROGNOSIS;
-use super::prognosis::boosting;
+use super::joint;
 use super::pseudo_outcome::residual_on_residual;
 use super::weighing::gains;
-use crate::{CausalForest, Penalised, SparseRegression};
+use crate::sparse::{SumProblem, held_out};
+use crate::{CausalForest, Penalised};
 
 /// When candidates are compared, no row's variance counts as under this share of the mean.
 const VARIANCE_FLOOR: f64 = 0.1;
@@ -31,50 +32,55 @@ pub(super) struct Candidate {
 enum Method {
     /// Of the R-learner's score.
     Regression(AnyLearner<Mean>),
+    /// The same, by a sparse sum.
+    Sum(Terms),
     Forest,
+    Joint,
 }
 
-/// A candidate's held-out benefits, and a function that fits it on all rows.
-pub(super) struct CrossFitted<'a> {
+/// A candidate's held-out benefits, and its model of all rows.
+pub(super) struct CrossFitted {
     pub held_out: Vec<f64>,
-    pub refit: Refit<'a>,
+    pub model: AnyModel<Mean>,
 }
 
-type Refit<'a> = Box<dyn Fn(&Context) -> Result<AnyModel<Mean>> + Send + Sync + 'a>;
+/// What the candidates are fitted on.
+pub(super) struct Material<'a> {
+    pub residuals: &'a Residuals<'a>,
+    pub joint: &'a joint::CrossFitted,
+    pub split: Split,
+    pub folds: &'a Folds<'a>,
+    pub favoured: &'a [String],
+}
 
 /// The built-in candidates, with a user's `own` among them.
-pub(super) fn built_in(cohort: &Cohort, own: &[Candidate]) -> Result<Vec<Candidate>> {
-    let (binary, prognostic) = (cohort.outcome().binary, prognostic(cohort)?);
-    let sparse = |name, scale, prior, terms| {
-        let learner = SparseRegression::new(terms).favouring(prognostic.clone());
-        Candidate::regression(name, scale, prior, learner.boxed())
-    };
+pub(super) fn built_in(binary: bool, own: &[Candidate]) -> Vec<Candidate> {
+    let sum = |name, scale, prior, terms| Candidate::new(name, scale, prior, Method::Sum(terms));
     let mut all = match binary {
         true => vec![
-            sparse("constant benefit", Absolute, 0.13, Terms::Constant),
-            sparse("constant odds ratio", Relative, 0.1, Terms::Constant),
-            sparse("a few lines", Absolute, 0.04, Terms::FewLines),
+            sum("constant benefit", Absolute, 0.06, Terms::Constant),
+            sum("constant odds ratio", Relative, 0.03, Terms::Constant),
+            sum("a few lines", Absolute, 0.02, Terms::FewLines),
         ],
-        false => vec![sparse("constant benefit", Absolute, 0.27, Terms::Constant)],
+        false => vec![sum("constant benefit", Absolute, 0.11, Terms::Constant)],
     };
     all.extend([
-        sparse("a few lines", Relative, 0.42, Terms::FewLines),
-        sparse("many lines", Relative, 0.09, Terms::AllLines),
-        sparse("a few curves and products", Relative, 0.16, Terms::FewShapes),
-        Candidate::regression("boosting", Absolute, 0.01, boosting().boxed()),
+        sum("a few lines", Relative, 0.27, Terms::FewLines),
+        sum("a few curves and products", Relative, 0.11, Terms::FewShapes),
+        Candidate::new("causal forest", Absolute, 0.01, Method::Forest),
+        Candidate::new("joint model", Absolute, 0.5, Method::Joint),
     ]);
     all.extend_from_slice(own);
-    all.push(Candidate::new("causal forest", Absolute, 0.05, Method::Forest));
     if !binary {
         // A continuous outcome has one scale only.
         all.iter_mut().for_each(|candidate| candidate.scale = Absolute);
     }
-    Ok(all)
+    all
 }
 
 /// The covariates that a lasso keeps at a penalty of about two standard errors. A modifier shifts the
 /// outcome in at least one arm, so it is likelier to be among them.
-fn prognostic(cohort: &Cohort) -> Result<Names> {
+pub(super) fn prognostic(cohort: &Cohort) -> Result<Names> {
     let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |outcome| outcome.sd);
     let lasso = Penalised::lasso().at(1.8 * spread / (cohort.patients().1 as f64).sqrt());
     let measured = cohort.with_covariates(cohort.covariates().without(&[PROGNOSIS])?)?;
@@ -95,29 +101,33 @@ impl Candidate {
         Self::new(name, scale, prior, Method::Regression(learner))
     }
 
-    /// Predicts every row without having seen it: across the folds of `split`, or out of bag.
-    pub(super) fn cross_fit<'a>(
-        &'a self,
-        on: &'a Residuals,
-        split: Split,
-        cx: &Context,
-    ) -> Result<CrossFitted<'a>> {
-        let (cohort, scores) = (on.cohort, on.scores(self.scale));
-        let (effects, refit): (_, Refit) = match &self.method {
+    /// Fits all rows, and predicts each without having seen it: across the folds, or out of bag.
+    pub(super) fn cross_fit(&self, on: &Material, cx: &Context) -> Result<CrossFitted> {
+        let (cohort, scores) = (on.residuals.cohort, on.residuals.scores(self.scale));
+        let (effects, model): (_, AnyModel<Mean>) = match &self.method {
             Method::Regression(learner) => {
-                let effects = cross_fit(learner, scores, split, cx)?.predictions.0;
-                (effects, Box::new(move |cx| learner.fit(scores, cx)))
+                (cross_fit(learner, scores, on.split, cx)?.predictions.0, learner.fit(scores, cx)?)
+            }
+            &Method::Sum(terms) => {
+                let problem = SumProblem {
+                    cohort: scores,
+                    response: Response::Effect,
+                    terms,
+                    favoured: on.favoured,
+                };
+                let (all, without) = problem.cross_fit(on.folds, cx)?;
+                (held_out(&without, scores, on.folds)?, Arc::new(all))
             }
             Method::Forest => {
                 let forest = CausalForest::new()
                     .trees(200)
                     .smallest_arm((tree_sample(cohort.patients().1) / 300).max(10));
-                let (forest, out_of_bag) = forest.fit_centred(cohort, on.means, cx)?;
-                let forest: AnyModel<Mean> = Arc::new(ForestPart(forest));
-                (out_of_bag.0, Box::new(move |_| Ok(forest.clone())))
+                let (forest, out_of_bag) = forest.fit_centred(cohort, on.residuals.means, cx)?;
+                (out_of_bag.0, Arc::new(ForestPart(forest)))
             }
+            Method::Joint => (on.joint.means.benefit(cohort.outcome()).0, on.joint.model.benefit()),
         };
-        Ok(CrossFitted { held_out: as_benefits(&effects, self.scale, cohort.covariates())?, refit })
+        Ok(CrossFitted { held_out: as_benefits(&effects, self.scale, cohort.covariates())?, model })
     }
 }
 

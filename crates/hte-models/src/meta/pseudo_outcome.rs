@@ -22,7 +22,7 @@ fn scored(cohort: &Cohort, scores: Vec<f64>, weights: Vec<f64>) -> Result<Cohort
 ///
 /// Each score is divided by its row's multiplier and the weight multiplied by it. On the relative
 /// scale that is m(1 − m).
-pub(super) fn residual_on_residual(
+pub(crate) fn residual_on_residual(
     cohort: &Cohort,
     means: &[f64],
     multipliers: &[f64],

@@ -6,7 +6,7 @@ use hte_core::{AnyModel, Benefit, Chain, Cohort, Context, Learner, Result, fit_s
 use hte_data::{NaturalSplines, Select};
 
 use super::Nuisance;
-use super::nuisance::PROGNOSIS;
+use super::added::PROGNOSIS;
 use crate::effect::regress_on_treatment;
 
 /// Regresses the outcome on treatment and a cross-fitted prognosis, under allocation weights.

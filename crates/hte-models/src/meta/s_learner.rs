@@ -37,8 +37,10 @@ impl Learner for SLearner {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<Self::Model> {
         let cohort = self.0.adjusted(cohort, cx)?;
         let training = cohort.with_covariates(Strategy::Model.as_treated(&cohort)?)?;
-        let outcome =
-            self.0.outcome.fit(&training.with_weights(cohort.allocation_weights()?)?, cx)?;
+        let outcome = self
+            .0
+            .outcome_learner()
+            .fit(&training.with_weights(cohort.allocation_weights()?)?, cx)?;
         Ok(Arc::new(SModel { sign: cohort.outcome().sign(), outcome }))
     }
 }

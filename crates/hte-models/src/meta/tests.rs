@@ -145,7 +145,7 @@ fn one_surprising_event_gives_no_candidate_a_large_score() -> Result<()> {
     let mut means = vec![0.3; 400];
     means[0] = 1e-4;
     let prognosis: Vec<f64> = means.iter().map(|&mean| hte_solve::logit(mean)).collect();
-    let covariates = Frame::new([(nuisance::PROGNOSIS, prognosis)])?;
+    let covariates = Frame::new([(added::PROGNOSIS, prognosis)])?;
     let cohort = trial(covariates, |row, _, _| f64::from(row / 2 % 10 < 3))?;
     // The arms have the same outcomes, so no benefit deserves a log-likelihood much above 0.
     let gains =

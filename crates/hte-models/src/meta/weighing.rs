@@ -4,7 +4,7 @@ use hte_core::Cohort;
 
 /// How much of the held-out log-likelihood counts against the prior weights. It is under 1 because
 /// differences between cross-validated losses are noisy; stacking would follow that noise.
-const TRUST: f64 = 0.4;
+const TRUST: f64 = 0.5;
 /// Candidates with less than this share of the largest weight are left out.
 const LEAST: f64 = 0.02;
 

@@ -43,7 +43,8 @@ impl XLearner {
     fn fit_arm(&self, cohort: &Cohort, treated: bool, cx: &Context) -> Result<AnyModel<Mean>> {
         let (own, other) = (cohort.arm(treated)?, cohort.arm(!treated)?);
         let seen = own.covariates().with_levels_of(other.covariates())?;
-        let expected = self.nuisance.outcome.fit(&other, &cx.child("outcome"))?.predict(&seen)?;
+        let expected =
+            self.nuisance.outcome_learner().fit(&other, &cx.child("outcome"))?.predict(&seen)?;
         let sign = cohort.outcome().sign() * if treated { 1. } else { -1. };
         let gains = own
             .y()

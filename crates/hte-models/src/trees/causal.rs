@@ -1,17 +1,22 @@
 //! The causal forest.
 
+use std::fmt;
+
 use hte_causal::Propensity;
 use hte_core::{
-    AnyLearner, Benefit, Cohort, Context, Estimate, Frame, Learner, Load, Loader, Mean, Model,
-    Names, PatientRows, Result, Saved, Z_95,
+    AnyLearner, AnyModel, Benefit, Cohort, Context, Estimate, Frame, Learner, Load, Loader, Mean,
+    Model, Names, PatientRows, Result, Saved,
 };
-use hte_data::Encode;
+use hte_data::{Encode, Prepare};
 use hte_resample::{Split, cross_fit};
+use hte_solve::sparse_sum::Terms;
 use hte_solve::tree::{Grown, Honest, Rows, Trees};
 use serde::{Deserialize, Serialize};
 
 use super::{Forest, finite, with_columns, with_rows};
-use crate::effect::possible_benefits;
+use crate::SparseRegression;
+use crate::effect::{possible_benefits, possible_interval};
+use crate::meta::residual_on_residual;
 
 /// An honest forest of treatment effects: no patient both chooses a tree's splits and fills its leaves.
 ///
@@ -112,13 +117,23 @@ impl Learner for CausalForest {
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<CausalForestModel> {
         let (cohort, means) = &self.centred(cohort, cx)?;
         let grown = with_rows(cohort, |rows| self.grow(cohort, rows, means, cx))?;
-        Ok(CausalForestModel::new(cohort, grown.trees))
+        let scores = residual_on_residual(cohort, means, &vec![1.; cohort.len()])?;
+        let rival = Prepare.then(SparseRegression::new(Terms::FewShapes)).boxed();
+        let rival = Some(rival.fit(&scores, &cx.child("rival").aside())?);
+        Ok(CausalForestModel { rival, ..CausalForestModel::new(cohort, grown.trees) })
     }
 }
 
 /// A fitted [`CausalForest`]. Each leaf holds means over at least five patients.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct CausalForestModel {
+    forest: Forested,
+    /// Another model of the benefit, by which the intervals allow for the forest's smoothing.
+    rival: Option<AnyModel<Mean>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Forested {
     columns: Names,
     /// Whether benefits are differences in risk, and so between −1 and 1.
     #[serde(default)]
@@ -126,34 +141,39 @@ pub struct CausalForestModel {
     trees: Trees,
 }
 
+impl fmt::Debug for CausalForestModel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("CausalForestModel").field("forest", &self.forest).finish_non_exhaustive()
+    }
+}
+
 impl CausalForestModel {
     fn new(cohort: &Cohort, trees: Trees) -> Self {
-        Self {
-            columns: cohort.covariates().names().to_vec(),
-            binary: cohort.outcome().binary,
-            trees,
-        }
+        let (columns, binary) = (cohort.covariates().names().to_vec(), cohort.outcome().binary);
+        Self { forest: Forested { columns, binary, trees }, rival: None }
     }
 
-    /// Each new row's benefit with a pointwise 95% interval, from little bags. Needs 100 trees.
+    /// Each new row's benefit with a pointwise 95% interval. It needs 100 trees.
     ///
-    /// It allows for sampling error with the residuals held fixed, and not for the forest's
-    /// smoothing: it covers less where the benefit changes fast or is at its most extreme.
+    /// The sampling error comes from little bags. A forest also smooths, most where the benefit changes
+    /// fast or is at its most extreme. So the variance also counts how far the forest lies from a
+    /// [sparse sum](SparseRegression) of the same residuals, and that sum's own variance.
     pub fn intervals(&self, covariates: &Frame) -> Result<Vec<Estimate>> {
-        let pairs = with_columns(covariates, &self.columns, |x| {
-            self.trees.with_errors(x, covariates.len())
-        })?;
-        let limit = if self.binary { 1. } else { f64::INFINITY };
-        let estimate = |(benefit, se): (f64, f64)| {
-            let benefit = benefit.clamp(-limit, limit);
-            if !se.is_finite() {
-                return Estimate::point(benefit)
-                    .without_interval("too few patients to fill a leaf");
+        let Forested { columns, binary, trees } = &self.forest;
+        let pairs = with_columns(covariates, columns, |x| trees.with_errors(x, covariates.len()))?;
+        let rival =
+            self.rival.as_ref().map(|rival| rival.intervals(covariates)).transpose()?.flatten();
+        let estimate = |(row, (benefit, se)): (usize, (f64, f64))| {
+            let rival = rival.as_ref().and_then(|own| own[row].value().ok().zip(own[row].se()));
+            let smoothing = rival.map_or(0., |(other, se)| (other - benefit).hypot(se));
+            let interval = possible_interval(benefit, se.hypot(smoothing), *binary);
+            if se.is_finite() {
+                interval
+            } else {
+                interval.without_interval("too few patients to fill a leaf")
             }
-            let (low, high) = (benefit - Z_95 * se, benefit + Z_95 * se);
-            Estimate::between(benefit, low.max(-limit), high.min(limit)).with_se(se)
         };
-        Ok(pairs.into_iter().map(estimate).collect())
+        Ok(pairs.into_iter().enumerate().map(estimate).collect())
     }
 }
 
@@ -161,27 +181,33 @@ impl Model for CausalForestModel {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        finite(with_columns(covariates, &self.columns, |x| {
-            self.trees.predict(x, covariates.len())
-        })?)
-        .map(|benefits| possible_benefits(benefits, self.binary))
+        let Forested { columns, binary, trees } = &self.forest;
+        let benefits = with_columns(covariates, columns, |x| trees.predict(x, covariates.len()))?;
+        Ok(possible_benefits(finite(benefits)?, *binary))
+    }
+
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        let enough = self.forest.trees.gives_errors();
+        enough.then(|| self.intervals(covariates)).transpose()
     }
 
     fn columns(&self) -> Names {
-        self.columns.clone()
+        self.forest.columns.clone()
     }
 
-    fn save(&self, _: PatientRows) -> Result<Saved> {
-        Saved::new(Self::KIND, self)
+    fn save(&self, rows: PatientRows) -> Result<Saved> {
+        let rival = self.rival.iter().map(|rival| rival.save(rows)).collect::<Result<_>>()?;
+        Ok(Saved::new(Self::KIND, &self.forest)?.with_parts(rival))
     }
 }
 
 impl Load for CausalForestModel {
     const KIND: &'static str = "causal_forest";
 
-    fn load(saved: &Saved, _: &Loader) -> Result<Self> {
-        let model: Self = saved.state()?;
-        saved.ensure(model.trees.columns() == model.columns.len(), "trees and columns differ")?;
-        Ok(model)
+    fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
+        let forest: Forested = saved.state()?;
+        saved.ensure(forest.trees.columns() == forest.columns.len(), "trees and columns differ")?;
+        let rival = saved.parts().first().map(|rival| loader.load(rival)).transpose()?;
+        Ok(Self { forest, rival })
     }
 }

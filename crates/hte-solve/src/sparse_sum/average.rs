@@ -1,88 +1,123 @@
-//! The posterior mean: where the chains start, how long they walk, and the average of their draws.
-
-use std::collections::BTreeMap;
+//! The posterior mean: which chains run, on which rows and for how long.
 
 use hte_core::{Context, Result};
+use rayon::prelude::*;
 
-use super::SparseSum;
 use super::chain::Chain;
-use super::design::{Choice, Design, Shape};
-use super::evidence::{Moments, strength};
+use super::design::Design;
+use super::draws::{State, average};
+use super::profile::Profile;
+use super::term::Term;
+use super::working::Training;
+use super::{CrossFit, Sample, Terms};
 
-/// With more columns, trying every pair would cost more than the walk.
-const MOST_PAIRED: usize = 100;
-/// With more rows, a chain finds its way on a sample of at most so many, and then takes fewer steps
-/// on all rows. Only those steps are drawn from.
+/// With more rows, a chain searches on so many of them, and then takes fewer steps on all. Only
+/// those steps are drawn from.
 const MOST_SCOUTED: usize = 32_768;
+const MOST_ROUNDS: usize = 7;
+/// The states that the chains of a fit give together, and those that a fold's chain gives alone.
+const STATES: usize = 100;
+const STATES_OF_FOLD: usize = 30;
+/// The steps of a walk, times its rows and terms, to which the time of a step is in proportion.
+const EFFORT: usize = 200_000_000;
+const STEPS: [usize; 2] = [150, 2_500];
 
-/// Walks several short chains, which find more modes than a long one.
-pub(super) fn posterior_mean(design: &Design, shapes: bool, cx: &Context) -> Result<SparseSum> {
-    let (chains, steps) = if shapes { (3, 3_000) } else { (1, 2_000) };
-    let stride = design.y.len().div_ceil(MOST_SCOUTED);
-    let sample = (stride > 1).then(|| design.thinned(stride));
-    let first = sample.as_ref().unwrap_or(design);
-    let on_all_rows = (steps / stride).max(400);
-    let (offers, mut draws) = (offers(design, shapes), 0.);
-    let (mut constant, mut terms) = (0., BTreeMap::<Vec<Choice>, f64>::new());
-    let pair =
-        (shapes && design.columns.len() <= MOST_PAIRED).then(|| strong_pair(first)).flatten();
-    for index in 0..chains {
-        let Some(mut chain) = Chain::new(first, &offers, shapes, cx.nth(index).rng()) else {
-            continue;
+/// Runs several short chains, which find more modes than a long one. With `folds`, each leaves one
+/// fold out at first.
+pub(super) fn posterior(
+    sample: &Sample,
+    terms: Terms,
+    folds: Option<&[usize]>,
+    chains: usize,
+    cx: &Context,
+) -> Result<CrossFit> {
+    let total: f64 = sample.weights.iter().sum();
+    let columns = if terms == Terms::Constant || total <= 0. { &[] } else { sample.columns };
+    let profile = |(at, column): (usize, &&[f64])| Profile::of(at, column, sample.weights, total);
+    let profiles: Vec<Profile> = columns.par_iter().enumerate().filter_map(profile).collect();
+    let design = &Design::new(sample, &profiles, usize::MAX);
+    let scouted =
+        (design.rows.len() > MOST_SCOUTED).then(|| Design::new(sample, &profiles, MOST_SCOUTED));
+
+    let start_nth = |at: usize| {
+        let training = Training { design, held_out: folds.map(|folds| (folds, at)) };
+        let mut chain = start(training, scouted.as_ref(), terms, &cx.nth(at))?;
+        let states = match &mut chain {
+            Some(chain) if folds.is_some() => sample_states(chain, STATES_OF_FOLD, cx)?,
+            _ => vec![State::constant(training.level())],
         };
-        chain.include(pair.clone());
-        if stride > 1 {
-            (on_all_rows..steps).for_each(|_| chain.step());
-            let Some(moved) = chain.moved_to(design) else { continue };
-            chain = moved;
+        Ok((folds.map(|_| average(design, &states)), chain))
+    };
+    let (without, started): (Vec<_>, Vec<_>) =
+        (0..chains).into_par_iter().map(start_nth).collect::<Result<_>>()?;
+
+    let everybody = Training { design, held_out: None };
+    let states = finish(started.into_iter().flatten().collect(), everybody, cx)?;
+    Ok(CrossFit { all: average(design, &states), without: without.into_iter().flatten().collect() })
+}
+
+/// A chain that has searched these rows, or `None` if their response is constant.
+fn start<'a>(
+    training: Training<'a>,
+    scouted: Option<&'a Design<'a>>,
+    terms: Terms,
+    cx: &Context,
+) -> Result<Option<Chain<'a>>> {
+    let scout =
+        scouted.and_then(|design| Chain::new(Training { design, ..training }, terms, cx.rng()));
+    let Some(mut chain) = scout.or_else(|| Chain::new(training, terms, cx.rng())) else {
+        return Ok(None);
+    };
+    chain.search(MOST_ROUNDS, cx)?;
+    if scouted.is_some() {
+        sample_states(&mut chain, 1, cx)?;
+        chain.move_to(training);
+        chain.add_main_effects();
+    }
+    Ok(Some(chain))
+}
+
+/// Takes the chains to all rows, lets each try what the others have found, and gathers their states.
+fn finish<'a>(chains: Vec<Chain<'a>>, everybody: Training<'a>, cx: &Context) -> Result<Vec<State>> {
+    if chains.is_empty() {
+        return Ok(vec![State::constant(everybody.level())]);
+    }
+    let mut found: Vec<Term> =
+        chains.iter().flat_map(|chain| &chain.set.terms[chain.set.free()]).cloned().collect();
+    found.sort_unstable();
+    found.dedup();
+
+    let each = STATES.div_ceil(chains.len());
+    let states = |mut chain: Chain<'a>| {
+        if chain.training.held_out.is_some() {
+            chain.move_to(everybody);
         }
-        for step in 0..on_all_rows {
-            chain.step();
-            if step >= on_all_rows / 4 && step % 20 == 0 {
-                cx.check()?;
-                draws += 1.;
-                constant += chain.constant();
-                for (term, weight) in chain.weighted_terms() {
-                    *terms.entry(term.clone()).or_default() += weight;
-                }
-            }
+        if everybody.design.rows.len() <= MOST_SCOUTED {
+            chain.try_each(found.clone());
+            chain.search(1, cx)?;
+        }
+        sample_states(&mut chain, each, cx)
+    };
+    let states: Vec<Vec<State>> = chains.into_par_iter().map(states).collect::<Result<_>>()?;
+    Ok(states.into_iter().flatten().collect())
+}
+
+/// Walks on, and keeps so many evenly spaced states.
+fn sample_states(chain: &mut Chain, count: usize, cx: &Context) -> Result<Vec<State>> {
+    let cost = chain.training.design.rows.len() * (chain.set.terms.len() + 10);
+    let steps = (EFFORT / cost).clamp(STEPS[0], STEPS[1]);
+    let (offers, warming) = (chain.offers(), count.div_ceil(6));
+    let mut states = vec![];
+    for at in 0..warming + count {
+        cx.check()?;
+        if at % 12 == 0 {
+            chain.relinearise();
+        }
+        chain.walk(steps / (warming + count), &offers);
+        (0..chain.set.constants).for_each(|at| chain.set.rescale(at, &mut chain.rng));
+        if at >= warming {
+            states.push(State::new(&chain.set, &chain.members.working, &mut chain.rng));
         }
     }
-    let draws = f64::max(draws, 1.);
-    Ok(design.restore(constant / draws, terms.into_iter().map(|(term, sum)| (term, sum / draws))))
-}
-
-/// The strongest product of two lines, if it is beyond chance. Two columns may matter only together,
-/// and a walk that adds one factor at a time would be slow to find that.
-fn strong_pair(design: &Design) -> Option<Vec<Choice>> {
-    let (alone, mut scratch, count) = (Moments::new(design), vec![], design.columns.len());
-    let pairs = (0..count)
-        .flat_map(|a| (a + 1..count).map(move |b| vec![(a, Shape::Line), (b, Shape::Line)]));
-    let rated = pairs.map(|pair| (strength(design, &alone, &pair, &mut scratch), pair));
-    let (strength, pair) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (strength > 6. + 4. * (count as f64).ln()).then_some(pair)
-}
-
-/// The cumulative probabilities with which columns are proposed. Promising ones come up more often,
-/// and the acceptance ratio corrects for it.
-fn offers(design: &Design, shapes: bool) -> Vec<f64> {
-    let (alone, mut scratch, count) = (Moments::new(design), vec![], design.columns.len());
-    let mut best_of = |terms: &mut dyn Iterator<Item = Vec<Choice>>| {
-        terms.map(|term| strength(design, &alone, &term, &mut scratch)).fold(0., f64::max)
-    };
-    let steps = [16, 32, 48].map(|at| Shape::Ramp { at, reach: 0, rising: true });
-    let tried = if shapes {
-        [&[Shape::Line, Shape::Square], &steps[..]].concat()
-    } else {
-        vec![Shape::Line]
-    };
-    let strengths: Vec<f64> =
-        (0..count).map(|c| best_of(&mut tried.iter().map(|&shape| vec![(c, shape)]))).collect();
-    let appeal = |strength: &f64| 1. + (0.3 * (strength / 2.).exp()).min(count as f64 / 2.);
-    let total: f64 = strengths.iter().map(appeal).sum();
-    let accumulate = |sum: &mut f64, strength| {
-        *sum += appeal(strength) / total;
-        Some(*sum)
-    };
-    strengths.iter().scan(0., accumulate).collect()
+    Ok(states)
 }

@@ -1,225 +1,126 @@
-//! The Metropolis–Hastings walk over sets of terms.
+//! The state of a chain: a set of terms, and their values in the rows that it is fitted on.
 
 use hte_core::Random;
-use rand::RngExt;
 
-use super::design::{Choice, Design, PLACES, Shape};
-use super::evidence::{CONSTANT_SCALES, Evidence, Moments, TERM_SCALES};
+use super::Terms;
+use super::design::Design;
+use super::evidence::Evidence;
 use super::members::Members;
-
-/// The prior odds of one more term, among lines and among shapes.
-const ANOTHER_LINE: f64 = 0.65;
-const ANOTHER_SHAPE: f64 = 0.5;
-const MOST_TERMS: usize = 16;
-/// The prior probability that a term has one, two or three factors.
-const ORDERS: [f64; 3] = [0.66, 0.31, 0.03];
-/// Cuts keep this many places from either end, where too few patients would carry a term.
-const MARGIN: u8 = 5;
-const REACHES: [u8; 4] = [0, 6, 13, 22];
+use super::prior::{Prior, SCALES};
+use super::set::{Newcomer, Revision, Set};
+use super::term::{Arm, Shape, Term};
+use super::working::{Training, Working};
+use crate::Family;
 
 pub(super) struct Chain<'a> {
-    design: &'a Design<'a>,
-    offers: &'a [f64],
-    shapes: bool,
-    rng: Random,
-    members: Members<'a>,
-    moments: Moments,
-    /// Positions in [`CONSTANT_SCALES`] and [`TERM_SCALES`].
-    scales: [usize; 2],
-    evidence: Evidence,
-}
-
-/// Removes a term, adds one, or both, with the odds of prior and proposal in its favour.
-struct Move {
-    remove: Option<usize>,
-    add: Option<Vec<Choice>>,
-    odds: f64,
+    pub training: Training<'a>,
+    pub set: Set<'a>,
+    pub members: Members<'a>,
+    pub rng: Random,
 }
 
 impl<'a> Chain<'a> {
-    /// `offers` are the cumulative probabilities with which columns are proposed.
-    pub(super) fn new(
-        design: &'a Design,
-        offers: &'a [f64],
-        shapes: bool,
-        rng: Random,
-    ) -> Option<Self> {
-        let (members, moments, scales) = (Members::new(design), Moments::new(design), [3, 2]);
-        let evidence = weigh(&moments, scales)?;
-        Some(Self { design, offers, shapes, rng, members, moments, scales, evidence })
-    }
-
-    /// Goes on from the same terms, on other rows.
-    pub(super) fn moved_to(self, design: &'a Design) -> Option<Self> {
-        let mut moved = Self::new(design, self.offers, self.shapes, self.rng)?;
-        (moved.scales, moved.evidence) = (self.scales, weigh(&moved.moments, self.scales)?);
-        self.members.terms.into_iter().for_each(|term| moved.include(Some(term)));
-        Some(moved)
-    }
-
-    /// Adds a term, whatever the evidence.
-    pub(super) fn include(&mut self, term: Option<Vec<Choice>>) {
-        self.consider(Move { remove: None, add: term, odds: f64::INFINITY });
-    }
-
-    /// The posterior mean of the constant, given the present terms.
-    pub(super) fn constant(&self) -> f64 {
-        self.evidence.weights[0]
-    }
-
-    /// The present terms, with the posterior means of their weights.
-    pub(super) fn weighted_terms(&self) -> impl Iterator<Item = (&Vec<Choice>, &f64)> {
-        self.members.terms.iter().zip(&self.evidence.weights[1..])
-    }
-
-    /// Moves that undo each other are equally likely, so their probabilities cancel.
-    pub(super) fn step(&mut self) {
-        let proposal = match self.rng.random_range(0..if self.shapes { 16 } else { 9 }) {
-            0..=2 => self.birth(),
-            3..=5 => self.death(),
-            6 => self.edit(Self::replace),
-            7 | 8 => return self.rescale(),
-            9 | 10 => self.edit(Self::grow),
-            11 | 12 => self.edit(Self::prune),
-            13 => self.edit(Self::reshape),
-            _ => self.edit(Self::shift),
+    /// With the constants alone. `None` if the response is constant.
+    pub(super) fn new(training: Training<'a>, terms: Terms, rng: Random) -> Option<Self> {
+        let (design, working) = (training.design, Working::at_level(training)?);
+        let arms = [Arm::Both].into_iter().chain(design.arms().map(|_| Arm::Contrast));
+        let constants: Vec<Term> = arms.map(|arm| Term::new(arm, [])).collect();
+        let mut set = Set {
+            scales: vec![SCALES.len() - 1; constants.len()],
+            constants: constants.len(),
+            terms: constants,
+            evidence: Evidence::new(&working),
+            prior: Prior::new(design, terms),
         };
-        if let Some(proposal) = proposal {
-            self.consider(proposal);
+        let members = members_of(&set.terms, design, working);
+        set.weigh(&members);
+        Some(Self { training, set, members, rng })
+    }
+
+    /// Goes on from the same terms on these rows, if their response varies. For a logistic response
+    /// this is also a step of Newton's method.
+    pub(super) fn move_to(&mut self, training: Training<'a>) {
+        let Some(working) = Working::new(training, &self.fitted(training)) else { return };
+        self.training = training;
+        self.members = members_of(&self.set.terms, training.design, working);
+        self.set.weigh(&self.members);
+    }
+
+    /// Brings up to date what depends on the fit: a logistic response's approximation, and the
+    /// correlation within units.
+    pub(super) fn relinearise(&mut self) {
+        let logistic = self.training.design.sample.family() == Family::Logistic;
+        if logistic || self.members.working.units.is_some() {
+            self.move_to(self.training);
         }
     }
 
-    fn consider(&mut self, Move { remove, add, odds }: Move) {
-        let mut moments =
-            remove.map_or_else(|| self.moments.clone(), |term| self.moments.without(term));
-        if let Some(term) = &add {
-            moments = moments.with(&self.members.products(term, remove));
+    /// The posterior mean of the sum in every row.
+    fn fitted(&self, Training { design, .. }: Training) -> Vec<f64> {
+        let (&Working { centre, noise, .. }, rows) = (&self.members.working, design.rows.len());
+        let (ones, mut fitted) = (vec![1.; rows], vec![centre; rows]);
+        for (term, weight) in self.set.terms.iter().zip(&self.set.evidence.weights) {
+            for (sum, value) in fitted.iter_mut().zip(design.values(term, &ones)) {
+                *sum += noise * weight * f64::from(value);
+            }
         }
-        if self.accept(weigh(&moments, self.scales), odds) {
-            self.moments = moments;
-            self.members.exchange(remove, add);
-        }
+        fitted
     }
 
-    fn accept(&mut self, proposed: Option<Evidence>, odds: f64) -> bool {
-        let chance: f64 = self.rng.random();
-        let accepted =
-            proposed.filter(|proposed| chance < odds * (proposed.log - self.evidence.log).exp());
-        accepted.map(|evidence| self.evidence = evidence).is_some()
-    }
-
-    fn rescale(&mut self) {
-        let (which, mut scales) = (self.rng.random_range(0..2), self.scales);
-        scales[which] = self.rng.random_range(0..TERM_SCALES.len());
-        let prior = [CONSTANT_SCALES, TERM_SCALES][which];
-        if self.accept(
-            weigh(&self.moments, scales),
-            prior[scales[which]].1 / prior[self.scales[which]].1,
-        ) {
-            self.scales = scales;
-        }
-    }
-
-    fn birth(&mut self) -> Option<Move> {
-        let choice = (self.members.terms.len() < MOST_TERMS).then(|| self.draw())?;
-        Some(Move { remove: None, add: Some(vec![choice]), odds: self.birth_odds(choice) })
-    }
-
-    fn death(&mut self) -> Option<Move> {
-        let term = self.pick()?;
-        let [choice] = self.members.terms[term][..] else { return None };
-        Some(Move { remove: Some(term), add: None, odds: 1. / self.birth_odds(choice) })
-    }
-
-    fn birth_odds(&self, choice: Choice) -> f64 {
-        self.correction(choice) * if self.shapes { ANOTHER_SHAPE * ORDERS[0] } else { ANOTHER_LINE }
-    }
-
-    /// Changes a random term, at a random one of its factors.
-    fn edit(
-        &mut self,
-        change: fn(&mut Self, &mut Vec<Choice>, usize) -> Option<f64>,
-    ) -> Option<Move> {
-        let at = self.pick()?;
-        let mut term = self.members.terms[at].clone();
-        let factor = self.rng.random_range(0..term.len());
-        let odds = change(self, &mut term, factor)?;
-        term.sort_unstable();
-        Some(Move { remove: Some(at), add: Some(term), odds })
-    }
-
-    fn grow(&mut self, term: &mut Vec<Choice>, _: usize) -> Option<f64> {
-        let (odds, choice) = (ORDERS.get(term.len())? / ORDERS[term.len() - 1], self.draw());
-        term.push(choice);
-        Some(odds * self.correction(choice))
-    }
-
-    fn prune(&mut self, term: &mut Vec<Choice>, factor: usize) -> Option<f64> {
-        let odds = ORDERS[term.len().checked_sub(2)?] / ORDERS[term.len() - 1];
-        Some(odds / self.correction(term.remove(factor)))
-    }
-
-    #[expect(clippy::ptr_arg, reason = "edits share a signature")]
-    fn replace(&mut self, term: &mut Vec<Choice>, factor: usize) -> Option<f64> {
-        let old = std::mem::replace(&mut term[factor], self.draw());
-        Some(self.correction(term[factor]) / self.correction(old))
-    }
-
-    #[expect(clippy::ptr_arg, reason = "edits share a signature")]
-    fn reshape(&mut self, term: &mut Vec<Choice>, factor: usize) -> Option<f64> {
-        term[factor].1 = self.draw_shape();
-        Some(1.)
-    }
-
-    #[expect(clippy::ptr_arg, reason = "edits share a signature")]
-    fn shift(&mut self, term: &mut Vec<Choice>, factor: usize) -> Option<f64> {
-        let (Shape::Ramp { at, .. } | Shape::Hinge { at, .. }) = &mut term[factor].1 else {
+    /// `None` if the chain holds the term already, or it is a step in an indicator, which its line
+    /// serves for.
+    pub(super) fn newcomer(&mut self, term: Term) -> Option<Newcomer> {
+        let repeats_line = match (term.arm, &term.factors[..]) {
+            (Arm::Both, &[(column, Shape::Ramp { .. })]) => {
+                self.training.design.profiles[column].two_valued
+            }
+            _ => false,
+        };
+        if repeats_line || self.set.terms.contains(&term) {
             return None;
-        };
-        *at = at
-            .checked_add_signed(self.rng.random_range(-4..=4))
-            .filter(|at| (MARGIN..=PLACES - MARGIN).contains(at))?;
-        if let Shape::Ramp { reach, .. } = &mut term[factor].1
-            && self.rng.random()
-        {
-            *reach = self.draw_reach();
         }
-        Some(1.)
+        let products = self.members.products(&term);
+        Some(Newcomer { term, offer: self.set.evidence.offer(&products), products })
     }
 
-    fn pick(&mut self) -> Option<usize> {
-        (!self.members.terms.is_empty()).then(|| self.rng.random_range(0..self.members.terms.len()))
-    }
-
-    fn draw(&mut self) -> Choice {
-        let chance: f64 = self.rng.random();
-        let column =
-            self.offers.partition_point(|&below| below < chance).min(self.offers.len() - 1);
-        (column, if self.shapes { self.draw_shape() } else { Shape::Line })
-    }
-
-    /// From the prior.
-    fn draw_shape(&mut self) -> Shape {
-        let (at, rising) = (self.rng.random_range(MARGIN..=PLACES - MARGIN), self.rng.random());
-        match self.rng.random_range(0..20) {
-            0..=7 => Shape::Line,
-            8 => Shape::Square,
-            9 | 10 => Shape::Hinge { at, rising },
-            _ => Shape::Ramp { at, reach: self.draw_reach(), rising },
+    /// Lets one member leave, a newcomer join, or both, unless too few rows carry the newcomer.
+    pub(super) fn exchange(&mut self, leaving: Option<usize>, mut joining: Option<Newcomer>) {
+        if joining.as_ref().is_some_and(|new| !self.members.is_supported(&new.term)) {
+            return;
         }
+        if let Some(at) = leaving {
+            self.set.swap_remove(at);
+            self.members.swap_remove(at);
+            joining.iter_mut().for_each(|new| _ = new.products.members.swap_remove(at));
+        }
+        if let Some(new) = joining {
+            self.set.push(&new.term, &new.products, &mut self.rng);
+            self.members.push(&new.term, new.products);
+        }
+        self.undo_drift();
     }
 
-    fn draw_reach(&mut self) -> u8 {
-        REACHES[self.rng.random_range(0..REACHES.len())]
+    /// Takes the set in which the newcomer has joined.
+    pub(super) fn adopt(&mut self, new: Newcomer, revision: Revision<'a>) {
+        self.members.push(&new.term, new.products);
+        revision.gone.into_iter().for_each(|at| self.members.swap_remove(at));
+        self.set = revision.set;
+        self.undo_drift();
     }
 
-    /// A column's prior probability over its probability of being proposed.
-    fn correction(&self, (column, _): Choice) -> f64 {
-        let before = column.checked_sub(1).map_or(0., |previous| self.offers[previous]);
-        self.design.priors[column] / (self.offers[column] - before)
+    fn undo_drift(&mut self) {
+        if self.set.evidence.has_drifted(&self.members.gram) {
+            self.set.weigh(&self.members);
+        }
     }
 }
 
-fn weigh(moments: &Moments, [constant, term]: [usize; 2]) -> Option<Evidence> {
-    moments.evidence(CONSTANT_SCALES[constant].0, TERM_SCALES[term].0)
+/// The values of these `terms`.
+fn members_of<'a>(terms: &[Term], design: &'a Design, working: Working) -> Members<'a> {
+    let mut members = Members::new(design, working);
+    for term in terms {
+        let products = members.products(term);
+        members.push(term, products);
+    }
+    members
 }

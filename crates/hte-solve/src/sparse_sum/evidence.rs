@@ -1,135 +1,212 @@
 //! How well a set of terms explains the response, with their weights integrated out.
+//!
+//! Each weight has a normal prior, in units of the unknown noise. The inverse of the posterior
+//! precision is kept, so that trying a term costs the square of their number and not the cube.
 
-use ndarray::{Array2, Axis};
+use hte_core::Random;
+use ndarray::{Array1, Array2, aview1};
+use rand::RngExt;
 
-use super::SparseSum;
-use super::design::{Choice, Design, Shape};
+use super::working::Working;
 use crate::linalg::Cholesky;
 
-/// The most columns in a dense fit. Beyond it, those most related to the response are kept.
-pub(super) const MOST_LINES: usize = 200;
-
-/// Prior standard deviations of a weight, in units of the noise, each with its probability.
-pub(super) type Scales = [(f64, f64); 7];
-
-/// For the constant, which is often nil.
-pub(super) const CONSTANT_SCALES: Scales =
-    [(1e-5, 0.25), (0.03, 0.15), (0.06, 0.2), (0.12, 0.2), (0.25, 0.1), (0.7, 0.07), (10., 0.03)];
-/// For the terms of a sparse sum, which share one scale.
-pub(super) const TERM_SCALES: Scales =
-    [(0.02, 0.1), (0.04, 0.25), (0.08, 0.3), (0.16, 0.2), (0.32, 0.1), (0.8, 0.04), (4., 0.01)];
-
-/// The inner products among the constant and the terms, and with the response.
 #[derive(Clone)]
-pub(super) struct Moments {
-    gram: Array2<f64>,
-    response: Vec<f64>,
-    total: f64,
+pub(super) struct Evidence {
+    inverse: Vec<Vec<f64>>,
+    /// The posterior mean.
+    pub weights: Vec<f64>,
+    /// Of each weight's prior.
+    precisions: Vec<f64>,
+    /// The penalised residual sum of squares.
+    misfit: f64,
     rows: f64,
 }
 
-/// The log marginal likelihood, up to a constant, and the posterior mean of the weights.
-pub(super) struct Evidence {
-    pub log: f64,
-    pub weights: Vec<f64>,
+/// A term's inner products.
+pub(super) struct Products {
+    pub response: f64,
+    /// With each term of the set.
+    pub members: Vec<f64>,
+    pub itself: f64,
 }
 
-impl Moments {
-    /// Of the constant alone.
-    pub(super) fn new(design: &Design) -> Self {
-        let products = design.products(&[], &mut vec![], &[]);
-        let total = design.y.iter().map(|y| y * y).sum();
+/// A term from outside, regressed on the set.
+#[derive(Clone)]
+pub(super) struct Offer {
+    slopes: Vec<f64>,
+    gain: Gain,
+}
+
+/// What a term adds to the rest of a set.
+#[derive(Clone, Copy)]
+pub(super) struct Gain {
+    /// The sum of squares of what the rest leave of it.
+    size: f64,
+    /// Its inner product with their residual.
+    pull: f64,
+    misfit: f64,
+    rows: f64,
+}
+
+impl Gain {
+    /// The log Bayes factor for the term, if its weight has this prior `scale`.
+    pub(super) fn log_factor(&self, scale: f64) -> f64 {
+        let shrinkage = 1. + self.size * scale * scale;
+        let explained = (self.pull * scale).powi(2) / shrinkage;
+        -(shrinkage.ln() + self.rows * (1. - explained / self.misfit).max(1e-12).ln()) / 2.
+    }
+
+    /// The sum of squares that the term explains without a prior.
+    pub(super) fn explained(&self) -> f64 {
+        self.pull * self.pull / self.size.max(f64::MIN_POSITIVE)
+    }
+}
+
+impl Evidence {
+    /// Of no terms.
+    pub(super) fn new(&Working { total, effective_rows, .. }: &Working) -> Self {
         Self {
-            gram: Array2::from_elem((1, 1), products[1]),
-            response: vec![products[0]],
-            total,
-            rows: design.effective_rows,
+            inverse: vec![],
+            weights: vec![],
+            precisions: vec![],
+            misfit: total,
+            rows: effective_rows,
         }
     }
 
-    /// With one more term, whose [`Design::products`] are given.
-    pub(super) fn with(&self, products: &[f64]) -> Self {
-        let last = self.response.len();
-        let entry = |(i, j): (usize, usize)| {
-            if i.max(j) < last { self.gram[[i, j]] } else { products[1 + i.min(j)] }
+    /// Of the terms with these inner products and prior `scales`.
+    pub(super) fn of(
+        working: &Working,
+        gram: &[Products],
+        scales: impl Iterator<Item = f64>,
+    ) -> Self {
+        let mut evidence = Self::new(working);
+        for (at, (row, scale)) in gram.iter().zip(scales).enumerate() {
+            let offer = evidence.offer(&Products { members: row.members[..at].to_vec(), ..*row });
+            evidence.add(offer, scale);
+        }
+        evidence
+    }
+
+    /// Whether rounding has built up over many updates, so that the weights miss their equations.
+    pub(super) fn has_drifted(&self, gram: &[Products]) -> bool {
+        let solves = |(at, row): (usize, &Products)| {
+            let fitted = aview1(&row.members).dot(&aview1(&self.weights))
+                + self.precisions[at] * self.weights[at];
+            (row.response - fitted).powi(2)
+                < 1e-12 * (row.itself + self.precisions[at]) * self.variance()
         };
-        let response = [&self.response[..], &products[..1]].concat();
-        Self { gram: Array2::from_shape_fn((last + 1, last + 1), entry), response, ..*self }
+        !gram.iter().enumerate().all(solves)
     }
 
-    /// Without the term numbered `term`, from 0.
-    pub(super) fn without(&self, term: usize) -> Self {
-        let mut moments = self.clone();
-        moments.gram.remove_index(Axis(0), term + 1);
-        moments.gram.remove_index(Axis(1), term + 1);
-        moments.response.remove(term + 1);
-        moments
+    /// The variance of the noise that is left.
+    pub(super) fn variance(&self) -> f64 {
+        self.misfit / self.rows
     }
 
-    /// Under normal priors of these scales, and with the size of the noise unknown.
-    pub(super) fn evidence(&self, constant_scale: f64, term_scale: f64) -> Option<Evidence> {
-        let mut precision = self.gram.clone();
-        precision.diag_mut().iter_mut().skip(1).for_each(|entry| *entry += term_scale.powi(-2));
-        precision[[0, 0]] += constant_scale.powi(-2);
-        let factor = Cholesky::new(precision.view())?;
-        let weights = factor.solve(&self.response);
-        let explained: f64 =
-            weights.iter().zip(&self.response).map(|(weight, product)| weight * product).sum();
-        let log_scales = constant_scale.ln() + (weights.len() - 1) as f64 * term_scale.ln();
-        let misfit = (1. - explained / self.total).max(1e-12).ln();
-        Some(Evidence {
-            log: -log_scales - (factor.log_determinant() + self.rows * misfit) / 2.,
-            weights,
-        })
+    pub(super) fn offer(&self, products: &Products) -> Offer {
+        let dot = |other: &[f64]| aview1(other).dot(&aview1(&products.members));
+        let slopes: Vec<f64> = self.inverse.iter().map(|row| dot(row)).collect();
+        let (size, pull) = (products.itself - dot(&slopes), products.response - dot(&self.weights));
+        let gain = Gain { size: size.max(0.), pull, misfit: self.misfit, rows: self.rows };
+        Offer { slopes, gain }
     }
-}
 
-/// The squared z-statistic of `term`, beside the constant.
-pub(super) fn strength(
-    design: &Design,
-    alone: &Moments,
-    term: &[Choice],
-    scratch: &mut Vec<f64>,
-) -> f64 {
-    let products = design.products(term, scratch, &[]);
-    let mean = products[1] / alone.gram[[0, 0]];
-    let spread = products[2] - mean * products[1];
-    if spread > 1e-9 * products[2] {
-        (products[0] - mean * alone.response[0]).powi(2) / spread
-    } else {
-        0.
+    /// What the offered term adds, beside all members but the one `leaving`.
+    pub(super) fn gain(&self, offer: &Offer, leaving: Option<usize>) -> Gain {
+        let mut gain = offer.gain;
+        if let Some(at) = leaving {
+            let (slope, weight, variance) =
+                (offer.slopes[at], self.weights[at], self.inverse[at][at]);
+            gain.size += slope * slope / variance;
+            gain.pull += slope * weight / variance;
+            gain.misfit += weight * weight / variance;
+        }
+        gain
     }
-}
 
-/// The posterior mean with a line for each of up to `most` columns.
-pub(super) fn average_over_scales(design: &Design, most: usize) -> SparseSum {
-    let (mut moments, mut scratch) = (Moments::new(design), vec![]);
-    let line = |column| vec![(column, Shape::Line)];
-    let mut ranked: Vec<_> = (0..design.columns.len())
-        .map(|c| (strength(design, &moments, &line(c), &mut scratch), c))
-        .collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let terms: Vec<_> = ranked.iter().take(most).map(|&(_, column)| line(column)).collect();
-    let mut vectors: Vec<Vec<f64>> = vec![];
-    for term in &terms {
-        let (mut vector, others) = (vec![], vectors.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        moments = moments.with(&design.products(term, &mut vector, &others));
-        vectors.push(vector);
+    /// What the member `at` adds to the others.
+    pub(super) fn held(&self, at: usize) -> Gain {
+        let (weight, variance) = (self.weights[at], self.inverse[at][at]);
+        Gain {
+            size: (1. / variance - self.precisions[at]).max(0.),
+            pull: weight / variance,
+            misfit: self.misfit + weight * weight / variance,
+            rows: self.rows,
+        }
     }
-    // All the lines together have the scale of one sparse term.
-    let spread = (terms.len().max(1) as f64).sqrt();
-    let pairs = CONSTANT_SCALES
-        .iter()
-        .flat_map(|constant| TERM_SCALES.iter().map(move |term| (constant, term)));
-    let fit = |(constant, term): (&(f64, f64), &(f64, f64))| {
-        let evidence = moments.evidence(constant.0, term.0 / spread)?;
-        Some((evidence.log + (constant.1 * term.1).ln(), evidence.weights))
-    };
-    let fits: Vec<(f64, Vec<f64>)> = pairs.filter_map(fit).collect();
-    let best = fits.iter().map(|fit| fit.0).fold(f64::MIN, f64::max);
-    let total: f64 = fits.iter().map(|fit| (fit.0 - best).exp()).sum();
-    let mean = |at: usize| {
-        fits.iter().map(|(log, weights)| (log - best).exp() / total * weights[at]).sum()
-    };
-    design.restore(mean(0), terms.into_iter().enumerate().map(|(at, term)| (term, mean(at + 1))))
+
+    /// The same, if the offered term were among the others without a prior.
+    pub(super) fn held_beside(&self, at: usize, Offer { slopes, gain }: &Offer) -> Gain {
+        let by = slopes[at] / gain.size.max(f64::MIN_POSITIVE);
+        let (weight, variance) =
+            (self.weights[at] - by * gain.pull, self.inverse[at][at] + by * slopes[at]);
+        Gain { size: variance.recip(), pull: weight / variance, ..*gain }
+    }
+
+    /// The weights that the others would have without the member `at`.
+    pub(super) fn weights_without(&self, at: usize) -> Vec<f64> {
+        let by = self.weights[at] / self.inverse[at][at];
+        self.weights
+            .iter()
+            .zip(&self.inverse[at])
+            .map(|(weight, entry)| weight - by * entry)
+            .collect()
+    }
+
+    /// Adds the offered term as the last member.
+    pub(super) fn add(&mut self, Offer { mut slopes, gain }: Offer, scale: f64) {
+        let precision = scale.powi(-2);
+        let variance = 1. / (gain.size + precision);
+        self.inverse.iter_mut().for_each(|row| row.push(0.));
+        self.inverse.push(vec![0.; slopes.len() + 1]);
+        self.weights.push(0.);
+        self.precisions.push(precision);
+        slopes.push(-1.);
+        self.update(&slopes, variance, -gain.pull);
+    }
+
+    /// Removes the member `at`, and moves the last into its place.
+    pub(super) fn swap_remove(&mut self, at: usize) {
+        let column = self.inverse[at].clone();
+        self.update(&column, -1. / column[at], self.weights[at]);
+        self.inverse.swap_remove(at);
+        self.inverse.iter_mut().for_each(|row| _ = row.swap_remove(at));
+        self.weights.swap_remove(at);
+        self.precisions.swap_remove(at);
+    }
+
+    /// Gives the member `at` another prior.
+    pub(super) fn rescale(&mut self, at: usize, scale: f64) {
+        let (column, change) = (self.inverse[at].clone(), scale.powi(-2) - self.precisions[at]);
+        let after = self.held(at).size + scale.powi(-2);
+        self.update(&column, -change / (after * column[at]), self.weights[at]);
+        self.precisions[at] = scale.powi(-2);
+    }
+
+    /// Adds `by` · `vector` · `vector`ᵀ to the inverse, where `vector` times the response is `pull`.
+    fn update(&mut self, vector: &[f64], by: f64, pull: f64) {
+        for (at, row) in self.inverse.iter_mut().enumerate() {
+            let by = by * vector[at];
+            row.iter_mut().zip(vector).for_each(|(entry, other)| *entry += by * other);
+            self.weights[at] += by * pull;
+        }
+        self.misfit = (self.misfit - by * pull * pull).max(1e-9 * self.rows);
+    }
+
+    /// Weights from the posterior.
+    pub(super) fn draw(&self, rng: &mut Random) -> Vec<f64> {
+        let (size, noise) = (self.weights.len(), self.variance().sqrt());
+        let covariance = Array2::from_shape_fn((size, size), |(i, j)| self.inverse[i][j]);
+        let Some(root) = Cholesky::new(covariance.view()) else { return self.weights.clone() };
+        let errors = Array1::from_shape_fn(size, |_| {
+            noise * rng.sample::<f64, _>(rand_distr::StandardNormal)
+        });
+        root.lower()
+            .dot(&errors)
+            .iter()
+            .zip(&self.weights)
+            .map(|(error, mean)| mean + error)
+            .collect()
+    }
 }

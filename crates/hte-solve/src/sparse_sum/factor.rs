@@ -1,9 +1,10 @@
 //! The simple functions of one column that terms are products of.
 
-use pulp::{Simd, WithSimd};
+use ndarray::NdFloat;
 use serde::{Deserialize, Serialize};
 
-use crate::simd::dispatch;
+/// Rows handled at once, few enough to stay in the first-level cache.
+pub(super) const BLOCK: usize = 512;
 
 /// `(x − origin) · slope`, kept between two bounds and perhaps squared.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -17,60 +18,34 @@ pub(super) struct Factor {
 }
 
 impl Factor {
+    /// The function of a column of 0 and 1 that has these two values, which must differ.
+    pub(super) fn of_indicator(column: usize, [at_zero, at_one]: [f64; 2]) -> Self {
+        let (slope, bounds) = (at_one - at_zero, [at_zero.min(at_one), at_zero.max(at_one)]);
+        Self { column, origin: -at_zero / slope, slope, bounds, squared: false }
+    }
+
+    /// Other shapes start from 0, or are squared.
+    pub(super) fn is_line(&self) -> bool {
+        !self.squared && self.bounds[0] < 0.
+    }
+
+    pub(super) fn at(&self, x: f64) -> f64 {
+        let mut value = [1.];
+        self.multiply(&[x], &mut value);
+        value[0]
+    }
+
     /// Multiplies each of `product` by the factor's value at the matching `x`.
     #[inline(always)]
-    pub(super) fn multiply(&self, x: &[f64], product: &mut [f64]) {
-        let [low, high] = self.bounds;
-        for (product, x) in product.iter_mut().zip(x) {
+    pub(super) fn multiply<T: NdFloat>(&self, x: &[T], product: &mut [T]) {
+        let [origin, slope, low, high] = [self.origin, self.slope, self.bounds[0], self.bounds[1]]
+            .map(|number| T::from(number).unwrap_or_else(T::zero));
+        for (product, &x) in product.iter_mut().zip(x) {
             // Comparisons, unlike `clamp` and `max`, become single instructions.
-            let value = (x - self.origin) * self.slope;
+            let value = (x - origin) * slope;
             let value = if value > low { value } else { low };
             let value = if value < high { value } else { high };
             *product *= if self.squared { value * value } else { value };
-        }
-    }
-}
-
-/// Rows handled at once, few enough to stay in the first-level cache.
-pub(super) const BLOCK: usize = 512;
-
-pub(super) fn evaluate(
-    constant: f64,
-    terms: &[(f64, Vec<Factor>)],
-    columns: &[&[f64]],
-    rows: usize,
-) -> Vec<f64> {
-    let mut sums = vec![constant; rows];
-    dispatch(AddTerms { terms, columns, sums: &mut sums });
-    sums
-}
-
-struct AddTerms<'a> {
-    terms: &'a [(f64, Vec<Factor>)],
-    columns: &'a [&'a [f64]],
-    sums: &'a mut [f64],
-}
-
-impl WithSimd for AddTerms<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let mut buffer = [0.; BLOCK];
-        for (block, sums) in self.sums.chunks_mut(BLOCK).enumerate() {
-            let product = &mut buffer[..sums.len()];
-            for (weight, factors) in self.terms {
-                product.fill(*weight);
-                for factor in factors {
-                    factor.multiply(
-                        &self.columns[factor.column][block * BLOCK..][..sums.len()],
-                        product,
-                    );
-                }
-                for (sum, product) in sums.iter_mut().zip(&*product) {
-                    *sum += product;
-                }
-            }
         }
     }
 }

@@ -1,26 +1,36 @@
-//! Bayesian regression on a sum of a few simple terms, which needs no tuning.
+//! Bayesian regression on a sum of simple terms, which needs no tuning.
 //!
-//! The prior says that a few terms matter, perhaps none, and not which. A Markov chain visits sets
-//! of terms in proportion to their posterior probability, with the weights integrated out, and the
-//! fit is the posterior mean. So a term enters as far as the data speak for it against the number
-//! of terms that were on offer.
+//! The prior says that a few terms matter, perhaps none, and not which. A guided search finds a good
+//! set of terms. From there a Markov chain visits sets in proportion to their posterior probability,
+//! with the weights integrated out, and the fit is the posterior mean. So a term enters as far as the
+//! data speak for it against the number of terms that were on offer.
 
 mod average;
 mod chain;
 mod design;
+mod draws;
 mod evidence;
 mod factor;
 mod members;
+mod prior;
+mod profile;
+mod scan;
+mod search;
+mod set;
+mod sum;
+mod term;
 #[cfg(test)]
 mod tests;
+mod units;
+mod walk;
+mod working;
 
 use hte_core::{Context, Result, require};
-use serde::{Deserialize, Serialize};
 
-use design::Design;
-use factor::Factor;
+use crate::Family;
+pub use sum::SparseSum;
 
-/// Which terms a [`SparseSum`] may use beside its constant, which may itself be zero.
+/// Which terms a [`SparseSum`] may use beside its constant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Terms {
@@ -28,10 +38,27 @@ pub enum Terms {
     Constant,
     /// A few columns, each as a straight line.
     FewLines,
-    /// Every column as a straight line, under a ridge penalty whose strength is averaged over.
-    AllLines,
     /// A few lines, steps, ramps, hinges and squares, and products of up to three of them.
     FewShapes,
+}
+
+/// What a [`SparseSum`] describes, which sets its likelihood and its prior.
+#[derive(Debug, Clone, Copy)]
+pub enum Response<'a> {
+    /// A noisy score of an effect. The prior leans towards zero, constant included.
+    Effect,
+    /// An outcome, on the scale of its family's link.
+    Outcome(Family),
+    /// An outcome in two arms: a term may also hold in one arm only, or part the arms. The sum reads
+    /// the arm, as 0 or 1, from one more column after the sample's own.
+    Joint {
+        /// The outcome's family.
+        family: Family,
+        /// Each row's arm.
+        treated: &'a [bool],
+        /// The position of a column that may predict the outcome, but not modify the effect.
+        prognostic_only: Option<usize>,
+    },
 }
 
 /// The data of a weighted regression.
@@ -41,8 +68,10 @@ pub struct Sample<'a> {
     pub columns: &'a [&'a [f64]],
     /// The response.
     pub y: &'a [f64],
-    /// Each row's positive weight. The noise is estimated as a sandwich, so they may be precisions
-    /// or sampling weights.
+    /// What kind of response it is.
+    pub response: Response<'a>,
+    /// Each row's weight, where 0 leaves it out. The noise is estimated as a sandwich, so they may be
+    /// precisions or sampling weights.
     pub weights: &'a [f64],
     /// Each row's independent unit, numbered from 0.
     pub units: &'a [usize],
@@ -50,55 +79,61 @@ pub struct Sample<'a> {
     pub favoured: &'a [usize],
 }
 
-/// A constant plus weighted products of simple functions of single columns.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct SparseSum {
-    constant: f64,
-    terms: Vec<(f64, Vec<Factor>)>,
+/// A fit on all rows, and one without each fold.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct CrossFit {
+    /// The fit on all rows.
+    pub all: SparseSum,
+    /// For each fold, the fit that has seen none of its responses.
+    pub without: Vec<SparseSum>,
 }
 
 impl SparseSum {
-    /// The posterior mean.
-    pub fn fit(sample: &Sample, terms: Terms, cx: &Context) -> Result<Self> {
-        let rows = sample.y.len();
-        let lengths = [sample.weights.len(), sample.units.len()].into_iter();
-        let ragged = lengths
-            .chain(sample.columns.iter().map(|column| column.len()))
-            .find(|&len| len != rows);
-        require(ragged.is_none(), "each column's length", &rows.to_string(), ragged.unwrap_or(0))?;
-        let sample = Sample {
-            columns: if terms == Terms::Constant { &[] } else { sample.columns },
-            ..*sample
-        };
-        let Some(design) = Design::new(&sample) else {
-            return Ok(Self { constant: sample.y.first().copied().unwrap_or(0.), terms: vec![] });
-        };
-        Ok(match terms {
-            _ if design.columns.is_empty() => evidence::average_over_scales(&design, 0),
-            Terms::Constant | Terms::AllLines => {
-                evidence::average_over_scales(&design, evidence::MOST_LINES)
-            }
-            Terms::FewLines | Terms::FewShapes => {
-                average::posterior_mean(&design, terms == Terms::FewShapes, cx)?
-            }
-        })
+    /// The posterior mean, from so many `chains`.
+    pub fn fit(sample: &Sample, terms: Terms, chains: usize, cx: &Context) -> Result<Self> {
+        sample.check(None)?;
+        Ok(average::posterior(sample, terms, None, chains.max(1), cx)?.all)
     }
 
-    /// The positions of the columns that it reads, in rising order.
-    pub fn used(&self) -> Vec<usize> {
-        let factors = self.terms.iter().flat_map(|(_, factors)| factors);
-        factors
-            .map(|factor| factor.column)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect()
-    }
-
-    /// The value in each of `rows` rows. Columns that are not [used](Self::used) may be empty.
+    /// The posterior mean with and without each fold, where `folds` numbers each row's from 0.
     ///
-    /// # Panics
-    /// If a used column is absent or short.
-    pub fn evaluate(&self, columns: &[&[f64]], rows: usize) -> Vec<f64> {
-        factor::evaluate(self.constant, &self.terms, columns, rows)
+    /// It costs little more than the folds alone, since each fold's chain goes on to all rows.
+    pub fn cross_fit(
+        sample: &Sample,
+        terms: Terms,
+        folds: &[usize],
+        cx: &Context,
+    ) -> Result<CrossFit> {
+        sample.check(Some(folds))?;
+        let chains = folds.iter().max().map_or(1, |last| last + 1);
+        average::posterior(sample, terms, Some(folds), chains, cx)
+    }
+}
+
+impl<'a> Sample<'a> {
+    fn check(&self, folds: Option<&[usize]>) -> Result<()> {
+        let rows = self.y.len();
+        let optional = [self.arms().map(<[_]>::len), folds.map(<[_]>::len)];
+        let ragged = [self.weights.len(), self.units.len()]
+            .into_iter()
+            .chain(optional.into_iter().flatten())
+            .chain(self.columns.iter().map(|column| column.len()))
+            .find(|&len| len != rows);
+        require(ragged.is_none(), "each column's length", &rows.to_string(), ragged.unwrap_or(0))
+    }
+
+    fn family(&self) -> Family {
+        match self.response {
+            Response::Effect => Family::Gaussian,
+            Response::Outcome(family) | Response::Joint { family, .. } => family,
+        }
+    }
+
+    fn arms(&self) -> Option<&'a [bool]> {
+        match self.response {
+            Response::Joint { treated, .. } => Some(treated),
+            _ => None,
+        }
     }
 }

@@ -112,13 +112,18 @@ fn row_sums(training: &Training, y: &[f64], t: &[f64]) -> Result<(Vec<Sums>, f64
 }
 
 impl Trees {
+    /// Whether there are enough trees for [standard errors](Self::with_errors).
+    pub fn gives_errors(&self) -> bool {
+        self.ensemble.trees.len() >= 100
+    }
+
     /// Each row's estimate and standard error, for a forest from [`Honest`] of 100 trees or more.
     ///
     /// Bags differ because each has its own half of the sample, and because their trees are random.
     /// Subtracting the second variance leaves that of half-sampling, which is the estimate's.
     pub fn with_errors(&self, columns: &[&[f64]], rows: usize) -> Result<Vec<(f64, f64)>> {
         let trees = self.ensemble.trees.len();
-        require(trees >= 100, "trees", "at least 100 for intervals", trees)?;
+        require(self.gives_errors(), "trees", "at least 100 for intervals", trees)?;
         self.ensemble.by_block(columns, rows, |block| self.block_with_errors(block))
     }
 
