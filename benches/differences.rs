@@ -4,12 +4,12 @@
 
 use hte::causal::Target;
 use hte::data::{Generator, Patient, PneumoniaTrials};
-use hte::metrics::{Scale, SubgroupBy, heterogeneity};
-use hte::models::{Nuisance, TwoModel};
+use hte::metrics::{Scale, SubgroupBy};
+use hte::models::TwoModel;
 use hte::prelude::*;
 use hte::resample::{Experiment, Measures};
 use hte::solve::expit;
-use hte::studies::{Adjust, Adjusted, EffectResult, Prepared};
+use hte::studies::{Adjust, EffectResult, Prepared};
 use hte::{Direction, Result};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -87,12 +87,15 @@ fn in_sets(sets: Sets, count: usize, each: usize) -> Scenario {
     })
 }
 
-/// Treatment does nothing, but the treated at high risk drop out.
-fn dropout(seed: Seed) -> Result<Trial> {
+/// Treatment does nothing, but the treated at high risk drop out. It may be given to whole `clusters`.
+fn dropout(seed: Seed, clusters: Option<usize>) -> Result<Trial> {
     let (mut rng, rows) = (seed.rng(), 1_000);
     let [x1, x2]: [Vec<f64>; 2] =
         [(); 2].map(|()| (0..rows).map(|_| rng.sample(StandardNormal)).collect());
-    let treated: Vec<f64> = (0..rows).map(|_| rng.random_bool(0.5).into()).collect();
+    let treated: Vec<f64> = match clusters {
+        Some(count) => (0..rows).map(|row| (row % count % 2) as f64).collect(),
+        None => (0..rows).map(|_| rng.random_bool(0.5).into()).collect(),
+    };
     let outcome =
         |row: usize| match rng.random_bool(expit(treated[row] * (0.7 + 1.5 * x1[row]) - 2.5)) {
             true => f64::NAN,
@@ -100,7 +103,27 @@ fn dropout(seed: Seed) -> Result<Trial> {
         };
     let died = Vec::from_iter((0..rows).map(outcome));
     let table = Frame::new([("died", died), ("t", treated), ("x1", x1), ("x2", x2)])?;
-    Ok((Cohort::builder(table).adverse("died", "1").treatment("t", "1").randomised().build()?, 0.))
+    let trial = match clusters {
+        Some(count) => {
+            let labels = Vec::from_iter((0..rows).map(|row| (row % count) as f64));
+            Cohort::builder(table.with("set", labels)?).cluster("set")
+        }
+        None => Cohort::builder(table),
+    };
+    Ok((trial.adverse("died", "1").treatment("t", "1").randomised().build()?, 0.))
+}
+
+/// Severity decides treatment and outcome alike, and is no sum of the covariates.
+fn interacting(rows: usize, is_binary: bool, severity: fn(&Patient) -> f64) -> Scenario {
+    let patients = patients(rows).observational(move |x| expit(severity(x)));
+    drawn(match is_binary {
+        true => patients.risk("died", Direction::Adverse, move |x: &Patient, treated| {
+            0.1 + 0.8 * expit(severity(x) + 0.3 * x["x3"] - 1.) - 0.05 * f64::from(treated)
+        }),
+        false => patients.mean("score", Direction::Desirable, 1., move |x: &Patient, treated| {
+            0.5 * (f64::from(treated) + x["x3"]) - severity(x)
+        }),
+    })
 }
 
 fn scenarios() -> Vec<(&'static str, Scenario)> {
@@ -114,6 +137,12 @@ fn scenarios() -> Vec<(&'static str, Scenario)> {
         ("sixty-continuous", continuous(trial(60), 1., 0.5)),
         ("sixty-noise", continuous(trial(60), 0., 0.5)),
         ("confounded", binary(by_choice, 0.1, 0.6, 0.07)),
+        ("product", interacting(1_500, false, |x| 0.7 * x["x1"] * x["x2"])),
+        (
+            "either-high",
+            interacting(1_500, true, |x| 1.8 * f64::from(x["x1"].max(x["x2"]) > 0.7) - 0.8),
+        ),
+        ("curve-in-some", interacting(1_500, false, |x| 1.2 * x["common"] * x["x1"].abs() - 0.4)),
         ("little-overlap", binary(few_like_the_treated, 0.1, 0.6, 0.07)),
         ("one-to-two", binary(patients(800).randomised(1. / 3.), 0.1, 0.6, 0.07)),
         ("rare", binary(patients(2_000).randomised(1. / 3.), 0.012, 0.06, 0.01)),
@@ -123,7 +152,8 @@ fn scenarios() -> Vec<(&'static str, Scenario)> {
         ("pairs", in_sets(Sets::Blocks, 100, 2)),
         ("blocks", in_sets(Sets::Blocks, 50, 4)),
         ("repeated-rows", in_sets(Sets::Patients, 120, 4)),
-        ("dropout", Box::new(dropout)),
+        ("dropout", Box::new(|seed| dropout(seed, None))),
+        ("dropout-in-clusters", Box::new(|seed| dropout(seed, Some(12)))),
         ("pneumonia", drawn(PneumoniaTrials::default().generator())),
     ]
 }
@@ -181,14 +211,9 @@ fn misses(result: &EffectResult, benefit: f64) -> Measures {
 
 /// The average benefit and the headline test alone, which are quick enough for many replicates.
 fn headline((cohort, benefit): &Trial, adjust: &Adjust, cx: &Context) -> Result<Measures> {
-    let average = Prepared::new(cohort, adjust, cx)?.average()?;
-    let Adjusted { mut cohort, summary, .. } = adjust.run(cohort, cx)?;
-    if summary.is_some_and(|own| own.target != Target::Everyone) {
-        // A study takes this test without the target's weights.
-        cohort = cohort.unweighted();
-    }
-    let means = Nuisance::default().means(&cohort, cx)?;
-    let p = heterogeneity(&cohort, &means, Scale::Absolute, cx)?.test.p();
+    let prepared = Prepared::new(cohort, adjust, cx)?;
+    let (average, p) =
+        (prepared.average()?, prepared.test_of_equal_benefit(Scale::Absolute)?.test.p());
     let measures = Measures::new().with("ate", average.covers(*benefit) == Ok(false));
     Ok(measures.with("heterogeneity", p.is_some_and(|p| p <= 0.05)))
 }

@@ -49,6 +49,15 @@ impl ArmMeans {
         Benefit(self.treated.iter().zip(self.control.iter()).map(gain).collect())
     }
 
+    /// Each row's expected outcome before its arm is known: the two means, weighted by its propensity.
+    pub fn over_both_arms(&self, cohort: &Cohort) -> Result<Mean> {
+        cohort.check_length("means", self.control.len().min(self.treated.len()))?;
+        let mean = |(row, e): (usize, &f64)| {
+            self.control[row] + e * (self.treated[row] - self.control[row])
+        };
+        Ok(Mean(cohort.propensity()?.iter().enumerate().map(mean).collect()))
+    }
+
     /// Each row's doubly robust score: its predicted benefit, plus its residual over the
     /// probability of its arm.
     ///

@@ -22,10 +22,15 @@ pub fn model_follow_up(
     if let Some(groups) = cohort.strata().filter(|_| cohort.blocks().is_none()) {
         covariates = covariates.with("(group)", groups.clone())?;
     }
-    let units: Vec<f64> = cohort.units().0.iter().map(|&unit| unit as f64).collect();
-    let status = Cohort::desirable(covariates, observed.iter().map(|&seen| f64::from(seen)))?
+    let labels = |(numbers, _): (Vec<usize>, usize)| {
+        Vec::from_iter(numbers.into_iter().map(|own| own as f64))
+    };
+    let mut status = Cohort::desirable(covariates, observed.iter().map(|&seen| f64::from(seen)))?
         .with_weights((0..cohort.len()).map(|row| cohort.weight(row)))?
-        .with_patients(units)?;
+        .with_patients(labels(cohort.patients()))?;
+    if cohort.clusters().is_some() {
+        status = status.with_clusters(labels(cohort.units()))?;
+    }
 
     let in_arm = |row: usize, arm: bool| cohort.treated().map_or(arm, |own| own[row] == arm);
     let mut chances = vec![1.; cohort.len()];
@@ -36,7 +41,7 @@ pub fn model_follow_up(
         if seen == 0 && !rows.is_empty() {
             return Err(Error::TooFew("every outcome of one arm is missing".into()));
         }
-        let fitted = if seen.min(rows.len() - seen) < FEWEST_MODELLED {
+        let fitted = if seen.min(rows.len() - seen) < FEWEST_MODELLED || status.units().1 < 2 {
             vec![status.mean(status.y()); rows.len()]
         } else {
             let cx = &cx.child("follow-up").nth(arm.into());

@@ -5,7 +5,7 @@ use hte_core::{
     AnyLearner, Benefit, Cohort, Context, Design, Estimate, Mean, Result, Scored, gather,
 };
 use hte_metrics::{Arms, Evaluation, Heterogeneity, Scale, heterogeneity};
-use hte_models::{Prognosis, SteadyRegression};
+use hte_models::{Joint, Prognosis};
 use hte_resample::{Split, cross_fit};
 
 use crate::conventions::{Conventions, Estimator};
@@ -107,12 +107,14 @@ impl Prepared {
         if cohort.design() == Some(Design::Observational) {
             // Another covariate could be a collider, so the outcome models see only the confounders.
             let confounded = cohort.with_covariates(balanced.confounders.clone())?;
-            let means = ArmMeans::cross_fit(&SteadyRegression, &confounded, FOLDS, cx)
+            let means = Joint
+                .arm_means(&confounded, FOLDS, cx)
                 .map_err(|error| error.within("adjusting for confounders"))?;
             let scores = means.robust_scores_in(&cohort, target)?;
             prepared.adjustment =
                 Some(balanced.summary(&confounded, &means, &scores, target, cx)?);
             prepared.scores = robust.then_some(scores);
+            prepared.prognosis = Some(means.over_both_arms(&cohort)?);
         } else if robust {
             let means = if follow_up::lost(&cohort).len() >= MANY_LOST {
                 ArmMeans::cross_fit(&Prognosis, &cohort, FOLDS, cx)?
@@ -143,6 +145,11 @@ impl Prepared {
     /// The average benefit in the target: a study's `ate`.
     pub fn average(&self) -> Result<Estimate> {
         Ok(self.arms()?.average())
+    }
+
+    /// The test of "everyone has the same benefit" on this `scale`: a study's `heterogeneity`.
+    pub fn test_of_equal_benefit(&self, scale: Scale) -> Result<Heterogeneity> {
+        self.heterogeneity(None)?(scale)
     }
 
     /// The two arms, to be compared in any subgroup.
@@ -224,12 +231,7 @@ impl Prepared {
         if let Some(prognosis) = &self.prognosis {
             return Ok(prognosis.clone());
         }
-        let covariates = self.cohort.covariates();
-        let mut names =
-            self.adjustment.as_ref().map_or(covariates.names(), |own| &own.confounders).to_vec();
-        names.retain(|name| covariates.has(name));
-        let cohort = self.cohort.with_covariates(covariates.select(&names)?)?;
-        Ok(cross_fit(&OnObserved(Prognosis), &cohort, FOLDS, &self.cx.silent())?.predictions)
+        Ok(cross_fit(&OnObserved(Prognosis), &self.cohort, FOLDS, &self.cx.silent())?.predictions)
     }
 
     /// The test of "everyone has the same benefit", for any scale. With a named score it is taken in

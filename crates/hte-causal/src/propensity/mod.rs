@@ -1,12 +1,12 @@
 //! Estimating each patient's probability of treatment.
 
 mod settle;
+mod sites;
 
 use std::collections::HashSet;
 
 use hte_core::{
-    Categorical, Cohort, Column, Context, Error, Frame, Learner, Mean, Model, Names, Result,
-    Scored, distinct_names,
+    Cohort, Context, Error, Frame, Learner, Mean, Model, Names, Result, Scored, distinct_names,
 };
 use hte_resample::{Split, cross_fit};
 
@@ -14,10 +14,6 @@ use crate::{Target, positivity};
 
 /// With fewer patients in an arm, no interval could be trusted.
 const FEWEST_IN_ARM: usize = 10;
-
-/// Clusters are adjusted for if they have at least so many patients on average, and are at most so many.
-const FEWEST_IN_SITE: usize = 20;
-const MOST_SITES: usize = 1_000;
 
 /// Estimates propensities with any outcome learner, which sees the treatment as its outcome.
 ///
@@ -65,8 +61,8 @@ pub struct Propensities {
 }
 
 impl<L: Learner<Output = Mean>> Propensity<L> {
-    /// Cross-fits `learner` on all covariates and, if there are several, the trial or site. Large
-    /// clusters that hold both arms count as sites.
+    /// Cross-fits `learner` on all covariates and, if there are several, the trial or site. Clusters
+    /// that hold both arms count as sites, and many small sites enter by their shares treated.
     pub fn new(learner: L) -> Self {
         Self {
             learner,
@@ -90,7 +86,7 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
     }
 
     /// Whether the learner is a logistic regression with a term for each column that it reads,
-    /// which [`Propensities::iptw`] cannot see where a spline hides the [linear](Model::linear) form.
+    /// which [`Propensities::iptw`] cannot see where curves hide the [linear](Model::linear) form.
     pub fn logistic(self, logistic: bool) -> Self {
         Self { logistic, ..self }
     }
@@ -118,15 +114,12 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
     }
 
     fn confounders_of(&self, cohort: &Cohort) -> Result<Frame> {
-        match &self.confounders {
-            Some(names) => cohort.covariates().select(names),
-            None => with_sites(cohort),
-        }
+        sites::confounders(cohort, self.confounders.as_deref())
     }
 
     fn predict(&self, cohort: &Cohort, cx: &Context) -> Result<(Vec<f64>, Option<Names>)> {
         let (mut assignment, cx) = (cohort.treatment_as_outcome()?, cx.child("propensity"));
-        if sites_as_clusters(cohort)?.is_some() {
+        if sites::are_clusters(cohort)? {
             // A site's habit can be learnt only from its own patients, so the folds part the sites.
             let patients = cohort.patients().0.into_iter().map(|patient| patient as f64);
             assignment = assignment.with_clusters(patients.collect::<Vec<_>>())?;
@@ -187,29 +180,4 @@ fn check_arms(cohort: &Cohort) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The clusters, if treatment was chosen within them and they are large enough to adjust for.
-fn sites_as_clusters(cohort: &Cohort) -> Result<Option<&Categorical>> {
-    let count = cohort.units().1;
-    let large = count <= MOST_SITES && cohort.patients().1 >= FEWEST_IN_SITE * count;
-    let sites = large && !positivity::assigned_by_cluster(cohort)?;
-    Ok(cohort.clusters().filter(|_| sites))
-}
-
-/// The covariates and the trial or site, since sites differ in both their habits and their patients.
-fn with_sites(cohort: &Cohort) -> Result<Frame> {
-    let mut covariates = cohort.covariates().clone();
-    for (name, sites) in [("group", cohort.strata()), ("cluster", sites_as_clusters(cohort)?)] {
-        let Some(sites) = sites.filter(|sites| sites.present().len() > 1) else { continue };
-        let same = |(_, column)| matches!(column, Column::Categorical(own) if own == *sites);
-        if !covariates.columns().any(same) {
-            let mut name = String::from(name);
-            while covariates.has(&name) {
-                name.push('\'');
-            }
-            covariates = covariates.with(name, sites.clone())?;
-        }
-    }
-    Ok(covariates)
 }

@@ -88,18 +88,20 @@ impl Auto {
             return self.nuisance.with_prognosis(cohort, cx);
         }
         let (ArmMeans { control, treated }, family) = (&joint.means, family_of(cohort));
-        let (propensity, rows) = (cohort.propensity()?, 0..cohort.len());
-        let between = |ends: [f64; 2], share: f64| ends[0] + share * (ends[1] - ends[0]);
-        let means = rows.clone().map(|row| between([control[row], treated[row]], propensity[row]));
 
         // A new patient has no propensity, so the prognosis is that at the cohort's mean one.
-        let share = cohort.mean(propensity);
-        let links =
-            |row: usize| [control[row], treated[row]].map(|mean| bounded_link(family, mean));
-        let prognosis: Vec<f64> = rows.map(|row| family.mean(between(links(row), share))).collect();
+        let share = cohort.mean(cohort.propensity()?);
+        let between = |(&control, &treated): (&f64, &f64)| {
+            family.mean(
+                (1. - share) * bounded_link(family, control)
+                    + share * bounded_link(family, treated),
+            )
+        };
+        let prognosis: Vec<f64> = control.iter().zip(treated.iter()).map(between).collect();
         let step = WithPrognosis { family, model: Arc::new(joint.model.outcome(share)) };
         let cohort = cohort.with_covariates(step.add(cohort.covariates(), &prognosis)?)?;
-        Ok((step, cohort, Mean(means.collect())))
+        let means = joint.means.over_both_arms(&cohort)?;
+        Ok((step, cohort, means))
     }
 }
 

@@ -32,6 +32,9 @@ struct State {
     /// Whether benefits are differences in risk, and so between −1 and 1.
     binary: bool,
     parts: Vec<(f64, Scale)>,
+    /// For a continuous outcome, the largest benefit or harm that is predicted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    largest: Option<f64>,
     /// Without it there are no intervals.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     doubt: Option<Doubt>,
@@ -56,13 +59,22 @@ pub(super) fn as_benefits(effects: &[f64], scale: Scale, covariates: &Frame) -> 
         .collect())
 }
 
+/// The outcome's range, which no benefit can exceed, rounded up so that it shows nobody's value.
+fn span_of_outcome(cohort: &Cohort) -> Option<f64> {
+    let extreme = |of: fn(f64, f64) -> f64| cohort.y().iter().copied().reduce(of);
+    let span = extreme(f64::max)? - extreme(f64::min)?;
+    Some(span.log2().ceil().exp2()).filter(|span| span.is_finite())
+}
+
 impl Blend {
     pub(super) fn new(
         cohort: &Cohort,
         parts: impl IntoIterator<Item = ((f64, Scale), AnyModel<Mean>)>,
     ) -> Self {
         let (parts, models) = parts.into_iter().unzip();
-        Self { state: State { binary: cohort.outcome().binary, parts, doubt: None }, models }
+        let binary = cohort.outcome().binary;
+        let largest = span_of_outcome(cohort).filter(|_| !binary);
+        Self { state: State { binary, parts, largest, doubt: None }, models }
     }
 
     pub(super) fn alone(cohort: &Cohort, scale: Scale, model: AnyModel<Mean>) -> Self {
@@ -84,6 +96,9 @@ impl Model for Blend {
         for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
             let part = as_benefits(&model.predict(covariates)?, scale, covariates)?;
             benefits.iter_mut().zip(part).for_each(|(sum, benefit)| *sum += weight * benefit);
+        }
+        if let Some(largest) = self.state.largest {
+            benefits.iter_mut().for_each(|benefit| *benefit = benefit.min(largest).max(-largest));
         }
         Ok(possible_benefits(benefits, self.state.binary))
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hte_causal::ArmMeans;
 use hte_core::{
-    AnyModel, Benefit, Chain, Cohort, Context, Design, Estimate, Frame, Learner, Load, Loader,
-    Mean, Model, Names, PatientRows, Result, Saved, fit_step,
+    AnyModel, Benefit, Chain, Cohort, Context, Design, Error, Estimate, Frame, Learner, Load,
+    Loader, Mean, Model, Names, PatientRows, Result, Saved, fit_step,
 };
 use hte_metrics::Scale;
 use hte_resample::{Folds, Split};
@@ -92,17 +92,31 @@ pub(super) struct CrossFitted {
 
 impl CrossFitted {
     pub(super) fn new(cohort: &Cohort, folds: &Folds, cx: &Context) -> Result<Self> {
+        if folds.rows().len() < cohort.len() {
+            return Err(Error::setting("the split", "must hold out every row"));
+        }
         let (all, without) = problem(cohort)?.cross_fit(folds, cx)?;
         let without: Vec<_> = without.into_iter().map(|sum| JointModel::new(cohort, sum)).collect();
+        let spans: Vec<[f64; 2]> =
+            folds.list().iter().map(|fold| span(cohort, &fold.training)).collect();
         let [control, treated] = [0., 1.].map(|arm| {
-            held_out(&Vec::from_iter(without.iter().map(|own| own.outcome(arm))), cohort, folds)
-                .map(Mean)
+            let models = Vec::from_iter(without.iter().map(|own| own.outcome(arm)));
+            let within =
+                |(mean, &fold): (f64, &usize)| mean.max(spans[fold][0]).min(spans[fold][1]);
+            let means = held_out(&models, cohort, folds)?;
+            Ok::<_, Error>(Mean(means.into_iter().zip(folds.fold_of()).map(within).collect()))
         });
         Ok(Self {
             model: JointModel::new(cohort, all),
             means: ArmMeans { control: control?, treated: treated? },
         })
     }
+}
+
+/// The least and the greatest outcome in these `rows`. A product of long tails can go far beyond them.
+fn span(cohort: &Cohort, rows: &[usize]) -> [f64; 2] {
+    let outcomes = rows.iter().map(|&row| cohort.y()[row]);
+    outcomes.fold([f64::MAX, f64::MIN], |[low, high], y| [low.min(y), high.max(y)])
 }
 
 /// A fitted joint model. As a model it gives the difference in risk.

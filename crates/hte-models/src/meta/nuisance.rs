@@ -1,6 +1,6 @@
 //! The outcome and propensity models that effect learners lean on.
 
-use hte_causal::{ArmMeans, Propensity};
+use hte_causal::{ArmMeans, Propensity, Target, bound_propensities};
 use hte_core::{AnyLearner, Cohort, Context, Learner, Mean, Result};
 use hte_resample::{Split, cross_fit};
 
@@ -47,7 +47,9 @@ impl Nuisance {
         if cohort.propensity().is_ok() {
             return Ok(cohort.clone());
         }
-        Ok(Propensity::new(self.propensity.clone()).split(self.split).fit(cohort, cx)?.cohort)
+        let model = Propensity::new(self.propensity.clone()).split(self.split);
+        // The patients whom both arms hold are enough to learn from.
+        bound_propensities(&model.target(Target::Overlap).fit(cohort, cx)?.cohort)
     }
 
     /// Each row's expected outcome, whatever its arm, from a model that has not seen it.

@@ -32,9 +32,9 @@ pub(super) fn posterior(
     cx: &Context,
 ) -> Result<CrossFit> {
     let total: f64 = sample.weights.iter().sum();
-    let columns = if terms == Terms::Constant || total <= 0. { &[] } else { sample.columns };
-    let profile = |(at, column): (usize, &&[f64])| Profile::of(at, column, sample.weights, total);
-    let profiles: Vec<Profile> = columns.par_iter().enumerate().filter_map(profile).collect();
+    let columns = if terms == Terms::Constant || total <= 0. { 0 } else { sample.columns.len() };
+    let profile = |position| Profile::of(sample, position, total);
+    let profiles: Vec<Profile> = (0..columns).into_par_iter().filter_map(profile).collect();
     let design = &Design::new(sample, &profiles, usize::MAX);
     let scouted =
         (design.rows.len() > MOST_SCOUTED).then(|| Design::new(sample, &profiles, MOST_SCOUTED));

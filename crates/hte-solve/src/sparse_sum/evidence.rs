@@ -94,7 +94,7 @@ impl Evidence {
             let fitted = aview1(&row.members).dot(&aview1(&self.weights))
                 + self.precisions[at] * self.weights[at];
             (row.response - fitted).powi(2)
-                < 1e-12 * (row.itself + self.precisions[at]) * self.variance()
+                < 1e-9 * (row.itself + self.precisions[at]) * self.variance()
         };
         !gram.iter().enumerate().all(solves)
     }

@@ -38,8 +38,9 @@ impl Factor {
     /// Multiplies each of `product` by the factor's value at the matching `x`.
     #[inline(always)]
     pub(super) fn multiply<T: NdFloat>(&self, x: &[T], product: &mut [T]) {
-        let [origin, slope, low, high] = [self.origin, self.slope, self.bounds[0], self.bounds[1]]
-            .map(|number| T::from(number).unwrap_or_else(T::zero));
+        let cast = |number: f64| T::from(number).unwrap_or_else(T::zero);
+        let (origin, slope) = (cast(self.origin), cast(self.slope));
+        let (low, high) = (cast(self.bounds[0]), cast(self.bounds[1]));
         for (product, &x) in product.iter_mut().zip(x) {
             // Comparisons, unlike `clamp` and `max`, become single instructions.
             let value = (x - origin) * slope;

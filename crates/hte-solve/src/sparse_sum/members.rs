@@ -6,7 +6,7 @@ use super::design::Design;
 use super::evidence::Products;
 use super::term::{Arm, Shape, Term};
 use super::working::Working;
-use crate::FEWEST_PATIENTS;
+use crate::{FEWEST_PATIENTS, Family};
 
 /// A term must rest on so many rows, or events of a binary response, by Kish's effective size. One
 /// that depends on the arm must do so in each arm.
@@ -73,11 +73,16 @@ impl<'a> Members<'a> {
         let values =
             self.design.values(&Term { arm: Arm::Both, ..term.clone() }, &self.working.roots);
         let arms = self.design.arms().filter(|_| term.arm != Arm::Both);
+        // One event, or one noisy score, far out in a tail must not pass for a term. A measurement
+        // there tells more, and so a long tail counts for less against its term.
+        let sample = self.design.sample;
+        let strict = sample.is_effect() || sample.family() == Family::Logistic;
         let mut sums = [[0.; 2]; 2];
         for (row, (value, rarity)) in values.iter().zip(&self.working.rarity).enumerate() {
             let [size, spread] = &mut sums[usize::from(arms.is_some_and(|arms| arms[row] > 0.))];
-            *size += value * value;
-            *spread += value.powi(4) * rarity;
+            let part = if strict { value * value } else { value.abs() };
+            *size += part;
+            *spread += part * part * rarity;
         }
         let needed = &sums[..if arms.is_some() { 2 } else { 1 }];
         needed.iter().all(|[size, spread]| size * size > LEAST_SUPPORT * spread)
@@ -87,10 +92,15 @@ impl<'a> Members<'a> {
     /// needs no allowance for the units.
     pub(super) fn residual(&self, weights: &[f64]) -> Vec<f32> {
         let mut residual = self.working.y.clone();
-        for ((_, vector), &weight) in self.held.iter().zip(weights) {
-            let weight = weight as f32;
-            residual.iter_mut().zip(vector).for_each(|(left, value)| *left -= weight * value);
-        }
+        crate::simd::chosen().dispatch(
+            #[inline(always)]
+            || {
+                for ((_, vector), &weight) in self.held.iter().zip(weights) {
+                    let weight = weight as f32;
+                    residual.iter_mut().zip(vector).for_each(|(left, value)| *left -= weight * value);
+                }
+            },
+        );
         self.working.units.iter().for_each(|units| units.decorrelate(&mut residual));
         residual
     }

@@ -130,6 +130,10 @@ impl<'a> Sample<'a> {
         }
     }
 
+    fn is_effect(&self) -> bool {
+        matches!(self.response, Response::Effect)
+    }
+
     fn arms(&self) -> Option<&'a [bool]> {
         match self.response {
             Response::Joint { treated, .. } => Some(treated),

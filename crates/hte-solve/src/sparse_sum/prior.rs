@@ -106,8 +106,13 @@ impl<'a> Prior<'a> {
         Self { design, shapes, columns, parts: [prognosis, effect] }
     }
 
-    pub(super) fn is_of_effect(&self, term: &Term) -> bool {
-        term.arm != Arm::Both || matches!(self.design.sample.response, Response::Effect)
+    /// Scores of an effect are too noisy to show many shapes.
+    pub(super) fn most_terms(&self) -> usize {
+        if self.shapes && self.design.sample.is_effect() { 20 } else { 80 }
+    }
+
+    fn is_of_effect(&self, term: &Term) -> bool {
+        term.arm != Arm::Both || self.design.sample.is_effect()
     }
 
     /// Counts a term whose weight has the scale numbered `scale`: once more, or once less.

@@ -1,5 +1,6 @@
 //! A column's scale and cuts, which turn shapes into factors.
 
+use super::Sample;
 use super::factor::Factor;
 use super::term::Shape;
 use crate::FEWEST_PATIENTS;
@@ -8,8 +9,8 @@ use crate::kernel::moments;
 /// Cuts are found in at most so many rows.
 const MOST_SORTED: usize = 8_192;
 const MOST_CUTS: usize = 255;
-/// Lines level off this many standard deviations from the mean, or just beyond the furthest value if
-/// that is further out. So none is extrapolated far.
+/// Lines level off this many standard deviations from the mean, so that none is extrapolated far. For
+/// an outcome, which tells more in each row, they go on to just beyond the furthest value.
 const REACH: f64 = 4.;
 /// The share of a column's cuts that a ramp of each width covers on either side.
 pub(super) const WIDTHS: [f64; 4] = [0., 0.1, 0.21, 0.36];
@@ -34,8 +35,9 @@ pub(super) struct Cut {
 }
 
 impl Profile {
-    /// `None` if the column is constant. The `weights` sum to `total`.
-    pub(super) fn of(position: usize, values: &[f64], weights: &[f64], total: f64) -> Option<Self> {
+    /// `None` if the column is constant. The sample's weights sum to `total`.
+    pub(super) fn of(sample: &Sample, position: usize, total: f64) -> Option<Self> {
+        let (values, weights) = (sample.columns[position], sample.weights);
         let (mean, sd) =
             Some(moments(values, weights, total)).filter(|&(mean, sd)| sd > 1e-12 * mean.abs())?;
         let other = values.iter().copied().find(|&value| value != values[0])?;
@@ -51,11 +53,13 @@ impl Profile {
             profile.cuts.push(Cut { at, tail: 0.5 });
             return Some(profile);
         }
-        let sample = values.iter().step_by(values.len().div_ceil(MOST_SORTED));
-        let mut sorted: Vec<f32> = sample.map(|&value| profile.standardise(value)).collect();
+        let spaced = values.iter().step_by(values.len().div_ceil(MOST_SORTED));
+        let mut sorted: Vec<f32> = spaced.map(|&value| profile.standardise(value)).collect();
         sorted.sort_unstable_by(f32::total_cmp);
-        let [low, high] = [0, sorted.len() - 1].map(|at| f64::from(sorted[at]));
-        profile.bounds = [low.floor().min(-REACH), high.ceil().max(REACH)];
+        if !sample.is_effect() {
+            let [low, high] = [0, sorted.len() - 1].map(|at| f64::from(sorted[at]));
+            profile.bounds = [low.floor().min(-REACH), high.ceil().max(REACH)];
+        }
         profile.cuts = cuts(&sorted);
         Some(profile)
     }

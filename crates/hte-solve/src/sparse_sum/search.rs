@@ -8,7 +8,7 @@ use super::chain::Chain;
 use super::scan::{Rated, Scan};
 use super::term::{Arm, Choice, MOST_FACTORS, Shape, Term};
 
-/// A round that raises the log posterior by less has found nothing but noise.
+/// A round that raises the log posterior by less, and a third for each term, has found only noise.
 const LEAST_GAIN: f64 = 6.;
 /// A scan's best so many columns are scored exactly, if their rating reaches `LEAST_RATING`.
 const SCORED: usize = 2;
@@ -47,7 +47,7 @@ impl Chain<'_> {
             let offers = self.offers();
             let steps = STEPS_PER_TERM * self.set.terms.len();
             self.walk(steps, &offers);
-            if gain < LEAST_GAIN && (outside.len() == 0 || !self.set.prior.shapes) {
+            if gain < LEAST_GAIN + self.set.free().len() as f64 / 3. && (outside.len() == 0 || !self.set.prior.shapes) {
                 break;
             }
         }
@@ -142,9 +142,9 @@ impl Chain<'_> {
             }
         }
         if !parent.factors.is_empty() && replacing.is_none() {
-            let arms =
-                if self.training.design.arms().is_some() { &Arm::ALL[..] } else { &[Arm::Both] };
-            tried.push(arms.iter().map(|&arm| Term { arm, ..parent.clone() }).collect());
+            let joint = self.training.design.arms().is_some();
+            let arm = if joint { Arm::ALL[self.rng.random_range(0..Arm::ALL.len())] } else { Arm::Both };
+            tried.push(vec![Term { arm, ..parent.clone() }]);
         }
         tried.into_iter().map(|terms| self.take_best(terms)).sum()
     }

@@ -7,7 +7,6 @@ use super::members::Members;
 use super::prior::{Prior, SCALES};
 use super::term::Term;
 
-const MOST_TERMS: usize = 120;
 /// No prior asks a term to explain more than this, in units of the noise's variance.
 const SURELY_USEFUL: f64 = 70.;
 
@@ -52,7 +51,7 @@ impl<'a> Set<'a> {
 
     /// The change in log posterior if one member leaves, a newcomer joins, or both.
     pub(super) fn log_odds(&mut self, leaving: Option<usize>, joining: Option<&Newcomer>) -> f64 {
-        let room = leaving.is_some() || self.terms.len() < MOST_TERMS;
+        let room = leaving.is_some() || self.terms.len() < self.prior.most_terms();
         self.count(leaving, -1);
         let lost =
             leaving.map_or(0., |at| self.prior.log_odds(&self.terms[at], &self.evidence.held(at)));
@@ -142,7 +141,7 @@ impl<'a> Set<'a> {
         let scale = set.prior.draw_scale(&new.term, &own, rng);
         set.set_scale(place, scale);
         set.count(Some(place), 1);
-        (set.terms.len() <= MOST_TERMS).then(|| Revision { set, gone: std::mem::take(gone), gain })
+        (set.terms.len() <= set.prior.most_terms()).then(|| Revision { set, gone: std::mem::take(gone), gain })
     }
 
     fn count(&mut self, member: Option<usize>, change: isize) {

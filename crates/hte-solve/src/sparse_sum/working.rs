@@ -2,7 +2,6 @@
 
 use hte_core::gather;
 
-use super::Response;
 use super::design::Design;
 use super::units::Units;
 use crate::kernel::moments;
@@ -95,7 +94,7 @@ impl Working {
         };
         let mut residual = scaled(&|at| y[at] - fitted[at]);
         let units = Units::new(&gather(sample.units, rows), &roots, &residual);
-        let leans_to_zero = matches!(sample.response, Response::Effect) && mean.abs() < 10. * sd;
+        let leans_to_zero = sample.is_effect() && mean.abs() < 10. * sd;
         let centre = if leans_to_zero { 0. } else { mean };
         let (mut response, mut ones) = (scaled(&|at| y[at] - centre), roots.clone());
         for vector in [&mut residual, &mut response, &mut ones] {

@@ -21,8 +21,8 @@ use summary::WithPropensities;
 
 /// How the arms are made comparable.
 ///
-/// By default every covariate is a confounder, as is the trial or site, and both propensities and
-/// outcomes are modelled by [`SteadyRegression`] on five folds.
+/// By default every covariate is a confounder, as is the trial or site, propensities are modelled by
+/// [`SteadyRegression`] and outcomes by the [joint model](hte_models::Joint), each on five folds.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Comparing arms"))]
@@ -145,7 +145,7 @@ impl Adjust {
             Some(learner) => (Propensity::new(learner.clone()), "the chosen learner"),
             None => (
                 Propensity::new(SteadyRegression.boxed()).logistic(true),
-                "penalised logistic regression",
+                "logistic regression with any steps, curves and products that the data show",
             ),
         };
         if let Some(confounders) = confounders {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use hte_core::{AnyLearner, Benefit, Error, Learner, Result, find_name};
 use hte_data::{Prepare, Standardise};
 use hte_models::{
-    AugmentedTian, Auto, Balanced, Boosting, CausalForest, DrLearner, Prognosis, RLearner,
+    AugmentedTian, Auto, Balanced, Boosting, CausalForest, DrLearner, Joint, Prognosis, RLearner,
     RiskBased, SLearner, TwoModel, XLearner,
 };
 use serde::{Serialize, Serializer};
@@ -41,11 +41,13 @@ pub enum Method {
     DrLearner,
     /// An honest [`CausalForest`].
     CausalForest,
+    /// The [`Joint`] model of prognosis and effect.
+    Joint,
 }
 
 impl Method {
     /// Every method with its name.
-    pub const ALL: [(Self, &'static str); 13] = [
+    pub const ALL: [(Self, &'static str); 14] = [
         (Self::Auto, "auto"),
         (Self::Tian, "tian"),
         (Self::Published, "published"),
@@ -59,6 +61,7 @@ impl Method {
         (Self::RLearner, "r-learner"),
         (Self::DrLearner, "dr-learner"),
         (Self::CausalForest, "causal-forest"),
+        (Self::Joint, "joint"),
     ];
 
     /// The name by which it is parsed.
@@ -75,6 +78,7 @@ impl Method {
     pub fn learner(self) -> AnyLearner<Benefit> {
         let effect = match self {
             Self::Auto => return Auto::new().boxed(),
+            Self::Joint => return Joint.boxed(),
             Self::Tian | Self::Published => {
                 return super::EffectStudy::new().method(self).procedure().boxed();
             }
