@@ -97,7 +97,10 @@ impl<'a> Members<'a> {
             || {
                 for ((_, vector), &weight) in self.held.iter().zip(weights) {
                     let weight = weight as f32;
-                    residual.iter_mut().zip(vector).for_each(|(left, value)| *left -= weight * value);
+                    residual
+                        .iter_mut()
+                        .zip(vector)
+                        .for_each(|(left, value)| *left -= weight * value);
                 }
             },
         );

@@ -47,7 +47,9 @@ impl Chain<'_> {
             let offers = self.offers();
             let steps = STEPS_PER_TERM * self.set.terms.len();
             self.walk(steps, &offers);
-            if gain < LEAST_GAIN + self.set.free().len() as f64 / 3. && (outside.len() == 0 || !self.set.prior.shapes) {
+            if gain < LEAST_GAIN + self.set.free().len() as f64 / 3.
+                && (outside.len() == 0 || !self.set.prior.shapes)
+            {
                 break;
             }
         }
@@ -142,9 +144,9 @@ impl Chain<'_> {
             }
         }
         if !parent.factors.is_empty() && replacing.is_none() {
-            let joint = self.training.design.arms().is_some();
-            let arm = if joint { Arm::ALL[self.rng.random_range(0..Arm::ALL.len())] } else { Arm::Both };
-            tried.push(vec![Term { arm, ..parent.clone() }]);
+            let arms =
+                if self.training.design.arms().is_some() { &Arm::ALL[..] } else { &[Arm::Both] };
+            tried.push(arms.iter().map(|&arm| Term { arm, ..parent.clone() }).collect());
         }
         tried.into_iter().map(|terms| self.take_best(terms)).sum()
     }

@@ -141,7 +141,11 @@ impl<'a> Set<'a> {
         let scale = set.prior.draw_scale(&new.term, &own, rng);
         set.set_scale(place, scale);
         set.count(Some(place), 1);
-        (set.terms.len() <= set.prior.most_terms()).then(|| Revision { set, gone: std::mem::take(gone), gain })
+        (set.terms.len() <= set.prior.most_terms()).then(|| Revision {
+            set,
+            gone: std::mem::take(gone),
+            gain,
+        })
     }
 
     fn count(&mut self, member: Option<usize>, change: isize) {
