@@ -5,7 +5,7 @@ use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 
 use hte::data::{Encode, MeanImputer, read_table, write_table};
-use hte::models::Regression;
+use hte::models::{Joint, Regression};
 use hte::studies::{FinalModel, ModelFile, loader};
 use hte::{Cohort, Context, Frame, Learner, PatientRows, Random, Seed};
 use hte_testkit::Approx;
@@ -68,6 +68,9 @@ fn write_new(kinds: &[String]) -> Result {
         let cohort = case.cohort(300)?;
         add(FinalModel::Benefit(case.learner.fit(&cohort, &cx)?), cohort)?;
     }
+    let cohort = hte_testkit::trial(300, Seed(3))?;
+    let cohort = cohort.observational(cohort.treated()?.to_vec())?;
+    add(FinalModel::Benefit(Joint.fit(&cohort, &cx)?), cohort)?;
     files.sort_by_key(|(text, _)| text.len());
     for kind in kinds {
         let found = files.iter().find(|(text, _)| holds_kind(text, kind));

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agreement;
+mod confounding;
 mod effect_study;
 mod explanation;
 mod follow_up;

@@ -175,3 +175,88 @@ fn a_difference_in_risk_stays_between_minus_one_and_one() -> Result<()> {
     }
     Ok(())
 }
+
+/// The share of rows whose interval holds the `truth`, and each interval's width, from a saved model.
+fn coverage(
+    learner: &AnyLearner<Benefit>,
+    cohort: &Cohort,
+    truth: &[f64],
+) -> Result<(f64, Vec<f64>)> {
+    let model = learner.fit(cohort, &Context::default())?;
+    let loaded = crate::loader().load::<Benefit>(&model.save(PatientRows::Omit)?)?;
+    let intervals = loaded.intervals(&cohort.covariates().select(&loaded.columns())?)?;
+    assert_eq!(intervals, model.intervals(cohort.covariates())?);
+
+    let intervals = intervals.expect("the model gives intervals");
+    let covered =
+        intervals.iter().zip(truth).filter(|(own, truth)| own.covers(**truth) == Ok(true));
+    let widths = intervals.iter().map(|own| own.interval().map(|(low, high)| high - low));
+    Ok((covered.count() as f64 / truth.len() as f64, widths.collect::<Result<_, _>>()?))
+}
+
+#[test]
+fn intervals_of_a_risk_difference_cover_and_are_of_use() -> Result<()> {
+    let (cohort, truth) = confounded(3_000, |x, t| expit(x[0] - t * (0.5 + 1.5 * x[1])));
+    for learner in [Auto::new().boxed(), Joint.boxed()] {
+        let (covered, widths) = coverage(&learner, &cohort, &truth)?;
+        // The benefit runs from −0.25 to 0.45.
+        assert!(
+            covered > 0.9 && cohort.mean(&widths) < 0.25,
+            "{covered}, {}",
+            cohort.mean(&widths)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn an_interval_widens_where_one_arm_has_nobody() -> Result<()> {
+    let [x, z, chance, noise] = [1, 2, 3, 4].map(|seed| uniform(2_000, seed));
+    let untried = |row: usize| x[row] > 0.4 && z[row] > 0.;
+    let treated: Vec<bool> = (0..2_000).map(|row| !untried(row) && chance[row] > 0.).collect();
+    let y = (0..2_000).map(|row| x[row] * z[row] + f64::from(treated[row]) + noise[row]);
+    let cohort = Cohort::desirable(Frame::new([("x", x.clone()), ("z", z.clone())])?, y)?;
+    let (_, widths) =
+        coverage(&Auto::new().boxed(), &cohort.observational(treated)?, &[1.; 2_000])?;
+    let [with, without] = [false, true].map(|side| {
+        let own =
+            Vec::from_iter((0..2_000).filter(|&row| untried(row) == side).map(|row| widths[row]));
+        own.iter().sum::<f64>() / own.len() as f64
+    });
+    assert!(without > 2.5 * with, "{with}, {without}");
+    Ok(())
+}
+
+#[test]
+fn the_joint_model_is_far_better_than_residuals_where_the_outcome_is_predictable() -> Result<()> {
+    let [a, b, c] = [1, 2, 3].map(|seed| uniform(800, seed));
+    let truth: Vec<f64> = (0..800).map(|row| 3. * a[row] * f64::from(b[row] > 0.)).collect();
+    let prognosis = |row: usize| 8. * a[row] * c[row] + 5. * b[row].abs();
+    let covariates = Frame::new([("a", a.clone()), ("b", b.clone()), ("c", c.clone())])?;
+    let cohort = trial(covariates, |row, t, chance| prognosis(row) - t * truth[row] + chance)?;
+    let data = (cohort, truth);
+    let residuals = error(&RLearner::new(Prognosis).boxed(), &data);
+    for learner in [Joint.boxed(), Auto::new().boxed()] {
+        // The benefit has a standard deviation of 1.2.
+        assert!(error(&learner, &data) < f64::min(0.12, residuals / 2.));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_propensity_model_finds_a_product_and_else_stays_linear() -> Result<()> {
+    let [a, b, chance] = [1, 2, 3].map(|seed| uniform(2_000, seed));
+    let fit = |odds: &dyn Fn(usize) -> f64| -> Result<_> {
+        let y = (0..2_000).map(|row| f64::from(chance[row] / 2. + 0.5 < expit(odds(row))));
+        let cohort = Cohort::adverse(Frame::new([("a", a.clone()), ("b", b.clone())])?, y)?;
+        let model = crate::SteadyRegression.fit(&cohort, &Context::default())?;
+        let risks = model.predict(cohort.covariates())?;
+        let errors = Vec::from_iter((0..2_000).map(|row| (risks[row] - expit(odds(row))).abs()));
+        Ok((cohort.mean(&errors), model.linear().is_some()))
+    };
+    // A linear model would miss the product by 0.15 on average.
+    let (product, line) = (fit(&|row| 3. * a[row] * b[row])?, fit(&|row| a[row] - b[row])?);
+    assert!(product.0 < 0.03 && !product.1, "{product:?}");
+    assert!(line.0 < 0.025 && line.1, "{line:?}");
+    Ok(())
+}
