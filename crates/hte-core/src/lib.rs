@@ -24,7 +24,8 @@ mod slices;
 pub use categorical::Categorical;
 pub use chain::{Unchanged, fit_step};
 pub use cohort::{
-    Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, FEWEST_SHOWN, Outcome, Role,
+    Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Endpoint, FEWEST_SHOWN, FollowUp,
+    Outcome, Role, Status,
 };
 pub use column::Column;
 pub use context::{Context, Note, Random, Seed};

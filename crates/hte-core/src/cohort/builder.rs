@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::timed::Timing;
 use super::{Design, Direction, Origin, Role};
 use crate::{Frame, Names, Result};
 
@@ -16,6 +17,7 @@ use crate::{Frame, Names, Result};
 ///
 /// - an identifier that repeats, and has been given no role;
 /// - a covariate that all but determines the arm or the outcome;
+/// - a covariate that looks like the time for which the outcome was followed;
 /// - in a trial, a covariate that differs between the arms by more than chance can explain.
 #[derive(Debug, Clone)]
 pub struct CohortBuilder {
@@ -24,6 +26,7 @@ pub struct CohortBuilder {
     pub(super) roles: Vec<(Role, String)>,
     pub(super) direction: Option<Direction>,
     pub(super) event: Option<String>,
+    pub(super) timing: Timing,
     pub(super) treated: String,
     pub(super) control: Option<String>,
     pub(super) design: Option<Design>,
@@ -45,6 +48,7 @@ impl CohortBuilder {
             roles: vec![],
             direction: None,
             event: None,
+            timing: Timing::default(),
             treated: String::new(),
             control: None,
             design: None,
@@ -156,7 +160,7 @@ impl CohortBuilder {
         names.iter().map(|name| self.table.resolve(name)).collect()
     }
 
-    fn role(mut self, role: Role, column: &str) -> Self {
+    pub(super) fn role(mut self, role: Role, column: &str) -> Self {
         self.roles.retain(|&(own, _)| own != role);
         self.roles.push((role, column.into()));
         self

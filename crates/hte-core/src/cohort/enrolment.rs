@@ -43,6 +43,7 @@ impl Cohort {
         let (kept, lost): (Vec<usize>, Vec<usize>) =
             (0..self.len()).partition(|&row| observed[row]);
         let mut cohort = Self { chance_observed: None, ..self.subset(&kept) };
+        cohort.follow_up = cohort.follow_up().map(|own| Arc::new(own.to_horizon()));
         let lost = Dropped { reason: LOST.into(), rows: gather(&self.rows, &lost) };
         Arc::make_mut(&mut cohort.dropped).insert(0, lost);
         cohort
@@ -77,6 +78,23 @@ impl Cohort {
             return 0.;
         }
         self.chance_observed.as_ref().map_or(1., |chances| 1. / chances[row])
+    }
+
+    /// The cohort as the [builder](Self::builder) returns one: without its lost patients, whom it
+    /// [remembers](Self::enrolled). The censored lack the event more often than others, so the rest
+    /// are weighted to stand for them, by the Kaplan–Meier estimate of censoring in each arm.
+    pub fn with_lost_set_aside(&self) -> Result<Self> {
+        let mut cohort = match self.is_censored() {
+            true => self.with_chances_by_arm()?.observed_weighted()?,
+            false => self.observed_only(),
+        };
+        cohort.enrolled = self.observed.is_some().then(|| Arc::new(self.clone()));
+        Ok(cohort)
+    }
+
+    /// Whether nothing is known of the outcome of `row`, not even a time without the event.
+    pub(super) fn is_unknown(&self, row: usize) -> bool {
+        self.is_lost(row) && self.follow_up().is_none_or(|own| own.times()[row] == 0.)
     }
 
     pub(super) fn is_lost(&self, row: usize) -> bool {

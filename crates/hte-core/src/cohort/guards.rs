@@ -7,6 +7,7 @@ use super::identifiers::refuse_repeats;
 use super::imbalance::refuse_imbalance;
 use super::leakage::refuse_leaks;
 use super::sites::Assigned;
+use super::timed::refuse_follow_up;
 use super::units::same_partition;
 use super::{Cohort, ColumnUse, Role};
 use crate::{Column, Frame, Names, Result};
@@ -33,7 +34,9 @@ pub(super) fn checked(
         check_balance(&mut enrolled, &sites)?;
     } else {
         leave_out(&mut enrolled, "it names the clusters again", restates_clusters)?;
-        refuse_leaks(&enrolled, &enrolled.observed_only())?;
+        let observed = enrolled.observed_only();
+        refuse_follow_up(&enrolled, &observed)?;
+        refuse_leaks(&enrolled, &observed)?;
         if enrolled.is_randomised() {
             let (covariates, _) = with_codes_as_labels(&enrolled)?;
             check_balance(&mut enrolled, &covariates)?;

@@ -5,7 +5,9 @@ mod amounts;
 mod builder;
 mod covariates;
 mod enrolment;
+mod follow_up;
 mod guards;
+mod horizon;
 mod identifiers;
 mod imbalance;
 mod leakage;
@@ -18,6 +20,7 @@ mod sites;
 mod source;
 #[cfg(test)]
 mod tests;
+mod timed;
 mod units;
 mod weights;
 mod wild;
@@ -29,6 +32,7 @@ use std::sync::Arc;
 
 pub use allocation::Design;
 pub use builder::CohortBuilder;
+pub use follow_up::{Endpoint, FollowUp, Status};
 pub use outcome::{Direction, Outcome};
 pub use privacy::FEWEST_SHOWN;
 pub use source::{ColumnUse, Dropped, Role};
@@ -62,6 +66,8 @@ pub struct Cohort {
     covariates: Frame,
     outcome: Arc<Outcome>,
     y: Arc<Vec<f64>>,
+    /// The times behind `y`, if it is an outcome at a horizon.
+    follow_up: Option<Arc<FollowUp>>,
     treatment: Option<Treatment>,
     weights: Option<Arc<Vec<f64>>>,
     groups: Option<Categorical>,
@@ -110,6 +116,7 @@ impl Cohort {
             covariates,
             outcome: Arc::new(outcome.clone()),
             y: Arc::default(),
+            follow_up: None,
             treatment: None,
             weights: None,
             groups: None,
@@ -142,7 +149,7 @@ impl Cohort {
         if outcome.binary {
             self.check_values(&outcome.name, &y, "0 or 1", outcome::is_binary)?;
         }
-        Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), ..self.derived() })
+        Ok(Self { outcome: Arc::new(outcome), y: Arc::new(y), follow_up: None, ..self.derived() })
     }
 
     /// Says which trial or site each row is from. In a randomised cohort the allocation is then
@@ -170,6 +177,7 @@ impl Cohort {
         Self {
             covariates: self.covariates.subset(rows),
             y: Arc::new(gather(&self.y, rows)),
+            follow_up: self.follow_up().map(|own| Arc::new(own.subset(rows))),
             treatment: self.treatment.as_ref().map(|treatment| treatment.subset(rows)),
             weights: self
                 .weights

@@ -18,16 +18,14 @@ impl CohortBuilder {
             refuses_outliers: !self.keep_outliers,
             ..enrolled
         };
+        self.check_follow_up(&enrolled)?;
         self.check_observed(&enrolled.observed_only())?;
 
         let listed = self.covariates.as_deref();
         let vouched =
             self.resolve(&[listed.unwrap_or_default(), &self.ignored, &self.categorical].concat())?;
         let enrolled = guards::checked(enrolled, &self.table, &vouched, listed.is_some())?;
-
-        let mut cohort = enrolled.observed_only();
-        cohort.enrolled = enrolled.observed.is_some().then(|| Arc::new(enrolled));
-        Ok(cohort)
+        enrolled.with_lost_set_aside()
     }
 
     /// Refuses a cohort whose patients with an outcome leave nothing to estimate.
@@ -42,7 +40,7 @@ impl CohortBuilder {
             let name = &cohort.outcome().name;
             return Err(Error::TooFew(format!("the outcome {name} has one value only")));
         }
-        if !cohort.outcome().binary {
+        if !cohort.outcome().binary && cohort.follow_up().is_none() {
             cohort.refuse_outliers(&cohort.outcome().name, cohort.y())?;
         }
         self.name(Role::Weight).map_or(Ok(()), |name| cohort.refuse_dominant_weights(name))
@@ -77,7 +75,7 @@ impl CohortBuilder {
             Column::Categorical(labels) => labels.label(row).and_then(number).is_some_and(usable),
         };
         let reason = format!("there is neither an outcome nor a usable {what}");
-        cohort.drop_where(&reason, |row| cohort.is_lost(row) && !is_usable(row))
+        cohort.drop_where(&reason, |row| cohort.is_unknown(row) && !is_usable(row))
     }
 
     /// Everybody in the table, with a placeholder of 0 where the outcome is missing.
@@ -87,6 +85,9 @@ impl CohortBuilder {
         };
         let name = self.table.resolve(name)?;
         let everyone = Cohort::new(covariates, direction, vec![0.; self.table.len()])?;
+        if let Some(timed) = self.read_follow_up(&everyone, name)? {
+            return Ok(timed);
+        }
         let column = self.table.column(name)?;
         let observed: Vec<bool> = (0..column.len()).map(|row| !column.is_gap(row)).collect();
         if !observed.contains(&true) {
@@ -121,7 +122,7 @@ impl CohortBuilder {
         }
         if let Some(name) = self.name(Role::Patient) {
             let patients = self.column(name, &cohort)?;
-            let unknown = |row| cohort.is_lost(row) && patients.is_gap(row);
+            let unknown = |row| cohort.is_unknown(row) && patients.is_gap(row);
             cohort = cohort.drop_where("there is neither an outcome nor an identifier", unknown)?;
             let patients = self.column(name, &cohort)?;
             cohort = cohort.with_patients(patients).map_err(|error| error.within(name))?;
@@ -190,7 +191,7 @@ fn read_events(name: &str, column: &Column, event: &str) -> Result<(String, Vec<
     Ok((format!("{name} = {event}"), y.collect()))
 }
 
-fn find_level<'a>(column: &str, levels: &[&'a str], level: &str) -> Result<&'a str> {
+pub(super) fn find_level<'a>(column: &str, levels: &[&'a str], level: &str) -> Result<&'a str> {
     let unknown = || Error::unknown("level", level, levels).within(format!("column {column:?}"));
     find_name(levels, level).map(|position| levels[position]).ok_or_else(unknown)
 }

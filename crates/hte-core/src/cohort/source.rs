@@ -32,6 +32,8 @@ pub enum Role {
     Categorical,
     /// Not used.
     Unused,
+    /// The time to the outcome's event, or to the end of follow-up.
+    Time,
 }
 
 /// How one column of the source table was read.

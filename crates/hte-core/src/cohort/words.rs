@@ -12,6 +12,15 @@ const SITE: &str = "site hospital centre center clinic region country trial ward
 const NUMBERED_SITE: &str = "hosp ctr practice school provider physician doctor";
 /// Words beside which a site is still a site.
 const QUALIFIER: &str = "study name recruiting enrolling treating admitting";
+/// Words that name a time of follow-up.
+const FOLLOW_UP: &str = "time follow followup fu fup futime survival surv survtime stime rtime dtime tte lenfol os pfs dfs rfs efs";
+/// Words for a length of time.
+const DURATION: &str = "t day days week weeks month months year years yrs duration length";
+/// Words for what ends follow-up.
+const ENDING: &str =
+    "event death died dead relapse recurrence progression failure censoring censor contact";
+/// Words beside which a time of follow-up is still one.
+const LINKING: &str = "to up of in or until last overall free total observed obs";
 
 /// The words of a column's name, in lower case.
 pub(super) struct Words(Vec<String>);
@@ -55,6 +64,22 @@ impl Words {
     /// True for `study` and `cohort_name`, and false for `study_id`, which is mostly the patient's.
     pub(super) fn name_studies(&self) -> bool {
         ["study", "cohort"].contains(&self.without("name").0.concat().as_str())
+    }
+
+    /// True for `time`, `os_months` and `days_to_death`, and false for `prothrombin_time`,
+    /// `time_to_treatment` and, even if the `outcome` is a stroke, `stroke_days`.
+    pub(super) fn name_follow_up(&self, outcome: &Self) -> bool {
+        let rest = self.without(FOLLOW_UP).without(DURATION).without(ENDING).without(LINKING);
+        let until = self.include("to until")
+            && self.include(DURATION)
+            && (self.include(ENDING) || !rest.0.is_empty());
+        (self.include(FOLLOW_UP) || until) && rest.0.iter().all(|word| outcome.0.contains(word))
+    }
+
+    /// True for `days` and `t_death`, and false for `days_ill`.
+    pub(super) fn name_durations(&self) -> bool {
+        self.include(DURATION)
+            && self.without(DURATION).without(ENDING).without(LINKING).0.is_empty()
     }
 
     fn without(&self, list: &str) -> Self {

@@ -6,8 +6,9 @@ use hte_studies::{DataSummary, Overview};
 use crate::words::{count, counted};
 use crate::{Page, Table, Unit};
 
-const ROLES: [(Role, &str); 10] = [
+const ROLES: [(Role, &str); 11] = [
     (Role::Outcome, "outcome"),
+    (Role::Time, "time of follow-up"),
     (Role::Treatment, "treatment"),
     (Role::Group, "group"),
     (Role::Cluster, "cluster"),
