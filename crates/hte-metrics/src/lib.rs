@@ -7,6 +7,7 @@
 //! | the observed benefit of a cohort, of some rows or of subgroups | [`Arms`] |
 //! | a metric of your own, with intervals and tuning | [`Metric`] |
 //! | one figure from several studies | [`pool`], [`mixed_interaction`] |
+//! | Kaplan–Meier and incidence curves, restricted means and Uno's c | [`EventTimes`] |
 //! | a description of a cohort | [`baseline`] |
 
 mod across;
@@ -24,6 +25,7 @@ mod patients;
 mod proportion;
 mod ranking;
 mod risk;
+mod survival;
 #[cfg(test)]
 mod testing;
 
@@ -46,3 +48,4 @@ pub use metric::{Maximise, Metric, Minimise, Statistic};
 pub use patients::Patients;
 pub use proportion::proportion;
 pub use risk::*;
+pub use survival::{EventTimes, SurvivalCurve};
