@@ -61,12 +61,12 @@ pub use hte_studies as studies;
 pub use hte_testkit as testkit;
 pub use ndarray;
 
-/// Linear and logistic regression on plain arrays: [`ElasticNet`](solve::ElasticNet) with a
-/// penalty, and [`regress`](solve::regress) without one.
+/// Linear, logistic and Cox regression on plain arrays: [`ElasticNet`](solve::ElasticNet) with a
+/// penalty, and [`regress`](solve::regress) or [`cox`](solve::cox()) without one.
 pub mod solve {
     pub use hte_solve::{
-        Coefficients, ElasticNet, Family, Firth, Problem, RegressError, Regression, expit, logit,
-        regress,
+        BaselineHazard, Coefficients, CoxProblem, CoxRegression, ElasticNet, Family, Firth,
+        Problem, RegressError, Regression, Ties, cox, expit, logit, regress,
     };
 
     /// Bayesian regression on a sum of a few simple terms.

@@ -1,8 +1,10 @@
 //! Numerics on plain arrays for hte.
 //!
 //! A [`Problem`] holds the data of a linear or logistic regression. [`ElasticNet`] fits it along a
-//! path of penalties, and [`regress`] fits it without one.
+//! path of penalties, and [`regress`] fits it without one. A [`CoxProblem`] holds censored times,
+//! for [`ElasticNet::cox_path`] and [`cox()`].
 
+mod cox;
 mod family;
 mod kernel;
 pub mod linalg;
@@ -23,6 +25,7 @@ mod svm;
 mod testing;
 pub mod tree;
 
+pub use cox::{BaselineHazard, CoxProblem, CoxRegression, Ties, cox};
 pub use family::{Family, expit, logit};
 pub use moments::{Moments, differ, is_continuous};
 pub use network::{Perceptron, PerceptronFit};

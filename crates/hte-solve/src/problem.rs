@@ -1,10 +1,13 @@
 //! What is fitted, and what comes of it.
 
+use std::sync::Arc;
+
 use hte_core::{Error, Result, first_failing};
 use ndarray::{Array1, ArrayBase, ArrayView2, Ix2, ViewRepr};
 use serde::{Deserialize, Serialize};
 
 use crate::Family;
+use crate::cox::RiskSets;
 
 /// The data of a regression: the linear predictor of a row is offset + intercept + x·weights.
 ///
@@ -19,12 +22,14 @@ pub struct Problem<'a> {
     pub(crate) weights: Option<&'a [f64]>,
     pub(crate) offset: Option<&'a [f64]>,
     pub(crate) intercept: bool,
+    /// If present, the loss is Cox's partial likelihood and `y` is the status.
+    pub(crate) risk_sets: Option<&'a Arc<RiskSets>>,
 }
 
 impl<'a> Problem<'a> {
     /// One row of `x` for each outcome in `y`, which may be any value in [0, 1] if logistic.
     pub fn new(x: ArrayView2<'a, f64>, y: &'a [f64], family: Family) -> Self {
-        Self { x, y, family, weights: None, offset: None, intercept: true }
+        Self { x, y, family, weights: None, offset: None, intercept: true, risk_sets: None }
     }
 
     /// The weight of each row, at least 0. By default 1.
@@ -64,7 +69,7 @@ impl<'a> Problem<'a> {
 const LARGEST: f64 = 1e100;
 const FINITE: &str = "finite and within ±1e100";
 
-fn check_values(
+pub(crate) fn check_values(
     name: &str,
     values: &[f64],
     rows: usize,

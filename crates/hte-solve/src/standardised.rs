@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use hte_core::{Error, Result};
 use ndarray::{Array2, ShapeBuilder};
 
+use crate::cox::PartialLikelihood;
 use crate::kernel::{Blocks, Design, Real, correlate, fetch, moments};
 use crate::{Coefficients, Family, Problem};
 
@@ -46,7 +47,9 @@ impl<'a> Standardised<'a> {
         }
         let copy = (problem.x.strides()[0] != 1).then(|| column_major(problem));
         let mut this = Self { problem: *problem, copy, weights, total_weight, scales: Vec::new() };
-        let intercept = Scale { centre: 0., factor: f64::from(problem.intercept), spread: 1. };
+        // The baseline hazard of a Cox model takes the place of the intercept.
+        let fitted = problem.intercept && problem.risk_sets.is_none();
+        let intercept = Scale { centre: 0., factor: f64::from(fitted), spread: 1. };
         let columns = (0..problem.x.ncols()).map(|column| this.scale(column));
         this.scales = std::iter::once(Ok(intercept)).chain(columns).collect::<Result<_>>()?;
         Ok(this)
@@ -79,7 +82,8 @@ impl<'a> Standardised<'a> {
             };
             return Err(Error::Mismatch(format!("column {} of the design {problem}", column + 1)));
         }
-        let varies = deviation > CONSTANT * mean.abs();
+        let varies = deviation > CONSTANT * mean.abs()
+            && self.problem.risk_sets.is_none_or(|sets| sets.compares(values));
         let (centre, size) = match self.problem.intercept {
             true => (mean, if varies { deviation } else { 0. }),
             false => (0., mean.hypot(deviation)),
@@ -105,7 +109,7 @@ impl<'a> Standardised<'a> {
             let Scale { centre, factor, .. } = self.scales[terms[position]];
             (terms[position].checked_sub(1).map(|column| self.column(column)), centre, factor)
         });
-        Design::new(family, x, known)
+        Design::new(family, x, known, self.problem.risk_sets.map(PartialLikelihood::new))
     }
 
     /// Every term's gradient for each vector of weighted `residuals`, at one reading of the columns.

@@ -15,11 +15,21 @@ const RUN: usize = 4096;
 
 /// Σ weight × x xᵀ over the rows.
 pub(crate) fn gram<T: Real>(x: &Blocks<T>, weights: &Blocks<T>) -> Array2<f64> {
-    dispatch(Gram { x, weights })
+    symmetric_product(x, x, weights)
+}
+
+/// Σ weight × x yᵀ over the rows, for a `y` that makes it symmetric.
+pub(super) fn symmetric_product<T: Real>(
+    x: &Blocks<T>,
+    y: &Blocks<T>,
+    weights: &Blocks<T>,
+) -> Array2<f64> {
+    dispatch(Gram { x, y, weights })
 }
 
 struct Gram<'a, T> {
     x: &'a Blocks<T>,
+    y: &'a Blocks<T>,
     weights: &'a Blocks<T>,
 }
 
@@ -75,7 +85,8 @@ impl<T: Real> Gram<'_, T> {
     ) -> [[Vector<T, S>; N]; N] {
         let mut sums = [[T::splat(simd, 0.); N]; N];
         for block in blocks {
-            let (tall, wide) = (self.strips::<N>(block, top), self.strips::<N>(block, left));
+            let (tall, wide) =
+                (Self::strips::<N>(self.x, block, top), Self::strips::<N>(self.y, block, left));
             for (i, &weight) in vectors::<T, S>(&self.weights.strips()[block]).iter().enumerate() {
                 for a in 0..N {
                     let weighted = T::mul(simd, weight, vectors::<T, S>(tall[a])[i]);
@@ -91,8 +102,8 @@ impl<T: Real> Gram<'_, T> {
 
     /// `N` columns of a block from `first` on. Past the edge, the last one is repeated.
     #[inline(always)]
-    fn strips<const N: usize>(&self, block: usize, first: usize) -> [&Strip<T>; N] {
-        let columns = self.x.block(block);
+    fn strips<const N: usize>(x: &Blocks<T>, block: usize, first: usize) -> [&Strip<T>; N] {
+        let columns = x.block(block);
         std::array::from_fn(|k| &columns[(first + k).min(columns.len() - 1)])
     }
 }

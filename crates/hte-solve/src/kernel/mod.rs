@@ -2,6 +2,7 @@
 
 mod blocks;
 mod columns;
+mod exp;
 mod expit;
 mod gram;
 mod hidden;
@@ -12,8 +13,9 @@ mod strips;
 
 pub(crate) use blocks::{BLOCK, Blocks};
 pub(crate) use columns::{correlate, fetch, moments};
+pub(crate) use exp::exp_all;
 pub(crate) use expit::expit_all;
 pub(crate) use gram::gram;
 pub(crate) use pass::Design;
 pub(crate) use real::Real;
-pub(crate) use strips::{add_scaled, dot, sum_of_squares};
+pub(crate) use strips::{add_scaled, dot, sum_of_products};

@@ -4,8 +4,10 @@ use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
 use super::blocks::{BLOCK, Blocks, Strip, vectors, vectors_mut};
+use super::gram::symmetric_product;
 use super::real::{Real, Vector, atanh, exp};
 use crate::Family;
+use crate::cox::PartialLikelihood;
 use crate::simd::dispatch;
 
 /// Blocks whose sums are kept in `T` before they are added up in `f64`.
@@ -21,18 +23,29 @@ pub(crate) struct Design<T> {
     pub(super) known: Blocks<T>,
     /// Weight × (fitted mean − outcome).
     pub residual: Blocks<T>,
-    /// Weight × the loss's second derivative.
+    /// Weight × the loss's second derivative. It is 1 for Cox's loss: see [`Self::curved`].
     pub curvature: Blocks<T>,
+    /// If present, this is the loss in place of the family's.
+    pub cox: Option<PartialLikelihood>,
     /// Working memory: the coefficients that are not 0, and a vector of sums for each term.
     active: Vec<(usize, T)>,
     sums: Blocks<T>,
 }
 
 impl<T: Real> Design<T> {
-    pub(crate) fn new(family: Family, x: Blocks<T>, known: Blocks<T>) -> Self {
+    pub(crate) fn new(
+        family: Family,
+        x: Blocks<T>,
+        known: Blocks<T>,
+        cox: Option<PartialLikelihood>,
+    ) -> Self {
         let per_row = || Blocks::zeros(x.count * BLOCK, 1);
         let (active, sums) = (Vec::with_capacity(x.width), Blocks::zeros(x.width * MOST_LANES, 1));
-        Self { family, residual: per_row(), curvature: per_row(), x, known, active, sums }
+        let mut curvature = per_row();
+        if cox.is_some() {
+            curvature.values_mut().fill(T::of(1.));
+        }
+        Self { family, residual: per_row(), curvature, cox, x, known, active, sums }
     }
 
     /// Returns the weighted loss at `coefficients`, and writes its `gradient`.
@@ -42,7 +55,23 @@ impl<T: Real> Design<T> {
 
     /// The Hessian of the loss where it was last evaluated.
     pub(crate) fn hessian(&self) -> Array2<f64> {
-        super::gram(&self.x, &self.curvature)
+        let curved = self.curved();
+        symmetric_product(&self.x, curved.as_ref().unwrap_or(&self.x), &self.curvature)
+    }
+
+    /// Cox's loss ties the rows together, so its second derivative by their predictors is a whole
+    /// matrix W. This is W X, which takes the place of one X in the Hessian.
+    pub(crate) fn curved(&self) -> Option<Blocks<T>> {
+        self.cox.as_ref().map(|cox| cox.curve(&self.x))
+    }
+
+    /// Two factors whose product is each row's part in the gradient: one for each term, and one
+    /// that its terms share.
+    pub(crate) fn into_scores(self) -> (Blocks<T>, Blocks<T>) {
+        match &self.cox {
+            Some(cox) => (cox.scores(&self.x), self.curvature),
+            None => (self.x, self.residual),
+        }
     }
 }
 
@@ -57,21 +86,30 @@ impl<T: Real> WithSimd for Pass<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let Design { family, x, known, residual, curvature, active, sums } = self.design;
+        let Design { family, x, known, residual, curvature, cox, active, sums } = self.design;
         let zero = T::splat(simd, 0.);
         let numbered = self.coefficients.iter().map(|&value| T::of(value)).enumerate();
         active.clear();
         active.extend(numbered.filter(|&(_, value)| value.into() != 0.));
         let sums: &mut [Vector<T, S>] = bytemuck::cast_slice_mut(sums.values_mut());
         let mut loss = 0.;
+        // A residual of Cox's loss depends on other rows, so all predictors come first.
+        if let Some(cox) = cox {
+            for (block, predictor) in residual.strips_mut().iter_mut().enumerate() {
+                predict(simd, x.block(block), active, &known.block(block)[2], predictor);
+            }
+            loss = cox.respond(residual.values_mut());
+        }
         self.gradient.fill(0.);
         for first in (0..x.count).step_by(RUN) {
             for block in first..x.count.min(first + RUN) {
                 let (columns, known) = (x.block(block), known.block(block));
                 let residual = &mut residual.strips_mut()[block];
-                let curvature = &mut curvature.strips_mut()[block];
-                predict(simd, columns, active, &known[2], residual);
-                loss += respond(simd, *family, known, residual, curvature);
+                if cox.is_none() {
+                    let curvature = &mut curvature.strips_mut()[block];
+                    predict(simd, columns, active, &known[2], residual);
+                    loss += respond(simd, *family, known, residual, curvature);
+                }
                 accumulate(simd, columns, residual, sums);
             }
             for (total, sum) in self.gradient.iter_mut().zip(&mut *sums) {

@@ -18,20 +18,19 @@ pub(crate) fn dot<T: Real, S: Simd>(simd: S, x: &Blocks<T>, j: usize, other: &Bl
     T::sum(simd, T::add(simd, T::add(simd, sums[0], sums[1]), T::add(simd, sums[2], sums[3])))
 }
 
-/// Σ weight × x².
+/// Σ weight × x × y, where `y` has the shape of `x`.
 #[inline(always)]
-pub(crate) fn sum_of_squares<T: Real, S: Simd>(
+pub(crate) fn sum_of_products<T: Real, S: Simd>(
     simd: S,
-    x: &Blocks<T>,
+    [x, y]: [&Blocks<T>; 2],
     j: usize,
     weights: &Blocks<T>,
 ) -> f64 {
     let mut sum = T::splat(simd, 0.);
     for (block, weights) in weights.strips().iter().enumerate() {
-        for (&x, &weight) in
-            vectors::<T, S>(&x.block(block)[j]).iter().zip(vectors::<T, S>(weights))
-        {
-            sum = T::add(simd, sum, T::mul(simd, T::mul(simd, x, weight), x));
+        let (x, y) = (vectors::<T, S>(&x.block(block)[j]), vectors::<T, S>(&y.block(block)[j]));
+        for ((&x, &y), &weight) in x.iter().zip(y).zip(vectors::<T, S>(weights)) {
+            sum = T::add(simd, sum, T::mul(simd, T::mul(simd, x, weight), y));
         }
     }
     T::sum(simd, sum)

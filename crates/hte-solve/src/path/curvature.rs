@@ -3,7 +3,7 @@
 use ndarray::{Array2, aview1};
 use pulp::Simd;
 
-use crate::kernel::{BLOCK, Blocks, Design, Real, add_scaled, dot, sum_of_squares};
+use crate::kernel::{BLOCK, Blocks, Design, Real, add_scaled, dot, sum_of_products};
 
 /// Keeps the product H·d while the displacement d changes one coordinate at a time.
 pub(super) trait Curvature {
@@ -99,6 +99,8 @@ impl Curvature for Matrix {
 /// H = XᵀWX through its factors, where it was last evaluated. For about as many terms as rows or more.
 pub(super) struct Factors<'a, T> {
     design: &'a Design<T>,
+    /// See [`Design::curved`].
+    curved: Option<Blocks<T>>,
     /// W·X·d.
     moved: Blocks<T>,
     /// Found on first use, since most terms stay at 0. Until then it is 0.
@@ -108,7 +110,7 @@ pub(super) struct Factors<'a, T> {
 impl<'a, T: Real> Factors<'a, T> {
     pub(super) fn new(design: &'a Design<T>) -> Self {
         let moved = Blocks::zeros(design.x.count * BLOCK, 1);
-        Self { design, moved, diagonal: vec![0.; design.x.width] }
+        Self { design, curved: design.curved(), moved, diagonal: vec![0.; design.x.width] }
     }
 }
 
@@ -118,8 +120,9 @@ impl<T: Real> Curvature for Factors<'_, T> {
     #[inline(always)]
     fn diagonal<S: Simd>(&mut self, simd: S, j: usize) -> f64 {
         if self.diagonal[j] == 0. {
-            self.diagonal[j] =
-                sum_of_squares(simd, &self.design.x, j, &self.design.curvature) + FLAT;
+            let Design { x, curvature, .. } = self.design;
+            let factors = [x, self.curved.as_ref().unwrap_or(x)];
+            self.diagonal[j] = sum_of_products(simd, factors, j, curvature).max(0.) + FLAT;
         }
         self.diagonal[j]
     }
@@ -131,7 +134,8 @@ impl<T: Real> Curvature for Factors<'_, T> {
 
     #[inline(always)]
     fn shift<S: Simd>(&mut self, simd: S, j: usize, change: f64) {
-        add_scaled(simd, &self.design.x, j, change, &self.design.curvature, &mut self.moved);
+        let x = self.curved.as_ref().unwrap_or(&self.design.x);
+        add_scaled(simd, x, j, change, &self.design.curvature, &mut self.moved);
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ mod tests;
 use hte_core::{Error, Result, list};
 use ndarray::{Array1, Array2};
 
-use crate::kernel::{BLOCK, Design};
+use crate::kernel::{BLOCK, Blocks};
 use crate::standardised::{Scale, Standardised};
 use crate::{Coefficients, Family, Problem};
 
@@ -26,7 +26,7 @@ pub enum Firth {
     Always,
 }
 
-/// Why [`regress`] gave no fit. The `?` operator turns it into an [`Error`].
+/// Why [`regress`] or [`cox`](crate::cox()) gave no fit. The `?` operator turns it into an [`Error`].
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RegressError {
@@ -34,6 +34,10 @@ pub enum RegressError {
     /// without bound. There are none if only the intercept does, as when nobody has the event.
     #[error("the logistic fit diverges: {}", separation(.0))]
     Separated(Vec<usize>),
+    /// Cox's partial likelihood has no maximum, because the weights of these columns (counted from
+    /// 0) grow without bound, as when nobody in a category has the event.
+    #[error("the Cox fit diverges: the events are separated by column {}", numbers(.0))]
+    Monotone(Vec<usize>),
     /// The data cannot be used.
     #[error(transparent)]
     Invalid(#[from] Error),
@@ -42,8 +46,12 @@ pub enum RegressError {
 fn separation(columns: &[usize]) -> String {
     match columns {
         [] => "the outcome has one value".into(),
-        _ => format!("the outcome is separated by column {}", list(columns.iter().map(|c| c + 1))),
+        _ => format!("the outcome is separated by column {}", numbers(columns)),
     }
+}
+
+fn numbers(columns: &[usize]) -> String {
+    list(columns.iter().map(|column| column + 1))
 }
 
 impl From<RegressError> for Error {
@@ -129,31 +137,42 @@ impl Regression {
     /// `problem` is the one that was fitted. With `clusters`, one label per row, scores are summed
     /// within each of the G clusters of positive weight and the result is multiplied by G / (G − 1).
     pub fn sandwich(&self, problem: &Problem, clusters: Option<&[usize]>) -> Result<Array2<f64>> {
-        let data = Standardised::new(problem)?;
-        let predictor = self.coefficients.predictor(problem.x)?;
-        let terms: Vec<_> =
-            data.terms().filter(|&term| term == 0 || !self.aliased.contains(&(term - 1))).collect();
-        let mut design = data.design::<f64>(&terms);
-        let standardised = terms.iter().map(|&term| match term {
-            0 => data.moments(&predictor.to_vec()).0,
-            _ => self.coefficients.weights[term - 1] / data.scales[term].factor,
-        });
-        design.evaluate(&standardised.collect::<Vec<_>>(), &mut vec![0.; terms.len()]);
-        let bread = newton::factorise(&design.hessian())?.inverse();
-        let meat = match clusters {
-            Some(clusters) => clustered_meat(&data, &design, clusters)?,
-            None => {
-                design.residual.values_mut().iter_mut().for_each(|r| *r *= *r);
-                crate::kernel::gram(&design.x, &design.residual)
-            }
-        };
-        Ok(restore_covariance(&data, &terms, &bread.dot(&meat).dot(&bread)))
+        sandwich(problem, &self.coefficients, &self.aliased, clusters)
     }
+}
+
+pub(crate) fn sandwich(
+    problem: &Problem,
+    coefficients: &Coefficients,
+    aliased: &[usize],
+    clusters: Option<&[usize]>,
+) -> Result<Array2<f64>> {
+    let data = Standardised::new(problem)?;
+    let predictor = coefficients.predictor(problem.x)?;
+    let terms: Vec<_> =
+        data.terms().filter(|&term| term == 0 || !aliased.contains(&(term - 1))).collect();
+    let mut design = data.design::<f64>(&terms);
+    let standardised = terms.iter().map(|&term| match term {
+        0 => data.moments(&predictor.to_vec()).0,
+        _ => coefficients.weights[term - 1] / data.scales[term].factor,
+    });
+    design.evaluate(&standardised.collect::<Vec<_>>(), &mut vec![0.; terms.len()]);
+    let bread = newton::factorise(&design.hessian())?.inverse();
+    let (x, mut residual) = design.into_scores();
+    let meat = match clusters {
+        Some(clusters) => clustered_meat(&data, &x, residual.values(), clusters)?,
+        None => {
+            residual.values_mut().iter_mut().for_each(|r| *r *= *r);
+            crate::kernel::gram(&x, &residual)
+        }
+    };
+    Ok(restore_covariance(&data, &terms, &bread.dot(&meat).dot(&bread)))
 }
 
 fn clustered_meat(
     data: &Standardised,
-    design: &Design<f64>,
+    x: &Blocks<f64>,
+    residual: &[f64],
     clusters: &[usize],
 ) -> Result<Array2<f64>> {
     if clusters.len() != data.rows() {
@@ -167,11 +186,10 @@ fn clustered_meat(
     if labels.len() < 2 {
         return Err(Error::TooFew("a clustered covariance needs at least two clusters".into()));
     }
-    let mut scores = Array2::zeros((labels.len(), design.x.width));
-    let residual = design.residual.values();
+    let mut scores = Array2::zeros((labels.len(), x.width));
     for (row, label) in counted() {
         let mut score = scores.row_mut(labels.partition_point(|&other| other < label));
-        for (score, strip) in score.iter_mut().zip(design.x.block(row / BLOCK)) {
+        for (score, strip) in score.iter_mut().zip(x.block(row / BLOCK)) {
             *score += residual[row] * strip[row % BLOCK];
         }
     }

@@ -42,8 +42,7 @@ impl<'a> Newton<'a> {
     pub(super) fn new(data: &'a Standardised<'a>) -> Self {
         let mut terms: Vec<usize> = data.terms().collect();
         let mut design = data.design(&terms);
-        let shares = (Some(&*data.weights), 0., data.total_weight.recip());
-        let mut products = gram(&design.x, &Blocks::pack(data.rows(), 1, |_| shares));
+        let mut products = mean_products(data, &mut design);
         let kept = independent(products.clone());
         if kept.len() < terms.len() {
             terms = kept.iter().map(|&position| terms[position]).collect();
@@ -128,6 +127,16 @@ impl Point {
     pub(super) fn less(&self, step: &[f64], length: f64) -> Vec<f64> {
         self.coefficients.iter().zip(step).map(|(value, step)| value - length * step).collect()
     }
+}
+
+/// The weighted mean products of the terms. A Cox model sees only their spread within risk sets.
+fn mean_products(data: &Standardised, design: &mut Design<f64>) -> Array2<f64> {
+    if let Some(risk_sets) = data.problem.risk_sets {
+        design.evaluate(&vec![0.; design.x.width], &mut vec![0.; design.x.width]);
+        return design.hessian() / risk_sets.event_share;
+    }
+    let shares = (Some(&*data.weights), 0., data.total_weight.recip());
+    gram(&design.x, &Blocks::pack(data.rows(), 1, |_| shares))
 }
 
 /// Whether an objective has not risen by more than rounding could explain.
