@@ -45,10 +45,10 @@
 pub use hte_causal as causal;
 pub use hte_core::{
     AnyLearner, AnyModel, Benefit, Categorical, Chain, Cohort, CohortBuilder, Column, ColumnUse,
-    Context, Design, Direction, Dropped, Error, Estimate, Frame, Learner, Linear, Load, Loader,
-    Mean, Model, Names, Note, Outcome, PatientRows, Prediction, Random, Result, Role, Saved,
-    Scored, Scores, Seed, Term, Unchanged, Undefined, Wrapper, distinct_names, find_name, fit_step,
-    list, require,
+    Context, Design, Direction, Dropped, Endpoint, Error, Estimate, FollowUp, Frame, Learner,
+    Linear, Load, Loader, Mean, Model, Names, Note, Outcome, PatientRows, Prediction, Random,
+    Result, Role, Saved, Scored, Scores, Seed, Status, Term, Unchanged, Undefined, Wrapper,
+    distinct_names, find_name, fit_step, list, require,
 };
 pub use hte_data as data;
 pub use hte_metrics as metrics;

@@ -91,13 +91,13 @@ impl ArmMeans {
     /// Each row's contribution to the mean outcome under control, and under treatment.
     pub(crate) fn corrected(&self, cohort: &Cohort, target: Target) -> Result<[Vec<f64>; 2]> {
         treated_share(cohort)?;
-        let (treated, e, y) = (cohort.treated()?, cohort.propensity()?, cohort.y());
+        let (treated, e) = (cohort.treated()?, cohort.propensity()?);
         let under = |arm: bool, means: &Mean| -> Result<Vec<f64>> {
             let means = Scored::new(cohort, means.to_vec(), None)?.scores;
             let term = |row: usize| {
                 let weight = if treated[row] == arm { target.weight(arm, e[row]) } else { 0. };
                 target.membership(treated[row], e[row]) * means[row]
-                    + weight * cohort.observation_weight(row) * (y[row] - means[row])
+                    + weight * cohort.residual(row, means[row])
             };
             Ok((0..cohort.len()).map(term).collect())
         };

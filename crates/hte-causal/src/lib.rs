@@ -16,6 +16,7 @@
 //! can check that.
 
 mod balance;
+mod censoring;
 mod doubly_robust;
 mod effect;
 mod follow_up;
@@ -32,6 +33,7 @@ mod tests;
 mod weights;
 
 pub use balance::{Balance, balance};
+pub use censoring::Censoring;
 pub use doubly_robust::ArmMeans;
 pub use effect::{AverageEffect, EValue};
 pub use follow_up::model_follow_up;

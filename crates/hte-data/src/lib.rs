@@ -47,7 +47,8 @@ use steps::KnnImputation;
 pub use combine::{Edit, Mapping, Responders, Stack, StackBuilder};
 pub use read::{Decimal, Layout, Reader, read_table, read_text};
 pub use simulate::{
-    Draw, Generator, Patient, PlannedTrial, PneumoniaTrials, PrognosisScenario, Simulated, Truth,
+    Draw, Generator, Hazards, Patient, PlannedTrial, PneumoniaTrials, PrognosisScenario, Simulated,
+    Truth,
 };
 pub use steps::{
     Encode, KeepAvailable, KnnImputer, KnownLevels, MeanImputer, MedianSplit, NaturalSplines,

@@ -17,6 +17,7 @@ impl Report for EvaluationResult {
             assessment::verdict(&score.performance, None)
         ));
         sections::average(&mut page, &self.overview);
+        sections::curves(&mut page, &self.overview);
         if matches!(&score.performance, Performance::Benefit(own) if !own.arbitrary_unit) {
             page.finding(format!(
                 "The score is read as a predicted benefit, so 0.1 is {}. If it has a unit of its own, \

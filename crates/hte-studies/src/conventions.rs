@@ -55,9 +55,13 @@ impl Conventions {
         drop_lost: true,
     };
 
-    /// The patients of `cohort` who are studied.
+    /// The patients of `cohort` who are studied. Dropping the censored would overstate every risk.
     pub(crate) fn patients(self, cohort: &Cohort) -> Cohort {
-        if self.drop_lost { cohort.observed_only() } else { cohort.enrolled() }
+        if self.drops_lost(cohort) { cohort.observed_only() } else { cohort.enrolled() }
+    }
+
+    pub(crate) fn drops_lost(self, cohort: &Cohort) -> bool {
+        self.drop_lost && cohort.follow_up().is_none()
     }
 
     pub(crate) fn apply(self, mut evaluation: Evaluation<Benefit>) -> Evaluation<Benefit> {

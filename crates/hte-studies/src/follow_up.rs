@@ -1,5 +1,6 @@
 //! Patients whose outcome is missing, and the weights by which the others stand for them.
 
+use hte_causal::{ArmMeans, Censoring, model_follow_up};
 use hte_core::{Cohort, Context, Estimate, Learner, Result};
 use hte_models::SteadyRegression;
 
@@ -11,7 +12,30 @@ pub(crate) fn lost(cohort: &Cohort) -> Vec<usize> {
 
 /// The cohort with each patient's chance of having an outcome, by the default model.
 pub(crate) fn with_chances(cohort: &Cohort, cx: &Context) -> Result<Cohort> {
-    hte_causal::model_follow_up(&SteadyRegression, cohort, cx)
+    Ok(modelled(cohort, cx)?.0)
+}
+
+/// The same and, if patients were censored, the outcome in each arm that the models of the events expect.
+pub(crate) fn modelled(cohort: &Cohort, cx: &Context) -> Result<(Cohort, Option<ArmMeans>)> {
+    if !cohort.is_censored() {
+        return Ok((model_follow_up(&SteadyRegression, cohort, cx)?, None));
+    }
+    let Censoring { cohort, means, .. } = Censoring::cross_fit(&SteadyRegression, cohort, cx)?;
+    Ok((cohort, Some(means)))
+}
+
+/// The `rows` that have an outcome, weighted to stand for the rest by a model of these rows alone.
+pub(crate) fn for_training(rows: &Cohort, cx: &Context) -> Result<Cohort> {
+    model_follow_up(&SteadyRegression, rows, cx)?.observed_weighted()
+}
+
+/// The patients as a comparison that ignores their covariates takes them: without the lost or, if those
+/// were censored, as Kaplan and Meier would.
+pub(crate) fn unadjusted(cohort: &Cohort) -> Result<Cohort> {
+    match cohort.is_censored() {
+        true => Ok(Censoring::by_arm(cohort)?.cohort.completed()),
+        false => Ok(cohort.observed_only()),
+    }
 }
 
 /// The cohort under the weights for being observed, with every row in its place.

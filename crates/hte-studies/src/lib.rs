@@ -25,6 +25,7 @@ mod prepared;
 mod risk;
 mod settings;
 mod simulation;
+mod survival;
 mod uplift;
 mod validation;
 
@@ -56,6 +57,7 @@ pub use simulation::{
     Plan, PlanResult, PlannedTrial, PowerAt, PowerResult, PowerStudy, PrognosisResult,
     PrognosisSimulation, ThresholdCurve, benefit_errors, effect_method, risk_method,
 };
+pub use survival::{Curve, Curves};
 pub use uplift::{
     AtOffset, DoseCell, DoseSplit, Doses, ModelAccuracy, Nesting, OffsetFigures, PatientOrder,
     Uplift, UpliftFigures, UpliftResult, UpliftSettings,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use hte_core::{
-    Cohort, Column, Context, Error, Frame, Load, Loader, Names, Outcome, PatientRows, Result,
-    Saved, Term, distinct_names, range_without_outliers,
+    Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Names, Outcome, PatientRows,
+    Result, Saved, Term, distinct_names, range_without_outliers,
 };
 use hte_models::{LinearModel, Quantity};
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,8 @@ pub struct ModelFile {
     version: u32,
     predicts: Quantity,
     outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    endpoint: Option<Endpoint>,
     pub(crate) ranges: Vec<Range>,
     #[serde(default)]
     pub(crate) development: Development,
@@ -80,6 +82,7 @@ impl ModelFile {
             version: VERSION,
             predicts,
             outcome: cohort.outcome().clone(),
+            endpoint: cohort.follow_up().map(|own| own.endpoint().clone()),
             ranges: used.columns().filter_map(|(name, column)| Range::of(name, &column)).collect(),
             development: Development::of(cohort, &columns, &fitted)?.after(&earlier.0),
             developed_in: earlier.1.clone(),
@@ -136,6 +139,11 @@ impl ModelFile {
     /// The outcome that it was fitted on.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
+    }
+
+    /// If that was a time to an event, the horizon and what is predicted at it.
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        self.endpoint.as_ref()
     }
 
     /// The terms of a linear model that reads raw columns, as one written by hand does, recalibrated

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hte_core::{Cohort, ColumnUse, Context, Design, Dropped, Estimate, Note, Outcome, Seed};
+use hte_core::{
+    Cohort, ColumnUse, Context, Design, Dropped, Endpoint, Estimate, Note, Outcome, Seed,
+};
 use serde::Serialize;
 
 use crate::describe::{MOST_DESCRIBED, named_groups};
-use crate::{Conventions, follow_up};
+use crate::{Conventions, Curves, follow_up};
 
 /// The version, seed, data, headline figures and notes of a study. Results flatten it into their JSON.
 #[derive(Debug, Clone, Serialize)]
@@ -24,6 +26,9 @@ pub struct Overview {
     pub metrics: BTreeMap<String, Estimate>,
     /// How observed benefits were taken, if the study has any.
     pub conventions: Option<Conventions>,
+    /// For a time to an event, its risk over time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub curves: Option<Curves>,
     /// What the reader should know.
     pub notes: Vec<Note>,
 }
@@ -46,6 +51,7 @@ impl Overview {
             data: DataSummary::of(cohort),
             metrics: metrics.into_iter().map(|(name, figure)| (name.into(), figure)).collect(),
             conventions: None,
+            curves: None,
             notes: cx.notes(),
         }
     }
@@ -67,6 +73,10 @@ pub struct DataSummary {
     pub lost_treated: Option<usize>,
     /// The outcome.
     pub outcome: Outcome,
+    /// For a time to an event, its horizon and what is asked at it. The lost are then those who were
+    /// censored earlier.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Endpoint>,
     /// For a binary outcome, the rows with the event.
     pub events: Option<usize>,
     /// How treatment was assigned.
@@ -102,6 +112,7 @@ impl DataSummary {
                 .map(|own| lost.iter().filter(|&&row| own[row]).count()),
             units: cohort.units().1,
             outcome: cohort.outcome().clone(),
+            endpoint: cohort.follow_up().map(|own| own.endpoint().clone()),
             events: cohort
                 .outcome()
                 .binary

@@ -96,10 +96,11 @@ impl Prepared {
         cx: &Context,
     ) -> Result<Self> {
         let (estimator, target) = (adjust.estimator.unwrap_or(preset.estimator), adjust.target);
-        let conventions = Conventions { estimator, target, ..preset };
+        let conventions =
+            Conventions { estimator, target, drop_lost: preset.drops_lost(cohort), ..preset };
         let cx = &cx.child("prepare");
         let balanced = adjust.propensities(&conventions.patients(cohort), cx)?;
-        let cohort = follow_up::with_chances(&balanced.cohort, cx)?;
+        let (cohort, by_hazards) = follow_up::modelled(&balanced.cohort, cx)?;
         let population = target.population(&cohort)?;
         let mut prepared = Self { population, conventions, ..Self::bare(cohort.clone(), cx) };
         let robust = conventions.estimator == Estimator::DoublyRobust;
@@ -108,12 +109,15 @@ impl Prepared {
             // Another covariate could be a collider, so the outcome models see only the confounders.
             let confounded = cohort.with_covariates(balanced.confounders.clone())?;
             let means = Joint
-                .arm_means(&confounded, FOLDS, cx)
+                .arm_means(&confounded.completed(), FOLDS, cx)
                 .map_err(|error| error.within("adjusting for confounders"))?;
             let scores = means.robust_scores_in(&cohort, target)?;
             prepared.adjustment =
                 Some(balanced.summary(&confounded, &means, &scores, target, cx)?);
             prepared.scores = robust.then_some(scores);
+            prepared.prognosis = Some(means.over_both_arms(&cohort)?);
+        } else if let Some(means) = &by_hazards {
+            prepared.scores = robust.then(|| means.robust_scores(&cohort)).transpose()?;
             prepared.prognosis = Some(means.over_both_arms(&cohort)?);
         } else if robust {
             let means = if follow_up::lost(&cohort).len() >= MANY_LOST {
@@ -210,7 +214,7 @@ impl Prepared {
             Some(model) => model.fit_for_training(rows, cx)?,
             None => rows.clone(),
         };
-        follow_up::with_chances(&cohort, cx)?.observed_weighted()
+        follow_up::for_training(&cohort, cx)
     }
 
     /// All rows as a learner should see them, as [`training`](Self::training) gives those of a fold.
@@ -244,13 +248,27 @@ impl Prepared {
         if let Some((_, score)) = named {
             prognosis = prognosis.subset(&score.rows);
         }
-        let mut means = self.observed(&prognosis)?;
+        // The test itself completes censored outcomes, or else weights the rest.
+        let censored = self.cohort.is_censored();
+        let tested = |score: &Score| match censored {
+            true => Scored::new(
+                &self.cohort.subset(&score.rows),
+                score.values.clone(),
+                score.folds.clone(),
+            ),
+            false => self.observed(score),
+        };
+        if censored && self.cohort.outcome().binary {
+            // A model of completed outcomes can stray from the range of a risk.
+            prognosis.values.iter_mut().for_each(|risk| *risk = risk.clamp(0.005, 0.995));
+        }
+        let mut means = tested(&prognosis)?;
         if let Some((name, score)) = named {
             let covariates = means.cohort.covariates();
             means.cohort = means.cohort.with_covariates(match score.cross_fitted {
                 true if covariates.has(name) => covariates.without(&[name])?,
                 true => covariates.clone(),
-                false => covariates.clone().with(name, self.observed(score)?.scores)?,
+                false => covariates.clone().with(name, tested(score)?.scores)?,
             })?;
         }
         Ok(move |scale| heterogeneity(&means.cohort, &means, scale, &self.cx))
@@ -263,7 +281,8 @@ impl Prepared {
             (self.population.subset(rows), self.benefit(&constant)?.arms()?.average());
         let mut figures = vec![];
         if patients.design() != Some(Design::Observational) {
-            figures.push(("ate_unadjusted", Arms::new(&patients.observed_only())?.average()));
+            figures
+                .push(("ate_unadjusted", Arms::new(&follow_up::unadjusted(&patients)?)?.average()));
         }
         figures.extend(follow_up::tipping_point(&patients, &ate).map(|at| ("tipping_point", at)));
         figures.push(("ate", ate));

@@ -1,12 +1,14 @@
 //! How far an arm's follow-up reaches.
 
-use super::{Cohort, FollowUp, Status};
+use super::{Cohort, Endpoint, FollowUp, Status};
 use crate::{Error, Result};
 
 /// So many patients of an arm with censoring must be followed to the horizon.
 const FEWEST_REACHING: usize = 10;
 /// The least chance of being uncensored at the horizon that an arm may have.
 const LEAST_UNCENSORED: f64 = 0.05;
+/// From so many rows, and a twentieth of all, somebody in a group must reach the horizon.
+const LARGE_GROUP: usize = 50;
 
 impl Cohort {
     /// Refuses a horizon that too few patients of an arm reach, and says which would do.
@@ -15,22 +17,42 @@ impl Cohort {
         let horizon = follow_up.endpoint().horizon;
         let (who, latest) = self.latest_horizon();
         if horizon <= latest {
-            return Ok(());
+            return self.check_groups(follow_up);
         }
         let problem = format!(
             "of {horizon} is reached by too few {who}: it needs {FEWEST_REACHING}, and a chance of {}% \
              of being uncensored by then. {}",
             100. * LEAST_UNCENSORED,
-            advice(latest)
+            Endpoint::advise_horizon(latest)
         );
         Err(Error::setting("the horizon", problem))
+    }
+
+    /// A large trial or site whose follow-up ends before the horizon has events, but nobody without one.
+    fn check_groups(&self, follow_up: &FollowUp) -> Result<()> {
+        let (times, statuses, horizon) =
+            (follow_up.times(), follow_up.statuses(), follow_up.endpoint().horizon);
+        let groups = self.strata().map(|groups| self.shown_partition(groups)).unwrap_or_default();
+        for (name, rows) in
+            groups.iter().filter(|own| own.1.len() >= LARGE_GROUP.max(self.len() / 20))
+        {
+            let last = rows.iter().map(|&row| times[row]).fold(0., f64::max);
+            let censored = rows.iter().filter(|&&row| statuses[row] == Status::Censored).count();
+            if last < horizon && censored >= FEWEST_REACHING {
+                let advice = Endpoint::advise_horizon(last);
+                let problem =
+                    format!("of {horizon} is reached by nobody in the group {name}. {advice}");
+                return Err(Error::setting("the horizon", problem));
+            }
+        }
+        Ok(())
     }
 
     /// The error for a time without a horizon.
     pub(super) fn ask_for_horizon(&self) -> Error {
         let last =
             self.follow_up().map_or(0., |own| own.times().iter().copied().fold(0., f64::max));
-        let advice = advice(self.latest_horizon().1.min(last));
+        let advice = Endpoint::advise_horizon(self.latest_horizon().1.min(last));
         Error::setting("the horizon", format!("is needed with a time. {advice}"))
     }
 
@@ -98,15 +120,17 @@ impl Cohort {
     }
 }
 
-/// Names the `latest` horizon, rounded down to two digits so that it is nobody's own time.
-fn advice(latest: f64) -> String {
-    if !latest.is_normal() {
-        return "No --horizon would do".into();
+impl Endpoint {
+    /// A sentence that names the `latest` horizon, rounded down to two digits to hide whose time it is.
+    pub fn advise_horizon(latest: f64) -> String {
+        if !latest.is_normal() {
+            return "No --horizon would do".into();
+        }
+        let digits = latest.log10().floor() - 1.;
+        let rounded = match 10f64.powf(digits.abs()) {
+            power if digits < 0. => (latest * power).floor() / power,
+            power => (latest / power).floor() * power,
+        };
+        format!("--horizon {rounded} or less would do")
     }
-    let digits = latest.log10().floor() - 1.;
-    let rounded = match 10f64.powf(digits.abs()) {
-        power if digits < 0. => (latest * power).floor() / power,
-        power => (latest / power).floor() * power,
-    };
-    format!("--horizon {rounded} or less would do")
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use hte_core::{Categorical, Cohort, Error, Frame, Result, Seed, gather, require};
+use hte_core::{Categorical, Cohort, Error, Frame, Outcome, Result, Seed, gather, require};
 
 use super::generator::{Assignment, Kind, Response, chance, standard_normal};
 use super::{Draw, Generator, Patient, Simulated, Truth};
@@ -71,8 +71,22 @@ impl Generator {
             Ok((name, patients.map(name, |x| sample(x, arms[x.row], &mut rng))?))
         });
         let recorded = Frame::of_length(rows, recorded.collect::<Result<Vec<_>>>()?)?;
+        let (mut ends, mut rng) = (vec![], seed.child("times").rng());
+        if let Some((_, endpoint, hazards)) = &response.timed {
+            patients.map(&endpoint.time, |x| {
+                ends.push(hazards.draw(x, arms[x.row], endpoint, &mut rng));
+                ends[x.row].0
+            })?;
+        }
         let cohort = self.cohort(patients, &arms, y, seed.child("gaps"))?;
-        let cohort = cohort.with_outcome(response.outcome.clone(), cohort.y().to_vec())?;
+        let mut cohort = cohort.with_outcome(response.outcome.clone(), cohort.y().to_vec())?;
+        if let Some((direction, endpoint, _)) = response.timed.clone() {
+            let (times, statuses): (Vec<_>, Vec<_>) =
+                gather(&ends, cohort.rows()).into_iter().unzip();
+            let event = Outcome { direction, ..response.outcome.clone() };
+            cohort = cohort.with_outcome(event, cohort.y().to_vec())?;
+            cohort = cohort.with_follow_up(endpoint, times, statuses)?;
+        }
         // A small trial can lose a group that has one arm only.
         let (truth, recorded) = match cohort.len() == rows {
             true => (truth, recorded),

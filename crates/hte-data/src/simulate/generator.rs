@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use hte_core::{Direction, Outcome, Random};
+use hte_core::{Direction, Endpoint, Outcome, Random};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::Patient;
+use super::{Hazards, Patient};
 
 type Sampler = dyn Fn(&Patient, &mut Random) -> f64 + Send + Sync;
 type ArmSampler = dyn Fn(&Patient, bool, &mut Random) -> f64 + Send + Sync;
-type ArmMean = dyn Fn(&Patient, bool) -> f64 + Send + Sync;
+pub(super) type ArmMean = dyn Fn(&Patient, bool) -> f64 + Send + Sync;
 
 /// A population to draw cohorts from: its covariates, who is treated, and the outcome's mean under
 /// each arm. By default treatment is randomised 1:1.
@@ -74,6 +74,8 @@ pub(super) struct Response {
     /// The standard deviation of a continuous outcome around its mean.
     pub noise: f64,
     pub mean: Arc<ArmMean>,
+    /// For a time to an event: which way the event is good, what is asked of it, and its hazards.
+    pub timed: Option<(Direction, Endpoint, Hazards)>,
 }
 
 /// A standard normal number.
@@ -199,7 +201,10 @@ impl Generator {
         risk: impl Fn(&Patient, bool) -> f64 + Send + Sync + 'static,
     ) -> Self {
         let outcome = Outcome { name: name.into(), direction, binary: true };
-        Self { response: Some(Response { outcome, noise: 0., mean: Arc::new(risk) }), ..self }
+        Self {
+            response: Some(Response { outcome, noise: 0., mean: Arc::new(risk), timed: None }),
+            ..self
+        }
     }
 
     /// A continuous outcome: `mean(patient, treated)` plus normal noise of standard deviation `noise`.
@@ -211,7 +216,10 @@ impl Generator {
         mean: impl Fn(&Patient, bool) -> f64 + Send + Sync + 'static,
     ) -> Self {
         let outcome = Outcome { name: name.into(), direction, binary: false };
-        Self { response: Some(Response { outcome, noise, mean: Arc::new(mean) }), ..self }
+        Self {
+            response: Some(Response { outcome, noise, mean: Arc::new(mean), timed: None }),
+            ..self
+        }
     }
 
     /// Blanks this share of the covariates' values, completely at random.

@@ -7,10 +7,12 @@ mod planned;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod timed;
 mod truth;
 
 pub use generator::Generator;
 pub use patient::Patient;
 pub use planned::PlannedTrial;
 pub use shapes::{PneumoniaTrials, PrognosisScenario};
+pub use timed::Hazards;
 pub use truth::{Draw, Simulated, Truth};

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use hte_core::{Direction, Result, require, significant};
+use hte_core::{Direction, Endpoint, Result, require, significant};
 use hte_solve::{expit, logit};
 use serde::Serialize;
 
-use super::{Generator, Patient};
+use super::{Generator, Hazards, Patient};
 
 /// A randomised trial with one modifier among independent standard normal covariates.
 ///
@@ -29,6 +29,11 @@ pub struct PlannedTrial {
     pub prognosis: f64,
     /// The share of patients who are treated: half by default.
     pub treated: f64,
+    /// Makes the outcome a time to an event, with `risk` as its risk by the horizon and effects as log
+    /// hazard ratios. It is the share of patients who, without an event, are censored before then.
+    pub censored: Option<f64>,
+    /// Whether a time to an event is judged by its restricted mean, in units of the horizon.
+    pub restricted_mean: bool,
 }
 
 impl Default for PlannedTrial {
@@ -41,6 +46,8 @@ impl Default for PlannedTrial {
             covariates: 10,
             prognosis: 0.75,
             treated: 0.5,
+            censored: None,
+            restricted_mean: false,
         }
     }
 }
@@ -65,6 +72,17 @@ impl PlannedTrial {
             let effect = f64::from(treated) * (self.effect + self.modification * x[0]);
             slope * (1..=prognostic).map(|at| x[at]).sum::<f64>() + effect
         };
+        if let Some((risk, censored)) = self.risk.zip(self.censored) {
+            let [event, leaving] = [risk, censored].map(|share| -(-share).ln_1p());
+            let hazards = Hazards::new(move |x, t| event * predictor(x, t).exp())
+                .censoring(move |_, _| leaving);
+            let endpoint = if self.restricted_mean {
+                Endpoint::restricted_mean(1.)
+            } else {
+                Endpoint::risk(1.)
+            };
+            return Ok(trial.time_to_event(Direction::Adverse, endpoint, hazards));
+        }
         Ok(match self.risk.map(logit) {
             Some(level) => {
                 trial.risk("y", Direction::Adverse, move |x, t| expit(level + predictor(x, t)))
@@ -81,6 +99,12 @@ impl PlannedTrial {
         ];
         for (name, share) in shares.into_iter().filter_map(|(name, share)| Some((name, share?))) {
             require(0. < share && share < 1., name, "between 0 and 1", share)?;
+        }
+        if let Some(share) = self.censored {
+            require((0. ..=0.9).contains(&share), "the censored share", "from 0 to 0.9", share)?;
+            require(self.risk.is_some(), "the risk by the horizon", "given", "absent")?;
+        } else {
+            require(!self.restricted_mean, "the censored share", "given with --rmst", "absent")?;
         }
         let effects = [
             ("the effect", self.effect),
@@ -104,12 +128,20 @@ impl fmt::Display for PlannedTrial {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { effect, modification, covariates, prognosis, treated, .. } = self;
         write!(f, "A share of {treated} is treated. ")?;
+        if let Some(share) = self.censored {
+            let asked = if self.restricted_mean { "restricted mean" } else { "risk" };
+            write!(
+                f,
+                "The outcome is the {asked} at a horizon, before which a share of {share} of those without an event is censored. "
+            )?;
+        }
         match self.risk {
             Some(risk) => {
+                let ratio = if self.censored.is_some() { "hazard" } else { "odds" };
                 let [effect, factor] = [effect, modification].map(|log| significant(log.exp(), 3));
                 write!(
                     f,
-                    "The typical untreated risk is {risk}. The odds ratio of {effect} is multiplied by {factor}"
+                    "The typical untreated risk is {risk}. The {ratio} ratio of {effect} is multiplied by {factor}"
                 )?;
             }
             None => {

@@ -1,6 +1,6 @@
 //! A simulated cohort, and what only a simulation knows about it.
 
-use hte_core::{Benefit, Cohort, Frame, Mean, Result};
+use hte_core::{Benefit, Cohort, Frame, Mean, Result, Status};
 
 /// A cohort with its truth.
 #[derive(Debug, Clone)]
@@ -42,6 +42,8 @@ pub struct Draw {
 impl Simulated {
     /// The cohort as a data file: group, arm (1 if treated), outcome and the other columns. The
     /// truth is left out, so that no analysis of the file can take it for a covariate.
+    ///
+    /// A time to an event is two columns: the time, and 1 for the event, 2 for a competing one or else 0.
     pub fn table(&self) -> Result<Frame> {
         let cohort = &self.cohort;
         let mut columns = vec![];
@@ -52,7 +54,18 @@ impl Simulated {
             let arms: Vec<f64> = treated.iter().map(|&treated| treated.into()).collect();
             columns.push((&self.treatment_name, arms.into()));
         }
-        columns.push((&cohort.outcome().name, cohort.y().to_vec().into()));
+        if let Some(follow_up) = cohort.follow_up() {
+            let code = |status: &Status| match status {
+                Status::Censored => 0.,
+                Status::Event => 1.,
+                Status::Competing => 2.,
+            };
+            let (endpoint, codes) = (follow_up.endpoint(), follow_up.statuses().iter().map(code));
+            columns.push((&endpoint.time, follow_up.times().to_vec().into()));
+            columns.push((&endpoint.event, Vec::from_iter(codes).into()));
+        } else {
+            columns.push((&cohort.outcome().name, cohort.y().to_vec().into()));
+        }
         Frame::new(
             columns.into_iter().chain(self.recorded.columns()).chain(cohort.covariates().columns()),
         )

@@ -85,7 +85,7 @@ pub fn heterogeneity(
     scale: Scale,
     cx: &Context,
 ) -> Result<Heterogeneity> {
-    let (cohort, means) = &without_outliers(with_outcomes_only(means.against(cohort)?)?)?;
+    let (cohort, means) = &as_tested(means.against(cohort)?, scale)?;
     let null = match scale {
         Scale::Absolute => Null::same_difference(cohort, means)?,
         Scale::Relative if cohort.outcome().binary => Null::same_odds_ratio(cohort, means)?,
@@ -120,6 +120,18 @@ pub fn heterogeneity(
         .cloned()
         .collect();
     Ok(Heterogeneity { scale, test, modifiers, untested })
+}
+
+/// The patients and their means. A difference is tested in everybody if their censored outcomes were
+/// [completed](Cohort::completed). Those are bounded, and rare events among them are no outliers.
+fn as_tested(scored: Scored, scale: Scale) -> Result<(Cohort, Vec<f64>)> {
+    if scale == Scale::Absolute && scored.cohort.is_censored() {
+        let completed = scored.cohort.completed();
+        if !completed.is_censored() {
+            return Ok((completed, scored.scores));
+        }
+    }
+    without_outliers(with_outcomes_only(scored)?)
 }
 
 /// Leaves out lost patients, and lets the others stand for them.

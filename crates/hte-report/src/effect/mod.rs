@@ -30,6 +30,7 @@ impl Report for EffectResult {
         if let Some(tests) = &self.differences {
             differences(&mut page, tests, outcome);
         }
+        sections::curves(&mut page, &self.overview);
         sections::benefit_performance(&mut page, &self.held_out, outcome);
         decisions::add(&mut page, self);
         sections::z_scores(&mut page, "the model's advice", &self.profiles);

@@ -17,6 +17,7 @@ impl Report for RiskResult {
         let mut page = Page::new(format!("Predicting {}", outcome.name));
         text::finding(&mut page, self);
         sections::average(&mut page, &self.overview);
+        sections::curves(&mut page, &self.overview);
         for (at, cohort) in self.cohorts.iter().enumerate().rev() {
             page.heading(format!("The {} cohort", cohort.name));
             match at {

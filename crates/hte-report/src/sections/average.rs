@@ -31,8 +31,11 @@ pub(crate) fn average(page: &mut Page, overview: &Overview) {
         page.finding(text);
         page.methods(observed_benefits(conventions));
     }
+    super::survival::endpoint(page, overview);
     if data.lost > 0 {
         page.finding(loss(data) + &tipping_point(overview, &unit).unwrap_or_default());
+    }
+    if data.lost > 0 && data.endpoint.is_none() {
         page.methods(
             "Patients with an outcome were weighted by the inverse of their chance of having one, \
              which was cross-fitted within each arm.",
@@ -75,6 +78,12 @@ fn loss(data: &DataSummary) -> String {
         }
         None => part(data.lost, data.rows, "patients"),
     };
+    if data.endpoint.is_some() {
+        return format!(
+            "Follow-up ended before the horizon for {who}. They are taken to fare as did like patients \
+             who were followed on."
+        );
+    }
     format!("The outcome is missing for {who}. They are taken to fare as like patients did.")
 }
 

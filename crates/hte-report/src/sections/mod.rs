@@ -11,6 +11,7 @@ mod dependence;
 mod describe;
 mod overview;
 mod risk;
+mod survival;
 
 use hte_core::Estimate;
 use hte_metrics::{CurvePoint, ScoreDistribution};
@@ -30,6 +31,7 @@ pub use overview::overview;
 pub(crate) use overview::patients;
 pub(crate) use risk::{classification, decision_curves, risk_by_outcome, risk_calibration, roc};
 pub use risk::{risk_performance, wrong_decisions};
+pub(crate) use survival::curves;
 
 use crate::chart::Plot;
 

@@ -75,6 +75,13 @@ fn outcome(data: &DataSummary) -> String {
         Direction::Desirable => "desirable",
     };
     let kind = match data.events {
+        Some(events) if data.endpoint.is_some() && data.lost > 0 => {
+            format!(
+                "was seen in {}, and {} were censored before then",
+                count(events),
+                count(data.lost)
+            )
+        }
         Some(events) => {
             let share = Unit::PERCENT.amount(events as f64 / (data.rows - data.lost) as f64);
             format!("occurred in {} ({share})", count(events))

@@ -18,6 +18,7 @@ impl Report for UpliftResult {
         let outcome = &self.overview.data.outcome;
         let mut page = Page::new("Uplift study");
         finding(&mut page, self);
+        sections::curves(&mut page, &self.overview);
         page.heading("Ordering patients by benefit");
         page.summary(|page| page.table(areas(self)));
         qini(&mut page, &self.performance, outcome);

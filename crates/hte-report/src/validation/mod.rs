@@ -21,6 +21,7 @@ impl Report for ValidationResult {
         let (mut page, outcome) = (Page::new("External validation"), &self.overview.data.outcome);
         self.models.iter().for_each(|model| page.finding(model_finding(model)));
         sections::average(&mut page, &self.overview);
+        sections::curves(&mut page, &self.overview);
         page.methods(methods(&self.settings));
         let of_risk: Vec<_> = self.models.iter().filter(|m| m.predicts == Quantity::Risk).collect();
         if !of_risk.is_empty() {

@@ -76,7 +76,7 @@ impl WithPropensities {
         target: Target,
         cx: &Context,
     ) -> Result<Adjustment> {
-        let (weighting, observed) = (Weighting::new(target), cohort.observed_only());
+        let (weighting, observed) = (Weighting::new(target), crate::follow_up::unadjusted(cohort)?);
         let (weighted, left_out, outside_target) = match self.fit.clone() {
             Some(mut fit) => {
                 fit.cohort = cohort.clone();

@@ -20,6 +20,24 @@ pub struct Roles {
     /// The outcome, of which more is better
     #[cfg_attr(feature = "clap", arg(long, value_name = "COL[=LEVEL]", group = "outcome"))]
     pub desirable: Option<String>,
+    /// The time to the outcome's event or, without it, to the end of follow-up
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL"))]
+    pub time: Option<String>,
+    /// The time up to which events count
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "X", requires = "time", allow_negative_numbers = true)
+    )]
+    pub horizon: Option<f64>,
+    /// Study the mean time without the event up to the horizon, in place of its risk
+    #[cfg_attr(feature = "clap", arg(long, requires = "time"))]
+    pub rmst: bool,
+    /// A level of the outcome that rules the event out; risks are then cumulative incidences
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "LEVEL", requires = "time", allow_negative_numbers = true)
+    )]
+    pub competing: Option<String>,
     /// The arm, and the level that means treated
     #[cfg_attr(feature = "clap", arg(long, value_name = "COL=LEVEL", requires = "design"))]
     pub treatment: Option<String>,
@@ -68,7 +86,9 @@ impl Roles {
     /// Gives the columns of `table` their roles.
     pub(super) fn builder(&self, table: &Frame) -> Result<CohortBuilder> {
         type Set = fn(CohortBuilder, &str) -> CohortBuilder;
-        let named: [(&Option<String>, Set); 6] = [
+        let named: [(&Option<String>, Set); _] = [
+            (&self.time, CohortBuilder::time),
+            (&self.competing, CohortBuilder::competing),
             (&self.control, CohortBuilder::control),
             (&self.propensity, CohortBuilder::propensity),
             (&self.group, CohortBuilder::group),
@@ -81,6 +101,11 @@ impl Roles {
         for (name, set) in named {
             builder = name.iter().fold(builder, |builder, name| set(builder, name));
         }
+        builder = self
+            .horizon
+            .into_iter()
+            .fold(builder, CohortBuilder::horizon)
+            .restricted_mean(self.rmst);
         if let Some(treatment) = &self.treatment {
             let (column, level) = treated_level(treatment, table)?;
             builder = builder.treatment(column, level);

@@ -4,7 +4,7 @@ mod by_group;
 mod modifier;
 mod settings;
 
-use hte_core::{Benefit, Cohort, Context, Estimate, Mean, Result};
+use hte_core::{Benefit, Cohort, Context, Estimate, FollowUp, Mean, Result};
 use hte_metrics::{
     AucBenefit, Auqc, Autoc, BenefitPerformance, Brier, CForBenefit, CStatistic,
     CalibrationIntercept, CalibrationSlope, Evaluation, FEWEST_SHOWN, LogLoss,
@@ -20,6 +20,7 @@ pub use settings::Judging;
 use crate::Quantity;
 use crate::describe::datasets;
 use crate::prepared::{Prepared, Score};
+use crate::survival::uno_c;
 
 /// How one score did.
 #[derive(Debug, Clone, Serialize)]
@@ -30,6 +31,9 @@ pub struct Assessment {
     /// In all patients together.
     #[serde(flatten)]
     pub performance: Performance,
+    /// Uno's c, for a risk of a timed event. It is taken within folds, or else within trials or sites.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uno_c: Option<Estimate>,
     /// In each trial or site, and pooled over them. It is empty with under two.
     #[serde(flatten)]
     pub by_group: ByGroup,
@@ -134,7 +138,18 @@ impl<'a> Assessor<'a> {
             self.figures(group, quantity, &score.subset(places))
         })?;
         let by_group = ByGroup::pooling(figures, self.cx);
-        let assessment = Assessment { name: name.into(), performance, by_group };
+        let mut within = score.clone();
+        if within.folds.is_none() {
+            let folds = within.folds.insert(vec![0; score.rows.len()]);
+            for (fold, (_, places)) in groups.iter().enumerate() {
+                places.iter().for_each(|&at| folds[at] = fold);
+            }
+        }
+        let uno_c = match quantity {
+            Quantity::Risk => uno_c(&self.prepared.cohort, &within)?,
+            _ => None,
+        };
+        let assessment = Assessment { name: name.into(), performance, uno_c, by_group };
         if !own_unit {
             return Ok(assessment);
         }
@@ -165,6 +180,7 @@ impl<'a> Assessor<'a> {
                 (own, &benefit.calibration)
             }
         };
+        figures.extend(assessment.uno_c.clone().map(|c| ("uno_c", c)));
         figures.push(("calibration_intercept", calibration.intercept.clone()));
         figures.push(("calibration_slope", calibration.slope.clone()));
         Ok(figures)
@@ -177,12 +193,18 @@ impl<'a> Assessor<'a> {
         quantity: Quantity,
         score: &Score,
     ) -> Result<GroupFigures> {
-        let observed = self.prepared.cohort.subset(&score.rows).observed_only();
+        let everybody = self.prepared.cohort.subset(&score.rows);
+        let observed = everybody.observed_only();
         let may_show = |patients: &Cohort| patients.patients().1 >= FEWEST_SHOWN;
         // A benefit gives away the outcomes of a tiny arm, however large the other is.
         let arms = [false, true].into_iter().filter(|_| quantity == Quantity::Benefit);
         let shown =
             may_show(&observed) && arms.flat_map(|arm| observed.arm(arm)).all(|arm| may_show(&arm));
+        // Where nobody was followed to the horizon, only those with an event have an outcome.
+        let reached =
+            |own: &FollowUp| own.times().iter().any(|&time| time >= own.endpoint().horizon);
+        let shown =
+            shown && (!everybody.is_censored() || everybody.follow_up().is_some_and(reached));
         let binary = observed.outcome().binary;
         let mut metrics = Figures::new();
         if shown && quantity == Quantity::Benefit {

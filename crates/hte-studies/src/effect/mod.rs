@@ -26,7 +26,7 @@ use crate::assessment::ranking_headline;
 use crate::describe::{baseline, by_advice, missingness};
 use crate::findings::Background;
 use crate::prepared::{Prepared, Score};
-use crate::{FinalModel, Findings, Predictions};
+use crate::{Curves, FinalModel, Findings, Predictions, Quantity};
 use decisions::Decider;
 use procedure::{Fitted, Procedure};
 use settings::Benchmark;
@@ -66,7 +66,7 @@ impl EffectStudy {
         let (by_advice, profiles) =
             by_advice(&cohort.subset(&score.rows), &score.values, self.threshold)?;
         let folds = held_out.folds.iter().zip(&held_out.models);
-        let result = EffectResult {
+        let mut result = EffectResult {
             overview: prepared.overview("effect", metrics, cx),
             settings: self.settings(held_out.split),
             adjustment: prepared.adjustment.clone(),
@@ -85,6 +85,7 @@ impl EffectStudy {
             outside_scores,
         };
         let predictions = Predictions::held_out(cohort, "benefit", &held_out)?;
+        result.overview.curves = Curves::of(&prepared.population, &predictions, Quantity::Benefit)?;
         let background = Background { policy, ..Background::default() };
         Ok(Findings {
             result,

@@ -14,8 +14,8 @@ use crate::assessment::Assessor;
 use crate::describe::{baseline, baseline_by_group, by_advice};
 use crate::prepared::Score;
 use crate::{
-    Adjustment, Assessment, Figures, Findings, ModifierTest, Overview, Performance, Predictions,
-    Quantity,
+    Adjustment, Assessment, Curves, Figures, Findings, ModifierTest, Overview, Performance,
+    Predictions, Quantity,
 };
 
 /// What an [`EvaluationStudy`] finds.
@@ -84,7 +84,7 @@ impl EvaluationStudy {
         let threshold = self.judging.threshold_for(quantity, &first.values);
         let advised = of_benefit.then(|| by_advice(cohort, &first.values, threshold));
         let (by_advice, profiles) = advised.transpose()?.unzip();
-        let result = EvaluationResult {
+        let mut result = EvaluationResult {
             baselines: baselines(cohort, by_advice)?,
             profiles,
             overview: assessor.prepared.overview(
@@ -104,6 +104,7 @@ impl EvaluationStudy {
         if let Some(folds) = folds {
             predictions.columns = predictions.columns.with("fold", folds)?;
         }
+        result.overview.curves = Curves::of(&assessor.prepared.population, &predictions, quantity)?;
         Ok(Findings::new(result, predictions, None))
     }
 

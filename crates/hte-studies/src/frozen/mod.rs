@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use hte_core::{
-    AnyModel, Benefit, Context, Direction, Error, Estimate, Frame, Loader, Names, Result, Term,
-    find_name,
+    AnyModel, Benefit, Cohort, Context, Direction, Endpoint, Error, Estimate, Frame, Loader, Names,
+    Result, Term, find_name,
 };
 use hte_models::WrittenModel;
 
@@ -56,6 +56,8 @@ pub struct FrozenModel {
     pub development_auc: Option<Estimate>,
     /// Which way its outcome is good, if that is known.
     pub direction: Option<Direction>,
+    /// For a model of a time to an event, the horizon and what it predicts there.
+    pub endpoint: Option<Endpoint>,
     /// The factors of a model that was written by hand, whose levels may be misspelt.
     pub(crate) written_terms: Vec<Term>,
     /// The training ranges of a model that was saved.
@@ -75,6 +77,7 @@ impl FrozenModel {
             developed_in: vec![],
             development_auc: None,
             direction: None,
+            endpoint: None,
             written_terms: vec![],
             ranges: vec![],
             development: Development::default(),
@@ -122,6 +125,7 @@ impl FrozenModel {
         Ok(Self {
             developed_in: file.developed_in.clone(),
             direction: Some(file.outcome().direction),
+            endpoint: file.endpoint().cloned(),
             written_terms: file.written_terms(),
             ranges: file.ranges.clone(),
             development: file.development.clone(),
@@ -183,6 +187,28 @@ impl FrozenModel {
             cx.note(format!("column {column:?}: {unknown}"));
         }
         Ok(())
+    }
+
+    /// Refuses a cohort whose follow-up is read at another horizon, or in another way.
+    pub(crate) fn check_endpoint(&self, cohort: &Cohort) -> Result<()> {
+        let Some(own) = &self.endpoint else { return Ok(()) };
+        let agrees = match cohort.follow_up().map(|follow_up| follow_up.endpoint()) {
+            Some(asked) => {
+                (asked.horizon, asked.restricted_mean) == (own.horizon, own.restricted_mean)
+            }
+            None => cohort.outcome().binary != own.restricted_mean,
+        };
+        if agrees {
+            return Ok(());
+        }
+        let (what, flag) =
+            if own.restricted_mean { ("restricted mean", "and") } else { ("risk", "without") };
+        Err(Error::Mismatch(format!(
+            "the model {:?} is of the {what} at a horizon of {horizon}; judge it with a --time in the \
+             same unit, --horizon {horizon}, {flag} --rmst",
+            self.name,
+            horizon = own.horizon
+        )))
     }
 
     /// What it predicts.

@@ -24,7 +24,7 @@ pub use validation::CohortKind;
 
 use crate::describe::{baseline, missingness};
 use crate::findings::Background;
-use crate::{FinalModel, Findings, Overview, follow_up};
+use crate::{Curves, FinalModel, Findings, Overview, Quantity, follow_up};
 use pipeline::{Fitted, Pipeline};
 use sample::Sample;
 use validation::Plan;
@@ -46,11 +46,15 @@ impl RiskStudy {
             restricted: self.restrict_to_overlap,
             learners: self.learners(raw, cx)?,
         };
+        let with_chances = &follow_up::with_chances(cohort, cx)?;
         let parts = pipeline.run(&plan, cohort, cx)?;
         let (last, held_out) = (&parts[0].fitted, Sample(&parts[1..]));
 
-        let cohort = &follow_up::reweighted(&follow_up::with_chances(cohort, cx)?)?;
-        let performance = |sample: Sample| sample.performance(cohort, self.risk_threshold(), cx);
+        let cohort = &follow_up::reweighted(with_chances)?;
+        let performance = |sample: Sample| {
+            let result = sample.performance(cohort, self.risk_threshold(), cx)?;
+            Ok(CohortResult { uno_c: sample.uno_c(raw)?, ..result })
+        };
         let cohorts =
             Sample::all(&parts).into_iter().map(performance).collect::<Result<Vec<_>>>()?;
         let importance = held_out.importance(cohort, cx)?;
@@ -59,7 +63,7 @@ impl RiskStudy {
         let filled = last
             .prepare
             .predict(&cohort.covariates().subset(&plan.training).with_levels_of(&last.training)?)?;
-        let result = RiskResult {
+        let mut result = RiskResult {
             overview: Overview::new("risk", raw, headline(&cohorts[cohorts.len() - 1]), cx),
             settings: self.clone(),
             methods: RiskMethods {
@@ -95,6 +99,7 @@ impl RiskStudy {
                 .transpose()?,
         };
         let predictions = held_out.predictions(cohort, plan.split.map_or("cohort", |_| "fold"))?;
+        result.overview.curves = Curves::of(raw, &predictions, Quantity::Risk)?;
         let model = Some(FinalModel::mean(Chain(last.prepare.clone(), last.model.clone())));
         let background = Background { external: plan.external(raw), ..Background::default() };
         Ok(Findings { result, predictions, model, background })
@@ -107,6 +112,7 @@ fn headline(cohort: &CohortResult) -> Vec<(&'static str, Estimate)> {
         Some(_) => vec![("c_statistic", own.c_statistic), ("brier", own.brier)],
         None => vec![("r_squared", own.scaled_brier), ("mean_squared_error", own.brier)],
     };
+    metrics.extend(cohort.uno_c.clone().map(|c| ("uno_c", c)));
     metrics.push(("calibration_intercept", own.calibration.intercept));
     metrics.push(("calibration_slope", own.calibration.slope));
     metrics

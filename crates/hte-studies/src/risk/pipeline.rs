@@ -9,6 +9,7 @@ use hte_resample::in_parallel;
 
 use super::learners::{FittedLearners, Learners};
 use super::validation::{CohortKind, Plan};
+use crate::follow_up;
 
 /// Everything that learns from the training rows.
 pub(super) struct Pipeline {
@@ -66,9 +67,14 @@ impl Pipeline {
     }
 
     fn fit(&self, training: &Cohort, restricted: bool, cx: &Context) -> Result<Fitted> {
+        // Those with an early event are the least likely to be censored, so they must weigh less.
+        let training = match training.is_censored() {
+            true => follow_up::for_training(training, &cx.aside())?,
+            false => training.observed_only(),
+        };
         let training = match self.strategy {
-            Strategy::Untreated => training.observed_only().arm(false)?,
-            _ => training.observed_only(),
+            Strategy::Untreated => training.arm(false)?,
+            _ => training,
         };
         let (prepare, mut prepared) = fit_step(&self.prepare, &training, cx)?;
         if self.strategy == Strategy::Weight && prepared.propensity().is_err() {

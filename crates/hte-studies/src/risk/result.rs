@@ -1,6 +1,6 @@
 //! What the risk study finds.
 
-use hte_core::Names;
+use hte_core::{Estimate, Names};
 use hte_metrics::{Baseline, Characteristic, Missingness, RiskPerformance};
 use hte_models::{Dependence, Importance, Selection, Strategy};
 use hte_resample::Split;
@@ -84,6 +84,9 @@ pub struct CohortResult {
     pub rows: usize,
     /// Those with the event, if the outcome is binary.
     pub events: Option<usize>,
+    /// For a time to an event, Uno's c of the study's own learner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uno_c: Option<Estimate>,
     /// Each learner's performance.
     pub learners: Vec<LearnerResult>,
     /// The study's own learner's mistakes, at each threshold of its decision curve.

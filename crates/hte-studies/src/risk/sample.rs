@@ -1,6 +1,8 @@
 //! The learners' performance, and what they rely on, in the rows that they predicted.
 
-use hte_core::{Categorical, Cohort, Context, Error, Frame, Model, Result, Scored, gather};
+use hte_core::{
+    Categorical, Cohort, Context, Error, Estimate, Frame, Model, Result, Scored, gather,
+};
 use hte_metrics::{By, Characteristic, Evaluation, FEWEST_SHOWN, baseline};
 use hte_models::{Dependence, Importance, Permutation, Strategy, TestSet, partial_dependence};
 use hte_resample::in_parallel;
@@ -9,6 +11,7 @@ use super::pipeline::Predicted;
 use super::result::{CohortResult, LearnerImportance, LearnerResult, Mistakes};
 use super::validation::CohortKind;
 use crate::Predictions;
+use crate::prepared::Score;
 
 /// The columns of which the partial dependence, and the imputed values, are shown.
 const DEPENDENCES: usize = 6;
@@ -39,14 +42,16 @@ impl<'a> Sample<'a> {
         self.0.iter().enumerate().flat_map(|(at, part)| vec![at; part.rows.len()]).collect()
     }
 
-    /// The positions among `rows` whose outcomes are known and can test the model. A model of the
-    /// untreated alone says nothing about the outcomes of the treated.
-    fn testable(self, cohort: &Cohort, rows: &[usize]) -> Vec<usize> {
+    /// A model of the untreated alone says nothing about the outcomes of the treated.
+    fn speaks_of(self, cohort: &Cohort, row: usize) -> bool {
         let untreated_only = self.0[0].fitted.model.strategy == Strategy::Untreated;
-        let treated = cohort.treated().ok().filter(|_| untreated_only);
-        let can_test = |row: usize| {
-            cohort.observation_weight(row) > 0. && treated.is_none_or(|treated| !treated[row])
-        };
+        !untreated_only || !cohort.treated().is_ok_and(|treated| treated[row])
+    }
+
+    /// The positions among `rows` whose outcomes are known and can test the model.
+    fn testable(self, cohort: &Cohort, rows: &[usize]) -> Vec<usize> {
+        let can_test =
+            |row: usize| cohort.observation_weight(row) > 0. && self.speaks_of(cohort, row);
         (0..rows.len()).filter(|&at| can_test(rows[at])).collect()
     }
 
@@ -77,6 +82,9 @@ impl<'a> Sample<'a> {
             );
             return Err(Error::setting(&format!("the {name} cohort"), problem));
         }
+        if kind == CohortKind::External {
+            cohort.subset(&rows).check_horizon().map_err(|error| error.within(name))?;
+        }
         let choices = &fitted.model.inner.choices;
         let folds = (kind == CohortKind::CrossValidated).then(|| gather(&self.part_of(), &tested));
         let scores = |at: usize| gather(&self.joined(|part| &part.scores[at]), &tested);
@@ -91,7 +99,15 @@ impl<'a> Sample<'a> {
         let mistakes =
             own.decision_curve.iter().map(|at| mistakes(&patients, &risks, at.threshold));
         let (rows, events, mistakes) = (own.patients, own.events, mistakes.collect());
-        Ok(CohortResult { name: name.into(), kind, rows, events, learners, mistakes })
+        Ok(CohortResult { name: name.into(), kind, rows, events, uno_c: None, learners, mistakes })
+    }
+
+    /// Uno's c of the study's own learner under the treatment received, if `cohort` has follow-up.
+    pub(super) fn uno_c(self, cohort: &Cohort) -> Result<Option<Estimate>> {
+        let own = self.joined(|part| &part.scores[part.scores.len() - 1]);
+        let score = Score::new(self.joined(|part| &part.rows), own, Some(self.part_of()));
+        let tested = (0..score.rows.len()).filter(|&at| self.speaks_of(cohort, score.rows[at]));
+        crate::survival::uno_c(cohort, &score.subset(&Vec::from_iter(tested)))
     }
 
     /// Every learner's permutation importance, on imputed covariates.

@@ -22,6 +22,14 @@ pub struct Plan {
     #[cfg_attr(feature = "clap", arg(long, conflicts_with_all = ["risk", "relative"]))]
     #[serde(default)]
     continuous: bool,
+    /// The outcome is a time to an event, and this share of those without one is censored before the
+    /// horizon. The risk is then that by the horizon, and effects are hazard ratios
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", conflicts_with = "continuous"))]
+    censored: Option<f64>,
+    /// Judge that time by its restricted mean
+    #[cfg_attr(feature = "clap", arg(long, requires = "censored", conflicts_with = "relative"))]
+    #[serde(default)]
+    rmst: bool,
     /// The effect of treatment where the modifier is at its mean, or absent [default: none]
     #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
     effect: Option<f64>,
@@ -87,6 +95,8 @@ impl Plan {
             covariates: self.candidates.unwrap_or(usual.covariates),
             prognosis: self.prognosis.unwrap_or(usual.prognosis),
             treated: self.treated.unwrap_or(usual.treated),
+            censored: self.censored,
+            restricted_mean: self.rmst,
         };
         let power = PowerStudy::new()
             .sizes(self.sizes.iter().copied())

@@ -1,5 +1,6 @@
 //! Power and sample size for finding a modifier, by simulation.
 
+use hte_causal::Censoring;
 use hte_core::{Context, Estimate, Result, Seed, require};
 use hte_data::{Generator, Simulated};
 use hte_metrics::{Scale, heterogeneity, proportion};
@@ -7,7 +8,7 @@ use hte_resample::{Experiment, Incident, Measures, Split, cross_fit};
 use hte_solve::logit;
 use serde::Serialize;
 
-use crate::{OutcomeLearner, adjust};
+use crate::{Adjust, OutcomeLearner, adjust};
 
 /// The sizes that are tried unless others are given, until one has the power wanted.
 const DOUBLINGS: [usize; 10] = [125, 250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000];
@@ -208,9 +209,16 @@ impl PowerStudy {
     }
 
     fn test(&self, simulated: &Simulated, cx: &Context) -> Result<Measures> {
-        let cohort = adjust(&simulated.cohort, cx)?.cohort;
-        let means = cross_fit(&self.learner.quick(), &cohort, Split::KFold(5), cx)?;
-        let result = heterogeneity(&cohort, &means, self.scale, cx)?;
+        let result = if simulated.cohort.is_censored() {
+            let cohort = Adjust::new().propensities(&simulated.cohort, cx)?.cohort;
+            let Censoring { cohort, means, .. } =
+                Censoring::cross_fit(&self.learner.quick(), &cohort, cx)?;
+            heterogeneity(&cohort, &means.over_both_arms(&cohort)?, self.scale, cx)?
+        } else {
+            let cohort = adjust(&simulated.cohort, cx)?.cohort;
+            let means = cross_fit(&self.learner.quick(), &cohort, Split::KFold(5), cx)?;
+            heterogeneity(&cohort, &means, self.scale, cx)?
+        };
         result.test.value()?;
         let rejects = |figure: &Estimate| figure.p().is_some_and(|p| p <= self.level);
         let mut of_modifier =

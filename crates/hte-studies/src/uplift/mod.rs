@@ -24,7 +24,7 @@ pub use result::{AtOffset, OffsetFigures, UpliftResult, UpliftSettings};
 pub use settings::Uplift;
 
 use crate::describe::baseline;
-use crate::{FinalModel, Findings, Predictions, Prepared};
+use crate::{Curves, FinalModel, Findings, Predictions, Prepared, Quantity, follow_up};
 use performance::Predicted;
 
 impl Uplift {
@@ -65,13 +65,13 @@ impl Uplift {
         // Both arms are weighted to stand for the target, which is all that they can stand for.
         let population = &prepared.population;
         let folds = Folds::new(population, split, cx)?;
-        let held_out = models.hold_out(&folds, &cx.aside())?;
+        let held_out = models.hold_out(&folds, cohort.is_censored(), &cx.aside())?;
         let performance = held_out.figures(prepared, true, cx)?;
         nesting.split.folds(cohort, cx)?;
         let bootstrap = nesting.run(cohort, &performance, cx, |rows, splitting, cx| {
             let sample = prepared.resample(rows);
             let folds = Folds::new(&sample.population, nesting.split, splitting)?;
-            models.hold_out(&folds, cx)?.figures(&sample, false, cx)
+            models.hold_out(&folds, false, cx)?.figures(&sample, false, cx)
         })?;
         let chain = models.prepare.clone().then(models.balanced(TwoModel(models.learner.clone())));
         let model = chain.boxed().fit(&population.observed_weighted()?, &cx.child("final"))?;
@@ -82,7 +82,7 @@ impl Uplift {
         metrics.extend([("auqc", auqc), ("auqc_above_random", above_random)]);
         metrics.extend([("autoc", autoc), ("auc_benefit", auc_benefit)]);
         let (split, complete_cases) = (split.resolve(cohort), self.complete_cases);
-        let result = UpliftResult {
+        let mut result = UpliftResult {
             settings: UpliftSettings { learner: name, split, nesting, complete_cases },
             baseline: baseline(
                 cohort,
@@ -97,6 +97,7 @@ impl Uplift {
             overview: prepared.overview("uplift", metrics, cx),
         };
         let predictions = predictions(&cohort.subset(folds.rows()), &held_out.means, &folds)?;
+        result.overview.curves = Curves::of(population, &predictions, Quantity::Benefit)?;
         Ok(Findings::new(result, predictions, Some(FinalModel::Benefit(model))))
     }
 }
@@ -113,9 +114,14 @@ impl Models {
         if self.sampled { Balanced::sampled(learner) } else { Balanced::weighted(learner) }
     }
 
-    fn hold_out(&self, folds: &Folds, cx: &Context) -> Result<Predicted> {
+    /// The chance of being uncensored rests on the times of events, so it may need a `refit` in each fold.
+    fn hold_out(&self, folds: &Folds, refit: bool, cx: &Context) -> Result<Predicted> {
         let parts = folds.map("cross-validation", cx, |training, held_out, cx| {
-            let training = training.observed_weighted()?;
+            let training = if refit {
+                follow_up::for_training(training, cx)?
+            } else {
+                training.observed_weighted()?
+            };
             let held_out = held_out.with_levels_of(training.covariates())?;
             let (step, training) = fit_step(&self.prepare, &training, cx)?;
             let held_out = step.predict(&held_out)?;

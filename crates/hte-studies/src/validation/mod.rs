@@ -18,13 +18,14 @@ pub use settings::{Gaps, ValidationStudy};
 use crate::assessment::Assessor;
 use crate::describe::{baseline_by_group, missingness};
 use crate::findings::Background;
-use crate::{FinalModel, Findings, FrozenModel, Predictions, Quantity};
+use crate::{Curves, FinalModel, Findings, FrozenModel, Predictions, Quantity};
 use apply::Applied;
 
 impl ValidationStudy {
     /// Runs the study. Each group of `cohort` is a dataset, and its covariates are the predictors.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<ValidationResult>> {
         self.check(cohort)?;
+        self.models.iter().try_for_each(|model| model.check_endpoint(cohort))?;
         // This comes before any row is dropped for lack of overlap.
         let recognise =
             |own: &FrozenModel| own.development.recognise(cohort, &own.model.columns(), cx);
@@ -64,7 +65,7 @@ impl ValidationStudy {
             let pooled = own.by_group.pooled.get("c_statistic").filter(|pooled| pooled.studies > 0);
             metrics.extend(pooled.map(|pooled| ("c_statistic", pooled.random.clone())));
         }
-        let result = ValidationResult {
+        let mut result = ValidationResult {
             overview: prepared.overview("validate", metrics, cx),
             settings: self.clone(),
             adjustment: prepared.adjustment.clone(),
@@ -77,12 +78,10 @@ impl ValidationStudy {
         let FrozenModel { development, developed_in, .. } = applied[lead].frozen;
         let earlier = (development.clone(), developed_in.clone());
         let background = Background { earlier, ..Background::default() };
-        Ok(Findings {
-            result,
-            predictions: predictions(cohort, &applied[lead..])?,
-            model,
-            background,
-        })
+        let (predictions, predicted) =
+            (predictions(cohort, &applied[lead..])?, applied[lead].frozen.predicts());
+        result.overview.curves = Curves::of(&prepared.population, &predictions, predicted)?;
+        Ok(Findings { result, predictions, model, background })
     }
 
     fn validate(
