@@ -11,6 +11,7 @@ mod follow_up;
 mod in_memory;
 mod released_log;
 mod targets;
+mod time_to_event;
 mod traits;
 
 use hte::prelude::*;

@@ -28,7 +28,7 @@ mod tests;
 
 pub use compare::{Approx, Comparable};
 pub use contract::{Breaches, Clause, Contract, check_learner};
-pub use samples::{raw_trial, trial};
+pub use samples::{censored_trial, raw_trial, trial};
 pub use shape::Shape;
 pub use strategies::{cohorts, frames, scored, scores};
 pub use {approx, proptest};

@@ -1,6 +1,6 @@
 //! Fixed cohorts: two ordinary ones, and the degenerate ones that can be made of any.
 
-use hte_core::{Categorical, Cohort, Column, Frame, Outcome, Result, Seed};
+use hte_core::{Categorical, Cohort, Column, Endpoint, Frame, Outcome, Result, Seed, Status};
 use rand::RngExt;
 
 /// A randomised trial of `rows` patients with three complete numeric covariates, `x1` to `x3`.
@@ -26,6 +26,29 @@ pub fn raw_trial(rows: usize, seed: Seed) -> Result<Cohort> {
     x1.iter_mut().step_by(9).for_each(|value| *value = f64::NAN);
     let site = Categorical::new((0..rows).map(|row| ["a", "b", "c", "a", "b", "a", ""][row % 7]));
     trial.with_covariates(trial.covariates().clone().with("x1", x1)?.with("site", site)?)
+}
+
+/// The patients of the same [`trial`], with a time to the event and its risk by time 1 as the outcome.
+///
+/// The log odds there are the log hazard here. A constant hazard of 0.5 censors, and the censored are
+/// [set aside](Cohort::with_lost_set_aside).
+///
+/// ```
+/// let cohort = hte_testkit::censored_trial(200, hte_core::Seed(1))?;
+/// assert!(cohort.len() < 200 && cohort.enrolled().len() == 200);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+pub fn censored_trial(rows: usize, seed: Seed) -> Result<Cohort> {
+    let (trial, mut rng) = (trial(rows, seed)?, seed.child("times").rng());
+    let (x1, x2) = (trial.covariates().numbers("x1")?, trial.covariates().numbers("x2")?);
+    let treated = trial.treated()?;
+    let end = |row: usize| {
+        let hazard = (x1[row] - 0.5 - 1.5 * x2[row] * f64::from(treated[row])).exp();
+        let [event, leaving] = [hazard, 0.5].map(|own| -(-rng.random::<f64>()).ln_1p() / own);
+        if event <= leaving { (event, Status::Event) } else { (leaving, Status::Censored) }
+    };
+    let (times, statuses): (Vec<f64>, Vec<Status>) = (0..rows).map(end).unzip();
+    trial.with_follow_up(Endpoint::risk(1.), times, statuses)?.with_lost_set_aside()
 }
 
 /// Cohorts made from `cohort` that leave little or nothing to learn, each with its description.

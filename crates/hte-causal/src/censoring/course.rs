@@ -73,6 +73,13 @@ impl Course {
         Ok(Self { staying, steps, relative: [event.relative, competing.relative] })
     }
 
+    /// Pairs these models of the events with another one of censoring.
+    #[cfg(test)]
+    pub(super) fn replace_staying(&mut self, staying: Staying) {
+        self.steps.iter_mut().for_each(|(jump, before)| *before = staying.baseline(jump.time));
+        self.staying = staying;
+    }
+
     /// The expected outcome of `patient` if they are still at risk before each step, and after the last.
     pub(super) fn expected(&self, patient: usize, endpoint: &Endpoint) -> Vec<f64> {
         let mut expected = vec![endpoint.without_event(); self.steps.len() + 1];

@@ -1,6 +1,7 @@
 mod designs;
 mod guards;
 mod sites;
+mod timed;
 mod wild;
 
 use super::*;
