@@ -3,7 +3,8 @@
 usage: compare.py SHARED RSCRIPT [GROUP...]
 
 SHARED holds data/ and peers/. Run this with the Python that has the peers, from the root of the
-workspace, on an idle machine. The groups are paths, learners, studies, simulation and reading.
+workspace, on an idle machine. The groups are paths, cox, learners, studies, simulation and
+reading.
 """
 
 import os
@@ -69,6 +70,11 @@ def paths(scratch: Path) -> None:
     record(run(sys.executable, PEERS / "path_adelie.py", scratch))
 
 
+def cox(scratch: Path) -> None:
+    record(run(RSCRIPT, OWN / "cox_glmnet.R", scratch))
+    bench("peer_cox", scratch)
+
+
 def learners(_: Path) -> None:
     bench("peer_trees", "speed", GUSTO)
     bench("peer_data", "knn", GUSTO)
@@ -132,14 +138,15 @@ def report() -> None:
             peer = min(peers, key=lambda name: programs[name][0])
             (own, quality), (theirs, their_quality) = programs["hte"], programs[peer]
             ratios = " | ".join(f"{theirs / programs[column][0]:.1f}×" for column in SIMD)
-            qualities = f"{quality} against {their_quality}" if quality and their_quality else ""
+            qualities = f"{quality} against {their_quality}" if their_quality else quality
             row = f"| {task} | {own:.3g} s | {peer}, {theirs:.3g} s | {ratios} | {qualities} |"
             print(row, flush=True)
     times.clear()
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (paths, learners, studies, simulation, reading)}
+    every = (paths, cox, learners, studies, simulation, reading)
+    groups = {group.__name__: group for group in every}
     run("cargo", "build", "--release", "--bins", "--bench", "peer_*")
     print("| task | hte | fastest peer | ratio | with AVX2 | quality |\n|" + " --- |" * 6)
     for name in sys.argv[3:] or groups:

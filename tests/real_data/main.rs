@@ -11,6 +11,7 @@ mod prognosis;
 mod reading;
 mod risk;
 mod solver;
+mod survival;
 mod validation;
 
 use std::path::PathBuf;
