@@ -65,8 +65,8 @@ pub use ndarray;
 /// penalty, and [`regress`](solve::regress) or [`cox`](solve::cox()) without one.
 pub mod solve {
     pub use hte_solve::{
-        BaselineHazard, Coefficients, CoxProblem, CoxRegression, ElasticNet, Family, Firth,
-        Problem, RegressError, Regression, Ties, cox, expit, logit, regress,
+        BaselineHazard, Baselines, Coefficients, CoxProblem, CoxRegression, ElasticNet, Family,
+        Firth, Problem, RegressError, Regression, Ties, cox, expit, logit, regress,
     };
 
     /// Bayesian regression on a sum of a few simple terms.

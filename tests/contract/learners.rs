@@ -62,6 +62,20 @@ impl<O: Comparable> Case<O> {
     }
 }
 
+/// A learner of times, on a cohort without any: the higher a patient's outcome, the sooner the event.
+struct Timed<L>(L);
+
+impl<L: Learner> Learner for Timed<L> {
+    type Output = L::Output;
+    type Model = L::Model;
+
+    fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<L::Model> {
+        let times = cohort.y().iter().map(|y| hte::solve::expit(-y));
+        let events = vec![hte::Status::Event; cohort.len()];
+        self.0.fit(&cohort.with_follow_up(hte::Endpoint::risk(0.4), times, events)?, cx)
+    }
+}
+
 pub(crate) fn steps() -> Vec<Case<Frame>> {
     vec![
         case("unchanged", Unchanged).raw().unweighted(),
@@ -91,6 +105,8 @@ pub(crate) fn outcome_learners() -> Result<Vec<Case<Mean>>> {
         case("sparse regression", SparseRegression::new(Terms::FewLines)),
         case("tuned lasso", Tuned::new(Standardise, Penalised::lasso(), Split::KFold(3), Loss)),
         case("prognosis", Prognosis).raw(),
+        case("cox", Timed(Cox)),
+        case("cox lasso", Timed(PenalisedCox(Penalised::lasso()).at(0.01))),
         case("svm", Svm::new()),
         case("neighbours", Knn::new()),
         case("network", Network::new().units(2).networks(2)),

@@ -8,12 +8,14 @@
 //! | benefit, from any outcome learner | [`TwoModel`], [`SLearner`], [`XLearner`], [`RLearner`], [`DrLearner`] |
 //! | whom to treat | [`PolicyTree`] |
 //! | a risk or a mean | [`Regression`], [`Penalised`], [`Forest`], [`Boosting`], [`Network`], [`Svm`], [`Knn`], and [`Voting`] or [`Stacking`] over them |
+//! | a risk at a horizon or a restricted mean, from the times of the events | [`Cox`], [`PenalisedCox`] |
 //! | the risk if left untreated | [`Strategy`] |
 //!
 //! [`LassoSelection`] and [`IterativeImputer`] are steps that need a model. [`Permutation`] and
 //! [`partial_dependence`] explain any model.
 
 mod by_arm;
+mod cox;
 mod effect;
 mod either;
 mod ensemble;
@@ -36,6 +38,7 @@ mod written;
 use hte_core::{AnyModel, Loader, Mean};
 
 pub use by_arm::ByArm;
+pub use cox::{Cox, CoxFit, CoxModel, PenalisedCox};
 pub use effect::{Coding, Contrast, EffectModel};
 pub use either::{FinalModel, Quantity};
 pub use ensemble::{Stacking, StackingModel, Voting, VotingModel};
@@ -72,6 +75,7 @@ pub fn loader() -> Loader {
         .with::<meta::XModel>()
         .with::<sparse::SparseModel>()
         .with::<LinearModel>()
+        .with::<CoxModel>()
         .with::<Contrast>()
         .with::<by_arm::ByArmModel>()
         .with::<UnshrunkModel<AnyModel<Mean>>>()

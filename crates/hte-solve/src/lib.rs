@@ -25,7 +25,7 @@ mod svm;
 mod testing;
 pub mod tree;
 
-pub use cox::{BaselineHazard, CoxProblem, CoxRegression, Ties, cox};
+pub use cox::{BaselineHazard, Baselines, CoxProblem, CoxRegression, Ties, cox};
 pub use family::{Family, expit, logit};
 pub use moments::{Moments, differ, is_continuous};
 pub use network::{Perceptron, PerceptronFit};

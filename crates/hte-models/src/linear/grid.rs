@@ -14,9 +14,19 @@ pub(crate) fn wide(
     rows: usize,
     columns: usize,
 ) -> Result<Vec<f64>> {
-    let largest = net.largest_lambda(problem)?;
+    below(net, |net| net.largest_lambda(problem), rows, columns)
+}
+
+/// The [`wide`] grid of any loss, given how to find a penalty's largest λ.
+pub(crate) fn below(
+    net: &ElasticNet,
+    largest_lambda: impl Fn(&ElasticNet) -> Result<f64>,
+    rows: usize,
+    columns: usize,
+) -> Result<Vec<f64>> {
+    let largest = largest_lambda(net)?;
     let smallest =
-        net.clone().alpha(1.).largest_lambda(problem)? / if columns > rows { 100. } else { 1000. };
+        largest_lambda(&net.clone().alpha(1.))? / if columns > rows { 100. } else { 1000. };
     // Where no column can improve the fit, every penalty gives the empty model.
     Ok(log_spaced(largest, smallest).unwrap_or(vec![1.]))
 }

@@ -7,6 +7,7 @@ pub(crate) mod staged;
 mod steady;
 #[cfg(test)]
 mod tests;
+pub(crate) mod wald;
 
 use hte_core::{
     Cohort, Frame, Learner, Linear, Load, Loader, Mean, Model, Names, PatientRows, Result, Saved,

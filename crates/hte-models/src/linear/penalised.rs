@@ -39,7 +39,7 @@ impl Penalised {
     }
 
     /// The penalty on the covariates of `cohort`.
-    fn net(&self, cohort: &Cohort) -> ElasticNet {
+    pub(crate) fn net(&self, cohort: &Cohort) -> ElasticNet {
         if self.unpenalised.is_empty() {
             return self.net.clone();
         }

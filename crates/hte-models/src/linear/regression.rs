@@ -5,7 +5,7 @@ use hte_core::{
 };
 use hte_solve::{Coefficients, Firth, Problem, RegressError, regress};
 
-use super::{LinearModel, design, family_of, problem};
+use super::{LinearModel, design, family_of, problem, wald};
 
 /// Logistic regression for a binary outcome and least squares for a continuous one, on every covariate.
 ///
@@ -66,10 +66,7 @@ impl Regression {
         if fit.firth && self.firth == Firth::IfSeparated {
             cx.note(format!("Firth's correction was used, because {}", separation(&fit.separated)));
         }
-        if !fit.aliased.is_empty() {
-            let aliased = list(gather(names, &fit.aliased));
-            cx.note(format!("left out, because other columns determine them: {aliased}"));
-        }
+        wald::note_aliased(names, &fit.aliased, cx);
         Ok(fit)
     }
 }
@@ -83,26 +80,14 @@ impl Learner for Regression {
         let problem = problem(x.view(), cohort);
         let fit = self.regress(&problem, names, cx)?;
 
-        // Weights and repeated rows make the model's own standard errors wrong.
-        let (units, count) = cohort.units();
-        let clusters = (count < cohort.len()).then_some(&units[..]);
-        let robust = clusters.is_some() || cohort.weights().is_some();
         let covariance =
-            if robust { fit.sandwich(&problem, clusters).ok() } else { Some(fit.covariance) };
-
+            wald::covariance(cohort, &fit.covariance, |clusters| fit.sandwich(&problem, clusters));
         let Coefficients { intercept, weights } = fit.coefficients;
-        let wald = |at: usize, value: f64| match &covariance {
-            Some(covariance) => Estimate::normal(value, covariance[[at, at]].sqrt()).tested(),
-            None => Estimate::point(value).without_interval("there are too few patients"),
-        };
-        let mut coefficients = vec![("intercept".to_owned(), wald(0, intercept))];
-        for (column, name) in names.iter().enumerate() {
-            let estimate = match fit.aliased.contains(&column) {
-                true => Estimate::undefined("other columns determine this one"),
-                false => wald(column + 1, weights[column]),
-            };
-            coefficients.push((name.clone(), estimate));
-        }
+        let aliased: Vec<usize> = fit.aliased.iter().map(|column| column + 1).collect();
+        let estimates =
+            wald::estimates(&[&[intercept], &weights[..]].concat(), covariance, &aliased);
+        let terms = ["intercept".to_owned()].into_iter().chain(names.iter().cloned());
+        let coefficients = terms.zip(estimates).collect();
 
         let predictor = Linear::over(names, intercept, &weights);
         Ok(RegressionModel {
@@ -121,11 +106,7 @@ impl RegressionModel {
 
     /// One of the [`coefficients`](Self::coefficients).
     pub fn coefficient(&self, name: &str) -> Result<Estimate> {
-        let names = || self.coefficients.iter().map(|(own, _)| own).collect::<Vec<_>>();
-        let found = self.coefficients.iter().rfind(|(own, _)| own == name);
-        found
-            .map(|(_, estimate)| estimate.clone())
-            .ok_or_else(|| Error::unknown("coefficient", name, &names()))
+        wald::named(&self.coefficients, name)
     }
 }
 

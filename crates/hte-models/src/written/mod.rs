@@ -7,18 +7,27 @@ mod tests;
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use hte_core::{Direction, Error, Estimate, Linear, Names, Outcome, Result, Term};
+use hte_core::{Direction, Error, Estimate, Linear, Names, Outcome, Result, Term, require};
 use hte_solve::Family;
 
 pub use terms::parse_factors;
 
-use crate::{Coding, Contrast, FinalModel, LinearModel, Quantity};
+use crate::{Coding, Contrast, CoxModel, FinalModel, LinearModel, Quantity};
 use terms::number;
 
 const LARGEST_TEXT: usize = 1 << 20;
 const MOST_TERMS: usize = 10_000;
-const SETTINGS: [&str; 7] =
-    ["name", "predicts", "form", "outcome", "intercept", "developed in", "development auc"];
+const SETTINGS: [&str; 9] = [
+    "name",
+    "predicts",
+    "form",
+    "outcome",
+    "intercept",
+    "developed in",
+    "development auc",
+    "baseline survival",
+    "horizon",
+];
 
 /// A model as a person wrote it down, with what its text says of it. It is parsed from settings
 /// (`key: value`) and terms (`weight * factor * ...`), one to a line.
@@ -35,6 +44,8 @@ pub struct WrittenModel {
     pub development_auc: Option<Estimate>,
     /// Which way its outcome is good, if the text says.
     pub direction: Option<Direction>,
+    /// The time at which a Cox model gives the risk.
+    pub horizon: Option<f64>,
     /// The factors of all its terms.
     pub factors: Vec<Term>,
 }
@@ -45,6 +56,7 @@ enum Form {
     Direct,
     Tian,
     Logistic,
+    Cox,
 }
 
 /// What has been read so far.
@@ -55,6 +67,8 @@ struct Draft {
     form: Option<Form>,
     direction: Option<Direction>,
     intercept: Option<f64>,
+    baseline_survival: Option<f64>,
+    horizon: Option<f64>,
     developed_in: Names,
     development_auc: Option<Estimate>,
     terms: Vec<(f64, Vec<Term>)>,
@@ -77,9 +91,9 @@ impl FromStr for WrittenModel {
             }
         }
         let model = draft.model()?;
-        let Draft { name, developed_in, development_auc, direction, terms, .. } = draft;
+        let Draft { name, developed_in, development_auc, direction, horizon, terms, .. } = draft;
         let factors = terms.into_iter().flat_map(|(_, factors)| factors).collect();
-        Ok(Self { name, model, developed_in, development_auc, direction, factors })
+        Ok(Self { name, model, developed_in, development_auc, direction, horizon, factors })
     }
 }
 
@@ -134,7 +148,8 @@ impl Draft {
                 self.predicts = one_of(key, value, [("risk", Risk), ("benefit", Benefit)])?
             }
             "form" => {
-                let forms = [("direct", Direct), ("tian", Tian), ("logistic", Logistic)];
+                let forms =
+                    [("direct", Direct), ("tian", Tian), ("logistic", Logistic), ("cox", Cox)];
                 self.form = one_of(key, value, forms)?;
             }
             "outcome" => {
@@ -142,6 +157,16 @@ impl Draft {
                     one_of(key, value, [("adverse", Adverse), ("desirable", Desirable)])?;
             }
             "intercept" => self.intercept = Some(number(value)?),
+            "baseline survival" => {
+                let survival = number(value)?;
+                require(survival > 0. && survival < 1., key, "between 0 and 1", survival)?;
+                self.baseline_survival = Some(survival);
+            }
+            "horizon" => {
+                let horizon = number(value)?;
+                require(horizon > 0., key, "above 0", horizon)?;
+                self.horizon = Some(horizon);
+            }
             "developed in" => self.developed_in.push(value.into()),
             _ => self.development_auc = Some(auc(value)?),
         }
@@ -153,6 +178,11 @@ impl Draft {
             return Err(Error::Malformed("the model has no intercept and no terms".into()));
         }
         let sum = linear(self.intercept.unwrap_or(0.), &self.terms);
+        let of_cox =
+            ["baseline survival", "horizon"].into_iter().find(|&key| self.lines.contains_key(key));
+        if let Some(key) = of_cox.filter(|_| self.form != Some(Form::Cox)) {
+            return Err(self.fault(key, "this setting is for `form: cox`"));
+        }
         match (self.predicts, self.form) {
             (Some(Quantity::Benefit), Some(form)) => {
                 Ok(FinalModel::benefit(self.contrast(form, sum)?))
@@ -163,9 +193,19 @@ impl Draft {
             (_, Some(Form::Direct | Form::Tian)) => {
                 Err(self.fault("form", "this form is for `predicts: benefit`"))
             }
+            (_, Some(Form::Cox)) => Ok(FinalModel::mean(self.cox(sum)?)),
             _ if self.intercept.is_none() => Err(no_intercept()),
             _ => Ok(FinalModel::mean(LinearModel { family: Family::Logistic, predictor: sum })),
         }
+    }
+
+    /// The model whose risk is 1 − baseline survival ^ exp(`sum`).
+    fn cox(&self, sum: Linear) -> Result<CoxModel> {
+        let (Some(survival), Some(_)) = (self.baseline_survival, self.horizon) else {
+            let problem = "a Cox model needs its `baseline survival:`, and the `horizon:` of that";
+            return Err(self.fault("form", problem));
+        };
+        Ok(CoxModel::risk(sum, -survival.ln()))
     }
 
     /// The model of benefit in which `sum` has this `form`.
@@ -174,6 +214,7 @@ impl Draft {
             Form::Direct => (Family::Gaussian, (Linear::default(), sum), Coding::ZeroOne),
             Form::Tian => (Family::Logistic, (Linear::default(), sum), Coding::PlusMinus),
             Form::Logistic => (Family::Logistic, self.by_treatment()?, Coding::ZeroOne),
+            Form::Cox => return Err(self.fault("form", "this form is for `predicts: risk`")),
         };
         let unsigned = "this form needs an `outcome:`, adverse or desirable";
         let sign = match (form, self.direction) {

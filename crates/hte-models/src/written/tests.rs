@@ -45,6 +45,14 @@ fn a_risk_model_reads_as_papers_print_it() {
 }
 
 #[test]
+fn a_cox_model_raises_its_baseline_survival_to_the_hazard_ratio() {
+    let text = "form: cox\nhorizon: 10\nbaseline survival: 0.9\nintercept: -2.5\n0.05 * age";
+    assert_eq!(WrittenModel::from_str(text).unwrap().horizon, Some(10.));
+    let expected = [0.1, 1. - 0.9f64.powf(1f64.exp())];
+    assert_abs_diff_eq!(&predict(text)[..], &expected[..], epsilon = 1e-12);
+}
+
+#[test]
 fn each_form_of_benefit_has_its_sign() {
     let sum = "predicts: benefit\nintercept: 0.1\n-0.01 * age\n";
     assert_abs_diff_eq!(predict(&format!("{sum}form: direct"))[0], -0.4, epsilon = 1e-12);
@@ -84,6 +92,12 @@ fn a_mistake_is_reported_with_its_line() {
         ("development auc: 70", "between 0 and 1"),
         ("predicts: benfit", "did you mean"),
         ("predicts: benefit", "needs a `form:`"),
+        ("form: cox\nhorizon: 5", "needs its `baseline survival:`"),
+        ("form: cox\nbaseline survival: 0.9", "and the `horizon:`"),
+        ("form: cox\npredicts: benefit", "is for `predicts: risk`"),
+        ("baseline survival: 0.9", "is for `form: cox`"),
+        ("baseline survival: 90", "between 0 and 1"),
+        ("horizon: 0", "above 0"),
         ("form: tian", "is for `predicts: benefit`"),
         ("form: tian\npredicts: benefit", "needs an `outcome:`"),
         ("form: logistic\npredicts: benefit", "factor `treated`"),

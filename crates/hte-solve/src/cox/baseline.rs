@@ -33,24 +33,35 @@ impl BaselineHazard {
     }
 }
 
+/// The baseline hazard of each stratum, by its label. Without strata the one label is 0.
+pub type Baselines = BTreeMap<usize, BaselineHazard>;
+
 impl CoxProblem<'_> {
-    /// The baseline hazard of each stratum under `coefficients`, by its label. Without strata the
-    /// one label is 0.
-    pub fn baseline(&self, coefficients: &Coefficients) -> Result<BTreeMap<usize, BaselineHazard>> {
+    /// The baseline hazards under `coefficients`.
+    pub fn baseline(&self, coefficients: &Coefficients) -> Result<Baselines> {
+        self.with_problem(|_, risk_sets| self.hazards(risk_sets, coefficients))
+    }
+
+    /// The [`baseline`](Self::baseline) under each fit of a `path`, for which the times are sorted once.
+    pub fn baselines(&self, path: &[Coefficients]) -> Result<Vec<Baselines>> {
         self.with_problem(|_, risk_sets| {
-            let (likelihood, _) = self.evaluate(risk_sets, coefficients)?;
-            let mut strata = BTreeMap::<_, BaselineHazard>::new();
-            for &label in self.strata.unwrap_or(&[0]) {
-                strata.entry(label).or_default();
-            }
-            for (set, fit) in risk_sets.sets.iter().zip(&likelihood.fits).rev() {
-                let baseline = strata.entry(set.stratum).or_default();
-                let before = baseline.cumulative.last().copied().unwrap_or(0.);
-                baseline.cumulative.push(before + fit.survivor_hazard * (-fit.level).exp());
-                baseline.times.push(set.time);
-            }
-            Ok(strata)
+            path.iter().map(|fit| self.hazards(risk_sets, fit)).collect()
         })
+    }
+
+    fn hazards(&self, risk_sets: &Arc<RiskSets>, coefficients: &Coefficients) -> Result<Baselines> {
+        let (likelihood, _) = self.evaluate(risk_sets, coefficients)?;
+        let mut strata = Baselines::new();
+        for &label in self.strata.unwrap_or(&[0]) {
+            strata.entry(label).or_default();
+        }
+        for (set, fit) in risk_sets.sets.iter().zip(&likelihood.fits).rev() {
+            let baseline = strata.entry(set.stratum).or_default();
+            let before = baseline.cumulative.last().copied().unwrap_or(0.);
+            baseline.cumulative.push(before + fit.survivor_hazard * (-fit.level).exp());
+            baseline.times.push(set.time);
+        }
+        Ok(strata)
     }
 
     /// The log partial likelihood of these data under `coefficients`, which may come from others.

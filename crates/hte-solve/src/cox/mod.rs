@@ -12,7 +12,7 @@ mod risk_sets;
 #[cfg(test)]
 mod tests;
 
-pub use baseline::BaselineHazard;
+pub use baseline::{BaselineHazard, Baselines};
 pub(crate) use likelihood::PartialLikelihood;
 pub use plain::{CoxRegression, cox};
 pub use problem::{CoxProblem, Ties};

@@ -52,10 +52,14 @@ pub enum OutcomeLearner {
     Boosting,
     /// A weighted vote of logistic regression, boosting and the network.
     Ensemble,
+    /// Cox regression, for a time to an event. It has nothing to tune.
+    Cox,
+    /// The same with the lasso's penalty.
+    CoxLasso,
 }
 
 impl OutcomeLearner {
-    /// Every learner.
+    /// Every learner that needs no times of events.
     pub const ALL: [Self; 8] = [
         Self::Logistic,
         Self::Lasso,
@@ -66,6 +70,9 @@ impl OutcomeLearner {
         Self::Boosting,
         Self::Ensemble,
     ];
+
+    /// The learners that need the times of the events.
+    pub const TIMED: [Self; 2] = [Self::Cox, Self::CoxLasso];
 
     /// The members of the ensemble.
     pub(crate) const VOTERS: [Self; 3] = [Self::Logistic, Self::Boosting, Self::Network];
@@ -81,6 +88,8 @@ impl OutcomeLearner {
             Self::Forest => "forest",
             Self::Boosting => "boosting",
             Self::Ensemble => "ensemble",
+            Self::Cox => "cox",
+            Self::CoxLasso => "cox_lasso",
         }
     }
 
@@ -138,7 +147,7 @@ impl Learner for Deferred {
 
     fn fit(&self, cohort: &Cohort, cx: &Context) -> Result<AnyModel<Mean>> {
         let (terms, rows) = (terms(cohort), cohort.len());
-        let unpenalised = [OutcomeLearner::Logistic, OutcomeLearner::Ensemble];
+        let unpenalised = [OutcomeLearner::Logistic, OutcomeLearner::Ensemble, OutcomeLearner::Cox];
         if unpenalised.contains(&self.learner) && terms >= rows {
             let problem = format!("cannot fit {terms} terms to {rows} rows without a penalty");
             return Err(Error::TooFew(format!(
@@ -164,8 +173,9 @@ impl FromStr for OutcomeLearner {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let names = Self::ALL.map(Self::name);
-        let found = find_name(&names, name).map(|at| Self::ALL[at]);
+        let known = [&Self::ALL[..], &Self::TIMED].concat();
+        let names: Vec<_> = known.iter().map(|learner| learner.name()).collect();
+        let found = find_name(&names, name).map(|at| known[at]);
         found.ok_or_else(|| Error::unknown("learner", name, &names))
     }
 }

@@ -1,10 +1,11 @@
 //! The settings of the built-in learners: by rule, or chosen from a grid.
 
-use hte_core::{AnyLearner, Cohort, Context, Learner, Mean, Result};
+use hte_core::{AnyLearner, Cohort, Context, FollowUp, Learner, Mean, Result, Status};
 use hte_data::{Prepare, Standardise};
 use hte_metrics::Loss;
 use hte_models::{
-    Boosting, ByArm, Forest, Knn, Network, Penalised, Regression, Svm, TREATED, Voting,
+    Boosting, ByArm, Cox, Forest, Knn, Network, Penalised, PenalisedCox, Regression, Svm, TREATED,
+    Voting,
 };
 use hte_resample::{Split, Tunable, Tuned};
 use hte_solve::tree::tree_sample;
@@ -34,8 +35,29 @@ fn lasso() -> Penalised {
     Penalised::lasso().unpenalised([TREATED])
 }
 
-fn lasso_at(lambda: f64) -> AnyLearner<Mean> {
-    Prepare.then(Standardise).then(lasso().at(lambda)).boxed()
+fn penalised(
+    path: impl Tunable<Setting = f64, Output = Mean> + 'static,
+    lambda: f64,
+) -> AnyLearner<Mean> {
+    Prepare.then(Standardise).then(path.at(lambda)).boxed()
+}
+
+fn tune_penalty(
+    path: impl Tunable<Setting = f64, Output = Mean> + Clone + 'static,
+    cohort: &Cohort,
+    split: Split,
+    cx: &Context,
+) -> Result<Configured> {
+    let tuned = Tuned::new(Prepare.then(Standardise), path.clone(), split, Loss);
+    let lambda = tuned.choose(cohort, cx)?.chosen;
+    Ok(configured(penalised(path, lambda), format!("lambda {lambda:.2e}")))
+}
+
+/// The share of the patients whose follow-up ended in the event.
+fn event_share(cohort: &Cohort) -> f64 {
+    let statuses = cohort.follow_up().map_or(&[][..], FollowUp::statuses);
+    let events: Vec<f64> = statuses.iter().map(|&own| f64::from(own == Status::Event)).collect();
+    if events.is_empty() { 0. } else { cohort.mean(&events) }
 }
 
 impl OutcomeLearner {
@@ -47,14 +69,17 @@ impl OutcomeLearner {
     /// The learner with settings that follow from the size of the cohort.
     pub(super) fn by_rule(self, cohort: &Cohort) -> AnyLearner<Mean> {
         let (patients, columns) = (cohort.patients().1, cohort.covariates().names().len());
+        // Half the penalty that keeps out every column of pure noise, for residuals of spread 1.
+        let penalty = ((columns as f64).ln_1p() / (2. * patients as f64)).sqrt();
         let learner = match self {
             Self::Logistic => Regression::new().boxed(),
             Self::Lasso => {
-                // Half the penalty that keeps out every column of pure noise.
                 let spread = Moments::of(cohort.y(), cohort.weights()).map_or(0., |own| own.sd);
-                return lasso_at(
-                    spread * ((columns as f64).ln_1p() / (2. * patients as f64)).sqrt(),
-                );
+                return penalised(lasso(), spread * penalty);
+            }
+            Self::Cox => Cox.boxed(),
+            Self::CoxLasso => {
+                return penalised(PenalisedCox(lasso()), event_share(cohort).sqrt() * penalty);
             }
             Self::Svm => Svm::new().boxed(),
             Self::Knn => Knn::new().boxed(),
@@ -74,12 +99,9 @@ impl OutcomeLearner {
         // Every candidate in every fold would repeat the notes of the final fit.
         let cx = &cx.aside();
         let grid = match self {
-            Self::Logistic => return Ok(configured(self.by_rule(cohort), "none")),
-            Self::Lasso => {
-                let tuned = Tuned::new(Prepare.then(Standardise), lasso(), split, Loss);
-                let lambda = tuned.choose(cohort, cx)?.chosen;
-                return Ok(configured(lasso_at(lambda), format!("lambda {lambda:.2e}")));
-            }
+            Self::Logistic | Self::Cox => return Ok(configured(self.by_rule(cohort), "none")),
+            Self::Lasso => return tune_penalty(lasso(), cohort, split, cx),
+            Self::CoxLasso => return tune_penalty(PenalisedCox(lasso()), cohort, split, cx),
             Self::Ensemble => {
                 let tuned = Self::VOTERS.iter().map(|own| Ok(own.tune(cohort, split, cx)?.learner));
                 let voting = Voting::chosen(tuned.collect::<Result<_>>()?, split);

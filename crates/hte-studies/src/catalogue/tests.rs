@@ -23,7 +23,7 @@ pub(crate) fn clinic(rows: usize, seed: u64) -> Cohort {
 
 #[test]
 fn names_go_both_ways_and_a_slip_gets_a_hint() {
-    for learner in OutcomeLearner::ALL {
+    for learner in OutcomeLearner::ALL.into_iter().chain(OutcomeLearner::TIMED) {
         assert_eq!(learner.to_string().parse(), Ok(learner));
     }
     let error = "forrest".parse::<OutcomeLearner>().unwrap_err();
@@ -45,6 +45,24 @@ fn every_learner_takes_raw_covariates_and_fills_gaps_once_saved() {
             assert_eq!(loaded.predict(test.covariates()).unwrap(), risks);
         }
     }
+}
+
+#[test]
+fn the_cox_learners_take_raw_covariates_and_need_times() -> Result<()> {
+    let (untimed, test) = (clinic(200, 1), clinic(500, 2));
+    let end = |(row, &y): (usize, &f64)| match y {
+        1. => ((row % 10) as f64, hte_core::Status::Event),
+        _ => (10., hte_core::Status::Censored),
+    };
+    let (times, statuses): (Vec<_>, Vec<_>) = untimed.y().iter().enumerate().map(end).unzip();
+    let timed = untimed.with_follow_up(hte_core::Endpoint::risk(10.), times, statuses)?;
+    for learner in OutcomeLearner::TIMED.into_iter().flat_map(|own| [own.quick(), own.tuned()]) {
+        let risks = learner.fit(&timed, &Context::default())?.predict(test.covariates())?;
+        assert!(c_statistic(&test, &risks)?.value()? > 0.7);
+        let refusal = learner.fit(&untimed, &Context::default()).err().unwrap();
+        assert!(refusal.to_string().contains("--time"), "{refusal}");
+    }
+    Ok(())
 }
 
 #[test]
