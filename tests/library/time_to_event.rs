@@ -55,6 +55,23 @@ fn studies_of_benefit_find_it_and_predict_the_censored() -> Result<()> {
 }
 
 #[test]
+fn the_default_model_uses_the_times_and_can_be_saved() -> Result<()> {
+    let (drawn, cx) = (trial(500, 0.2, 1)?, &Context::default());
+    let model = Auto::new().fit(&drawn.cohort.with_lost_set_aside()?, cx)?;
+    let timed = model.candidates().iter().find(|own| own.name.contains("times")).unwrap();
+    assert!(timed.weight > 0.1, "{:?}", model.candidates());
+
+    let everybody = drawn.cohort.covariates();
+    let benefits = model.predict(everybody)?;
+    let errors = benefits.iter().zip(drawn.truth.benefit.iter()).map(|(a, b)| (a - b).powi(2));
+    // The benefit itself is about 0.17.
+    assert!((errors.sum::<f64>() / 500.).sqrt() < 0.08);
+    let loaded: hte::AnyModel<Benefit> = loader().load(&model.save(PatientRows::Omit)?)?;
+    assert_eq!(loaded.predict(everybody)?, benefits);
+    Ok(())
+}
+
+#[test]
 fn a_risk_model_is_calibrated_and_keeps_its_horizon() -> Result<()> {
     let (drawn, cx) = (trial(1500, 0.6, 1)?, &Context::default());
     let cohort = timed(drawn.table()?, 1.)?;

@@ -50,11 +50,13 @@ impl Cohort {
     }
 
     /// The rows whose outcome is known, with sampling weights by which they stand for the lost too.
+    /// It [remembers](Self::enrolled) those who were censored, for a learner that can use their times.
     pub fn observed_weighted(&self) -> Result<Self> {
         let Some(observed) = self.observed() else { return Ok(self.clone()) };
         let rows = (0..self.len()).filter(|&row| observed[row]);
-        self.observed_only()
-            .with_weights(rows.map(|row| self.weight(row) * self.observation_weight(row)))
+        let weights = rows.map(|row| self.weight(row) * self.observation_weight(row));
+        let enrolled = self.is_censored().then(|| Arc::new(self.clone()));
+        Ok(Self { enrolled, ..self.observed_only().with_weights(weights)? })
     }
 
     /// Sets each row's chance that its outcome is observed, above 0 and at most 1. Subsets keep it.

@@ -14,12 +14,14 @@ use super::added::PROPENSITY;
 use super::candidates::{Candidate, Material, Residuals, built_in, prognostic};
 use super::doubt::Doubt;
 use super::weighing::weights;
-use super::{Blend, Nuisance, WithPrognosis, joint};
+use super::{Blend, Nuisance, WithPrognosis, joint, timed};
 use crate::linear::{bounded_link, family_of};
 
 /// An average of the [joint model](super::Joint) and of [R-learners](super::RLearner), from a constant
 /// effect to a forest, weighted by their held-out R-loss. It takes raw covariates, uses their gaps,
 /// needs no settings, and falls back to a constant effect where there is nothing to find.
+///
+/// For the risk of a censored event, a joint model of the events' times is a candidate too.
 ///
 /// Its [intervals](Model::intervals) count each candidate's posterior, their disagreement, and
 /// modifiers too slight to be found. They widen where a patient has no like in one arm.
@@ -114,7 +116,9 @@ impl Learner for Auto {
             let sound = prior.is_finite() && prior > 0.;
             require(sound, "a candidate's prior weight", "positive", prior)?;
         }
+        let timed = timed::prior(cohort).map(Candidate::timed);
         let (prepare, cohort) = joint::prepared(&self.nuisance.adjusted(cohort, cx)?, cx)?;
+        let prepared = &cohort;
         let (split, cx) = (self.nuisance.split, &cx.aside().silent());
         let folds = &Folds::new(&cohort, split, cx)?;
         let joint = &joint::CrossFitted::new(&cohort, folds, &cx.child("joint"))?;
@@ -126,8 +130,9 @@ impl Learner for Auto {
         let modifiers = cohort.with_covariates(cohort.covariates().select(&names)?)?;
         let (residuals, favoured) =
             (&Residuals::new(&modifiers, &means)?, &prognostic(&modifiers)?);
-        let material = Material { residuals, joint, split, folds, favoured };
-        let candidates = built_in(cohort.outcome().binary, &self.candidates);
+        let material = Material { residuals, joint, prepared, split, folds, favoured };
+        let mut candidates = built_in(cohort.outcome().binary, &self.candidates);
+        candidates.extend(timed);
         // One seed gives all candidates the same folds.
         let fits = in_parallel("candidates", candidates.len(), cx, |at, _| {
             candidates[at].cross_fit(&material, cx)

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::added::PROGNOSIS;
 use super::doubt::Doubt;
+use super::timed::TimedModel;
 use crate::CausalForestModel;
 use crate::effect::{possible_benefits, possible_interval};
 
@@ -146,7 +147,10 @@ impl Load for Blend {
     fn load(saved: &Saved, loader: &Loader) -> Result<Self> {
         let state: State = saved.state()?;
         saved.ensure(state.parts.len() == saved.parts().len(), "not every part has one weight")?;
-        Ok(Self { state, models: loader.clone().with::<ForestPart>().load_parts(saved)? })
+        Ok(Self {
+            state,
+            models: loader.clone().with::<ForestPart>().with::<TimedModel>().load_parts(saved)?,
+        })
     }
 }
 

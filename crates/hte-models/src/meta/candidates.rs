@@ -13,6 +13,7 @@ use super::added::PROGNOSIS;
 use super::blend::{ForestPart, as_benefits, multipliers};
 use super::joint;
 use super::pseudo_outcome::residual_on_residual;
+use super::timed::TimedModel;
 use super::weighing::gains;
 use crate::sparse::{SumProblem, held_out};
 use crate::{CausalForest, Penalised};
@@ -36,6 +37,7 @@ enum Method {
     Sum(Terms),
     Forest,
     Joint,
+    Timed,
 }
 
 /// A candidate's held-out benefits, and its model of all rows.
@@ -48,6 +50,8 @@ pub(super) struct CrossFitted {
 pub(super) struct Material<'a> {
     pub residuals: &'a Residuals<'a>,
     pub joint: &'a joint::CrossFitted,
+    /// The cohort that the joint model was fitted on.
+    pub prepared: &'a Cohort,
     pub split: Split,
     pub folds: &'a Folds<'a>,
     pub favoured: &'a [String],
@@ -92,6 +96,10 @@ impl Candidate {
         Self { name: name.into(), scale, prior, method }
     }
 
+    pub(super) fn timed(prior: f64) -> Self {
+        Self::new("joint model of the times", Absolute, prior, Method::Timed)
+    }
+
     pub(super) fn regression(
         name: &str,
         scale: Scale,
@@ -124,6 +132,10 @@ impl Candidate {
                     .smallest_arm((tree_sample(cohort.patients().1) / 300).max(10));
                 let (forest, out_of_bag) = forest.fit_centred(cohort, on.residuals.means, cx)?;
                 (out_of_bag.0, Arc::new(ForestPart(forest)))
+            }
+            Method::Timed => {
+                let (held_out, model) = TimedModel::cross_fit(on.prepared, on.folds, cx)?;
+                (held_out, Arc::new(model))
             }
             Method::Joint => (on.joint.means.benefit(cohort.outcome()).0, on.joint.model.benefit()),
         };

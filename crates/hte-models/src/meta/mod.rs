@@ -13,6 +13,7 @@ mod risk_based;
 mod s_learner;
 #[cfg(test)]
 mod tests;
+mod timed;
 mod weighing;
 mod x_learner;
 

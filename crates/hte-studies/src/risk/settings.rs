@@ -47,7 +47,7 @@ pub struct RiskStudy {
     /// Learners to judge beside it [default for the ensemble: logistic,svm,boosting,knn,network]
     #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
     compare: Option<Vec<Entrant>>,
-    /// The members of the ensemble [default: logistic,boosting,network]
+    /// The members of the ensemble [default: logistic,boosting,network, and with censoring cox]
     #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", value_delimiter = ','))]
     voters: Option<Vec<Entrant>>,
     /// Their weights [default: chosen on out-of-fold predictions of the training rows]
@@ -292,8 +292,10 @@ impl RiskStudy {
     /// The selection and the learners, which are the same in every fold of `cohort`.
     pub(super) fn learners(&self, cohort: &Cohort, cx: &Context) -> Result<Learners> {
         let (voting, own) = (self.learner.is(Ensemble), self.learner.name());
-        let voters =
-            self.voters.clone().unwrap_or(OutcomeLearner::VOTERS.map(Entrant::from).into());
+        let by_times =
+            (cohort.is_censored() && self.votes.is_none()).then_some(OutcomeLearner::Cox);
+        let usual = OutcomeLearner::VOTERS.into_iter().chain(by_times).map(Entrant::from);
+        let voters = self.voters.clone().unwrap_or_else(|| usual.collect());
         let unweighted = if self.stack { Vote::Stacked } else { Vote::Chosen };
         let vote = self.votes.clone().map_or(unweighted, Vote::Given);
         let mut entrants = if voting { voters.clone() } else { vec![] };
