@@ -26,6 +26,8 @@ mod simulation {}
 mod solver {}
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
+#[doc = include_str!("../docs/time-to-event.md")]
+mod time_to_event {}
 #[doc = include_str!("../docs/trees.md")]
 mod trees {}
 #[doc = include_str!("../docs/uplift.md")]
