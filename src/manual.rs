@@ -6,6 +6,8 @@ mod readme {}
 mod analysis {}
 #[doc = include_str!("../docs/architecture.md")]
 mod architecture {}
+#[doc = include_str!("../docs/cox.md")]
+mod cox {}
 #[doc = include_str!("../docs/data.md")]
 mod data {}
 #[doc = include_str!("../docs/decisions.md")]

@@ -42,7 +42,8 @@ for (name in names(workloads)) {
   x <- scale(work$x)
   y <- Surv(work$time, work$status)
   largest <- max(abs(crossprod(x, residuals(coxph(y ~ 1, timefix = FALSE))))) / nrow(x)
-  lambda <- largest * 10^seq(0, if (ncol(x) > nrow(x)) -2 else -3, length.out = 100)
+  # On wide data glmnet takes minutes below a twentieth of the largest lambda, and then gives up.
+  lambda <- largest * (if (ncol(x) > nrow(x)) 0.05 else 0.001)^seq(0, 1, length.out = 100)
   seconds <- Inf
   for (run in seq_len(if (length(x) > 1e6) 1 else 5)) {
     used <- system.time(

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod confounding;
+mod cox;
 mod effect_study;
 mod explanation;
 mod follow_up;

@@ -61,7 +61,8 @@ regression <- function(data, weight, stratum, ties) {
   first <- if (is.null(baseline$strata)) TRUE else as.integer(baseline$strata) == 1
   hazard <- baseline$hazard[first][findInterval(horizon, baseline$time[first])]
   list(
-    coefficients = coef(fit), model_se = sqrt(diag(fit$naive.var)), sandwich_se = sqrt(diag(fit$var)),
+    coefficients = coef(fit),
+    model_se = sqrt(diag(fit$naive.var)), sandwich_se = sqrt(diag(fit$var)),
     log_likelihood = fit$loglik[2], log_baseline = log(hazard)
   )
 }

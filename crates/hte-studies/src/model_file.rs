@@ -6,7 +6,7 @@ use hte_core::{
     Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Names, Outcome, PatientRows,
     Result, Saved, Term, distinct_names, range_without_outliers,
 };
-use hte_models::{LinearModel, Quantity};
+use hte_models::{CoxModel, LinearModel, Quantity};
 use serde::{Deserialize, Serialize};
 
 use crate::development::Development;
@@ -155,7 +155,9 @@ impl ModelFile {
         }
         let linear =
             saved.state::<LinearModel>().ok().filter(|_| saved.kind() == LinearModel::KIND);
-        linear.into_iter().flat_map(|model| model.predictor.terms).map(|(term, _)| term).collect()
+        let cox = saved.state::<CoxModel>().ok().filter(|_| saved.kind() == CoxModel::KIND);
+        let predictor = linear.map(|model| model.predictor).or(cox.map(|model| model.predictor));
+        predictor.into_iter().flat_map(|own| own.terms).map(|(term, _)| term).collect()
     }
 
     /// Rebuilds the model, with [`loader`](crate::loader) or one that also knows a user's kinds.

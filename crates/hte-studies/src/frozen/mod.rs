@@ -37,9 +37,10 @@ use crate::{FinalModel, ModelFile, Quantity};
 /// | --- | --- |
 /// | `name` | What results call it |
 /// | `predicts` | `risk` (the default), whose sum is the log odds of the event, or `benefit` |
-/// | `form` | For a benefit, the sum is: the benefit (`direct`); s in logit P = ±s (`tian`); or the log odds, with the factor `treated` (`logistic`) |
+/// | `form` | For a benefit, the sum is: the benefit (`direct`); s in logit P = ±s (`tian`); or the log odds, with the factor `treated` (`logistic`). For a risk, `cox` makes it the log hazard ratio. |
 /// | `outcome` | `adverse` or `desirable`. The forms `tian` and `logistic` of a benefit need it. |
-/// | `intercept` | Needed for a risk |
+/// | `intercept` | Needed for a logistic risk |
+/// | `baseline survival`, `horizon` | For `form: cox`: the survival where the sum is 0, and its time |
 /// | `developed in` | A dataset that is left out of the validation. It may be repeated. |
 /// | `development auc` | As published: `0.70` or `0.70 (0.65 to 0.75)` |
 ///
@@ -97,10 +98,11 @@ impl FrozenModel {
     }
 
     fn written(written: WrittenModel, default_name: &str) -> Self {
+        let endpoint = written.horizon.map(Endpoint::risk);
         let WrittenModel { name, model, developed_in, development_auc, direction, factors, .. } =
             written;
         let bare = Self::new(name.as_deref().unwrap_or(default_name), model);
-        Self { developed_in, development_auc, direction, written_terms: factors, ..bare }
+        Self { developed_in, development_auc, direction, endpoint, written_terms: factors, ..bare }
     }
 
     /// Reads a file in the text form, or a `model.json`. Without a name of its own, the model is

@@ -41,7 +41,7 @@ pub enum Imputation {
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Learners"))]
 pub struct RiskStudy {
-    /// logistic, lasso, svm, knn, network, forest, boosting or ensemble
+    /// logistic, lasso, svm, knn, network, forest, boosting or ensemble; with --time also cox or cox_lasso
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", default_value = "ensemble"))]
     pub(super) learner: Entrant,
     /// Learners to judge beside it [default for the ensemble: logistic,svm,boosting,knn,network]

@@ -16,7 +16,8 @@ use crate::{Adjust, Conventions, OutcomeLearner};
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct Uplift {
-    /// The outcome model: logistic, lasso, svm, knn, network, forest, boosting or ensemble
+    /// The outcome model: logistic, lasso, svm, knn, network, forest, boosting or ensemble; with --time
+    /// also cox or cox_lasso
     /// [default: logistic, or lasso with under ten rows for each term]
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     learner: Option<OutcomeLearner>,
