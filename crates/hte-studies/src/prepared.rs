@@ -194,8 +194,10 @@ impl Prepared {
     }
 
     fn observed_in(&self, patients: &Cohort, score: &Score) -> Result<Scored> {
+        // The weights come first, because a subset without the lost has nobody to stand for.
+        let weighted = patients.subset(&score.rows).observed_weighted()?;
         let score = self.with_outcomes(score);
-        Scored::new(&patients.subset(&score.rows).observed_weighted()?, score.values, score.folds)
+        Scored::new(&weighted, score.values, score.folds)
     }
 
     /// The rows of a bootstrap sample, with the models held fixed.
