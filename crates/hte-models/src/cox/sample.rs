@@ -19,14 +19,14 @@ pub(super) struct Sample {
 
 impl Sample {
     pub(super) fn new(cohort: &Cohort) -> Result<Self> {
-        let competes = follow_up(cohort)?.statuses().contains(&Status::Competing);
-        let cohort = match competes {
+        let cohort = match has_competing(follow_up(cohort)?) {
             true if cohort.is_censored() => cohort.with_lost_set_aside()?,
             true => cohort.clone(),
             false => cohort.enrolled(),
         };
         let own = follow_up(&cohort)?;
-        let own = if competes { &own.to_horizon() } else { own };
+        // Past the horizon, no weight says how long those with a competing event would be followed.
+        let own = if has_competing(own) { &own.to_horizon() } else { own };
         let endpoint = own.endpoint().clone();
         // In Fine and Gray's model, a patient with a competing event stays at risk to the end.
         let end = |(&time, &status): (&f64, &Status)| match status {
@@ -80,6 +80,10 @@ impl Sample {
         ends.push(horizon);
         ends
     }
+}
+
+fn has_competing(follow_up: &FollowUp) -> bool {
+    follow_up.statuses().contains(&Status::Competing)
 }
 
 fn follow_up(cohort: &Cohort) -> Result<&FollowUp> {
