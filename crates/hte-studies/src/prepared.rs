@@ -194,7 +194,7 @@ impl Prepared {
     }
 
     fn observed_in(&self, patients: &Cohort, score: &Score) -> Result<Scored> {
-        // Only a cohort that still holds its lost patients weights the others for them.
+        // The weights come first, because a subset without the lost has nobody to stand for.
         let weighted = patients.subset(&score.rows).observed_weighted()?;
         let score = self.with_outcomes(score);
         Scored::new(&weighted, score.values, score.folds)
