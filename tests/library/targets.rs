@@ -109,7 +109,7 @@ fn a_restricted_study_says_who_was_left_out() -> Result<()> {
     let result = study.run(&cohort(2000, 3)?, &Context::default())?.result;
     assert_near(&result.overview.metrics["ate"], 1.);
     let text = result.page().to_text().replace('\n', " ");
-    assert!(text.contains("Left out: of the") && text.contains("\"x\" is at least 0."), "{text}");
+    assert!(text.contains("Left out: ") && text.contains("\"x\" is at least 0."), "{text}");
     Ok(())
 }
 

@@ -52,6 +52,17 @@ impl<'a> Positivity<'a> {
         missed.max_by_key(|region| region.rows.len())
     }
 
+    /// A one-armed region of one covariate that is, all but a tenth, the rows that trimming removes. It
+    /// says more plainly who they are.
+    pub(crate) fn trimmed_region(&self) -> Result<Option<&Region>> {
+        let trimmed = trimmed_by_variance(self.cohort, self.e, self.target)?;
+        let matches = |region: &&Region| {
+            let shared = region.rows.iter().filter(|&&row| trimmed[row]).count();
+            10 * shared >= 9 * region.rows.len().max(picked(&trimmed).len())
+        };
+        Ok(self.regions.iter().find(matches))
+    }
+
     /// What stops an estimate of the target's effect, if anything does.
     ///
     /// The covariates come first, since they name a sharp rule such as "nobody over 80 is treated".

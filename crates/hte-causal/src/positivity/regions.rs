@@ -138,9 +138,9 @@ impl<'a> Search<'a> {
 
     /// The length of the longest start of `order` that lacks `arm`, and ends on the other arm.
     fn run(&self, order: &[usize], values: &[f64], arm: bool) -> usize {
-        let (mut size, mut found, mut modelled) = (0, 0, 0.);
-        let (mut longest, mut clearest) = (0, 0.);
-        let (mut length, mut seen) = (0, vec![[false; 2]; self.units.len()]);
+        // The rows, the units, those of `arm` and the model's count of them, up to each distinct value.
+        let (mut length, mut size, mut found, mut modelled) = (0, 0, 0, 0.);
+        let (mut starts, mut seen) = (vec![], vec![[false; 2]; self.units.len()]);
         for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
             length += tied.len();
             for &row in tied {
@@ -151,10 +151,18 @@ impl<'a> Search<'a> {
                     modelled += chance(arm, self.e[row]);
                 }
             }
-            let due = chance(arm, self.share) * size as f64;
+            starts.push((length, size, found, modelled));
+        }
+
+        let (mut longest, mut clearest, mut twice) = (0, 0., 0);
+        for &(length, size, found, modelled) in &starts {
+            while twice + 1 < starts.len() && starts[twice + 1].1 <= 2 * size {
+                twice += 1;
+            }
+            let (due, beside) = (chance(arm, self.share) * size as f64, starts[twice].2 - found);
             // Any confounder has few of one arm at its ends, so a short run counts only if the
-            // propensity model expects more there.
-            let scarce = is_scarce(found, due, modelled.max(due / 10.));
+            // propensity model expects more there, or as many patients beside it have far more.
+            let scarce = is_scarce(found, due, modelled.max(due / 10.).max(beside as f64 / 2.5));
             // This peaks where the arm stops being scarce, which is the cut-off to report.
             let clarity = due - 10. * found as f64;
             if scarce && clarity > clearest {

@@ -123,9 +123,12 @@ impl<L: Learner<Output = Mean>> Propensity<L> {
             let who = words::one_armed(&fit.adjusted, region)?;
             Some(Violation { rows: mask(fit.e.len(), &region.rows), who })
         } else if !std::mem::replace(trimmed, true)
-            && let Some(rest) = fit.trimmed(target)?
+            && let Some((rest, who)) = fit.trimmed(target)?
         {
-            return Ok(Some(rest));
+            let named = positivity.trimmed_region()?;
+            let named =
+                named.map(|region| format!(". They are mostly the patients {}", region.label));
+            return Ok(Some((rest, who + &named.unwrap_or_default())));
         } else {
             positivity.violation()?
         };

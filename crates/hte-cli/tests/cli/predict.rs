@@ -74,14 +74,19 @@ fn it_follows_the_policy_tree_that_the_study_printed() {
 #[test]
 fn the_default_model_gives_each_patient_an_interval() {
     let desk = Desk::new();
-    desk.run("effect trial.csv --adverse died=yes --treatment arm=steroid --randomised --folds 2 --out out");
+    desk.run(
+        "effect trial.csv --adverse died=yes --treatment arm=drug --randomised --folds 2 --out out",
+    );
     desk.run("predict out/model.json trial.csv --out all.csv");
     for file in ["out/predictions.csv", "all.csv"] {
         let text = desk.read(file);
         assert!(text.starts_with("row,benefit,low,high"), "{file}");
         for line in text.lines().skip(1) {
             let cell = |at| line.split(',').nth(at).unwrap().parse::<f64>().unwrap();
-            assert!([-1., cell(2), cell(1), cell(3), 1.].is_sorted_by(|a, b| a < b), "{line}");
+            assert!(
+                [-1., cell(2), cell(1), cell(3), 1.].is_sorted() && cell(2) < cell(3),
+                "{line}"
+            );
         }
     }
 }

@@ -1,19 +1,20 @@
 //! An outcome model in stages: curves and products, then lines for what they leave, then perhaps trees.
 
 use hte_core::{
-    Cohort, Context, Frame, Load, Loader, Mean, Model, Names, Outcome, PatientRows, Result, Saved,
-    distinct_names,
+    Cohort, Context, Frame, Learner, Load, Loader, Mean, Model, Names, Outcome, PatientRows,
+    Result, Saved, distinct_names,
 };
+use hte_resample::Tunable;
 use hte_solve::sparse_sum::{Response, Terms};
 use hte_solve::{Family, Moments};
 
-use super::{LinearModel, family_of};
+use super::{LinearModel, Penalised, family_of};
 use crate::BoostingModel;
 use crate::sparse::{SparseModel, SumProblem};
 
 const CHAINS: usize = 2;
 /// Curves and products are kept if they explain so many times the variance of one row.
-const CLEAR_CURVES: f64 = 4.;
+const CLEAR_CURVES: f64 = 5.;
 
 /// The stages add up on the scale of the link.
 #[derive(Debug, Clone)]
@@ -85,13 +86,17 @@ impl Staged {
     }
 }
 
-/// Whether more than the lines of `shapes` matter, where it gives these `means`.
+/// Whether `shapes`, which gives these `means`, lies clearly apart from any sum of lines.
 fn is_curved(cohort: &Cohort, shapes: &SparseModel, means: &[f64]) -> Result<bool> {
     let squares = cohort.y().iter().zip(means).map(|(y, mean)| (y - mean).powi(2));
     let variance = cohort.mean(&squares.collect::<Vec<_>>());
     let precision = if cohort.outcome().binary { variance } else { variance.recip() };
 
-    let curves = shapes.with_sum(shapes.sum.without_lines()).predict(cohort.covariates())?;
+    let fitted = shapes.predict(cohort.covariates())?.0;
+    let as_outcome = cohort.with_outcome(Outcome::continuous("fitted"), fitted.clone())?;
+    let lines = Penalised::ridge().at(1e-4).fit(&as_outcome, &Context::default())?;
+    let lines = lines.predict(cohort.covariates())?;
+    let curves = Vec::from_iter(fitted.iter().zip(lines.iter()).map(|(all, line)| all - line));
     let spread = Moments::of(&curves, cohort.weights()).map_or(0., |curves| curves.sd);
     Ok(cohort.patients().1 as f64 * spread * spread * precision > CLEAR_CURVES)
 }

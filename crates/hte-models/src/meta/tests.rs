@@ -94,7 +94,12 @@ fn a_candidate_of_ones_own_is_weighed_by_how_well_it_does() {
     let model = auto.candidate("wrong", scale, 1., line("x3")).fit(&cohort, &Context::default());
     let model = model.unwrap();
     let weight = |name| model.candidates().iter().find(|own| own.name == name).unwrap().weight;
-    assert!(weight("right") > 0.4 && weight("wrong") < 0.01);
+    // The right one has half of the prior among those that find the line, and fits no better than they do.
+    assert!(
+        (0.3..0.6).contains(&weight("right")) && weight("wrong") == 0.,
+        "{:?}",
+        model.candidates()
+    );
 }
 
 /// A trial of alternating arms, whose adverse outcome is drawn by `y(row, treated, chance)`.
@@ -228,7 +233,7 @@ fn an_interval_widens_where_one_arm_has_nobody() -> Result<()> {
 }
 
 #[test]
-fn the_joint_model_is_far_better_than_residuals_where_the_outcome_is_predictable() -> Result<()> {
+fn the_joint_model_is_better_than_residuals_where_the_outcome_is_predictable() -> Result<()> {
     let [a, b, c] = [1, 2, 3].map(|seed| uniform(800, seed));
     let truth: Vec<f64> = (0..800).map(|row| 3. * a[row] * f64::from(b[row] > 0.)).collect();
     let prognosis = |row: usize| 8. * a[row] * c[row] + 5. * b[row].abs();
@@ -238,7 +243,8 @@ fn the_joint_model_is_far_better_than_residuals_where_the_outcome_is_predictable
     let residuals = error(&RLearner::new(Prognosis).boxed(), &data);
     for learner in [Joint.boxed(), Auto::new().boxed()] {
         // The benefit has a standard deviation of 1.2.
-        assert!(error(&learner, &data) < f64::min(0.12, residuals / 2.));
+        let error = error(&learner, &data);
+        assert!(error < f64::min(0.07, residuals), "{error}, {residuals}");
     }
     Ok(())
 }

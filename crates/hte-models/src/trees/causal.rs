@@ -156,8 +156,8 @@ impl CausalForestModel {
     /// Each new row's benefit with a pointwise 95% interval. It needs 100 trees.
     ///
     /// The sampling error comes from little bags. A forest also smooths, most where the benefit changes
-    /// fast or is at its most extreme. So the variance also counts how far the forest lies from a
-    /// [sparse sum](SparseRegression) of the same residuals, and that sum's own variance.
+    /// fast or is at its most extreme. So the error is taken to be at least what a
+    /// [sparse sum](SparseRegression) of the same residuals expects it to be.
     pub fn intervals(&self, covariates: &Frame) -> Result<Vec<Estimate>> {
         let Forested { columns, binary, trees } = &self.forest;
         let pairs = with_columns(covariates, columns, |x| trees.with_errors(x, covariates.len()))?;
@@ -166,7 +166,7 @@ impl CausalForestModel {
         let estimate = |(row, (benefit, se)): (usize, (f64, f64))| {
             let rival = rival.as_ref().and_then(|own| own[row].value().ok().zip(own[row].se()));
             let smoothing = rival.map_or(0., |(other, se)| (other - benefit).hypot(se));
-            let interval = possible_interval(benefit, se.hypot(smoothing), *binary);
+            let interval = possible_interval(benefit, se.max(smoothing), *binary);
             if se.is_finite() {
                 interval
             } else {

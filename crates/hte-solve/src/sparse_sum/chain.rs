@@ -12,6 +12,10 @@ use super::term::{Arm, Shape, Term};
 use super::working::{Training, Working};
 use crate::Family;
 
+const MOST_NEWTON_STEPS: usize = 8;
+/// Newton's method stops after a step of under this χ².
+const SHORT_STEP: f64 = 60.;
+
 pub(super) struct Chain<'a> {
     pub training: Training<'a>,
     pub set: Set<'a>,
@@ -37,22 +41,38 @@ impl<'a> Chain<'a> {
         Some(Self { training, set, members, rng })
     }
 
-    /// Goes on from the same terms on these rows, if their response varies. For a logistic response
-    /// this is also a step of Newton's method.
+    /// Goes on from the same terms on these rows, if their response varies.
     pub(super) fn move_to(&mut self, training: Training<'a>) {
-        let Some(working) = Working::new(training, &self.fitted(training)) else { return };
+        self.approximate(training, self.fitted(training));
+    }
+
+    /// Brings up to date what depends on the fit: the correlation within units, and a logistic
+    /// response's approximation, by Newton's method.
+    pub(super) fn relinearise(&mut self) {
+        let training = self.training;
+        if training.design.sample.family() == Family::Gaussian {
+            if self.members.working.units.is_some() {
+                self.move_to(training);
+            }
+            return;
+        }
+        for _ in 0..MOST_NEWTON_STEPS {
+            // From a rare outcome's mean, the whole step to a group at high risk goes much too far.
+            let from = &self.members.working.around;
+            let (to, share) = training.best_step(from, &self.fitted(training));
+            let length = self.members.working.distance_to(&to);
+            self.approximate(training, to);
+            if share == 1. && length < SHORT_STEP {
+                return;
+            }
+        }
+    }
+
+    fn approximate(&mut self, training: Training<'a>, around: Vec<f64>) {
+        let Some(working) = Working::new(training, around) else { return };
         self.training = training;
         self.members = members_of(&self.set.terms, training.design, working);
         self.set.weigh(&self.members);
-    }
-
-    /// Brings up to date what depends on the fit: a logistic response's approximation, and the
-    /// correlation within units.
-    pub(super) fn relinearise(&mut self) {
-        let logistic = self.training.design.sample.family() == Family::Logistic;
-        if logistic || self.members.working.units.is_some() {
-            self.move_to(self.training);
-        }
     }
 
     /// The posterior mean of the sum in every row.

@@ -24,11 +24,6 @@ impl Factor {
         Self { column, origin: -at_zero / slope, slope, bounds, squared: false }
     }
 
-    /// Other shapes start from 0, or are squared.
-    pub(super) fn is_line(&self) -> bool {
-        !self.squared && self.bounds[0] < 0.
-    }
-
     pub(super) fn at(&self, x: f64) -> f64 {
         let mut value = [1.];
         self.multiply(&[x], &mut value);

@@ -124,7 +124,7 @@ impl<'a> Prior<'a> {
         if term.arm != Arm::Both {
             part.arms.count(term.arm as usize, change);
         }
-        for &(column, shape) in &term.factors {
+        for &(column, shape) in term.factors.iter().filter(|_| self.shapes) {
             self.columns.count(column, change);
             if has_shapes(&self.design.profiles[column]) {
                 part.kinds.count(kind(shape), change);
@@ -178,7 +178,12 @@ impl<'a> Prior<'a> {
         if term.arm != Arm::Both {
             odds *= part.arms.chance(term.arm as usize);
         }
-        if self.shapes { odds * part.orders.chance(term.factors.len() - 1) } else { odds }
+        if self.shapes {
+            return odds * part.orders.chance(term.factors.len() - 1);
+        }
+        // A column has one line only, so columns are drawn without replacement.
+        let columns = self.design.profiles.len() as f64;
+        odds * columns / (columns - held).max(1.)
     }
 
     fn is_prognostic_only(&self, profile: &Profile) -> bool {

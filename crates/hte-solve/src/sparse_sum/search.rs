@@ -10,6 +10,8 @@ use super::term::{Arm, Choice, MOST_FACTORS, Shape, Term};
 
 /// A round that raises the log posterior by less, and a third for each term, has found only noise.
 const LEAST_GAIN: f64 = 6.;
+/// After a term that gains more, the approximation of the likelihood no longer holds.
+const LARGE_GAIN: f64 = 30.;
 /// A scan's best so many columns are scored exactly, if their rating reaches `LEAST_RATING`.
 const SCORED: usize = 2;
 const LEAST_RATING: f64 = 4.;
@@ -72,7 +74,6 @@ impl Chain<'_> {
             if gain < LEAST_GAIN {
                 break;
             }
-            self.relinearise();
         }
         total
     }
@@ -181,6 +182,9 @@ impl Chain<'_> {
         }
         let Some((new, revision)) = best else { return 0. };
         self.adopt(new, revision);
+        if most > LARGE_GAIN {
+            self.relinearise();
+        }
         most
     }
 

@@ -61,13 +61,6 @@ impl SparseSum {
         })
     }
 
-    /// The posterior mean of the terms that are more than a line in one column.
-    pub fn without_lines(&self) -> Self {
-        let is_line = |factors: &[Factor]| matches!(factors, [only] if only.is_line());
-        let terms = self.terms.iter().filter(|(_, factors)| !is_line(factors)).cloned().collect();
-        Self { terms, ..Self::default() }
-    }
-
     /// Replaces each term's factor of `column`, or its lack of one, by a number.
     fn without_column(&self, column: usize, number: impl Fn(Option<&Factor>) -> f64) -> Self {
         let (mut terms, mut kept) = (vec![], vec![]);

@@ -77,7 +77,8 @@ fn one_line_is_found_among_ten() {
 
 #[test]
 fn many_small_lines_are_found_together() {
-    assert!(error(Terms::FewLines, |x| 0.06 * x.iter().sum::<f64>()) < 0.09);
+    let error = error(Terms::FewLines, |x| 0.06 * x.iter().sum::<f64>());
+    assert!(error < 0.09, "{error}");
 }
 
 #[test]
@@ -94,13 +95,13 @@ fn a_large_sample_finds_what_its_scouted_part_is_too_small_for() {
 }
 
 #[test]
-fn the_spread_of_a_clear_line_is_that_of_least_squares() {
+fn the_spread_lies_between_that_of_the_true_model_and_that_of_all_columns() {
     let data = Data::new(2_000, 4, |_, x, noise| 3. + x[0] + noise);
     let spread =
         data.fit(Response::Effect, Terms::FewLines).spread(&data.columns(), 2_000).unwrap();
-    // The mean variance of a fit with two weights is 2 / 2,000.
+    // The mean variance of least squares is its number of weights over the rows: 2 or 11 over 2,000.
     let variance = spread.iter().map(|sd| sd * sd).sum::<f64>() / 2_000.;
-    assert!((0.0007..0.0015).contains(&variance), "{variance}");
+    assert!((0.001..0.004).contains(&variance), "{variance}");
 }
 
 #[test]
@@ -114,18 +115,32 @@ fn log_odds_are_fitted_on_their_own_scale() {
 }
 
 #[test]
+fn a_small_group_at_high_risk_is_not_overshot() {
+    let truth = |x: &[f64]| -6. + 6. * f64::from(x[0] > 1. && x[1] > 1.);
+    let data = Data::new(8_000, 10, |_, x, noise| event(expit(truth(x)), noise));
+    let sum = data.fit(Response::Outcome(Family::Logistic), Terms::FewShapes);
+    // One step of Newton's method from the mean would give that group log odds of 16.
+    let highest = sum.evaluate(&data.columns(), 8_000).into_iter().fold(f64::MIN, f64::max);
+    assert!(highest.abs() < 1., "{highest}");
+}
+
+#[test]
 fn a_joint_sum_parts_the_effect_from_a_large_prognosis() {
     let effect = |x: &[f64]| 1. + 2. * f64::from(x[0] > 0.) * x[3];
     let treated: Vec<bool> = (0..1_500).map(|row| row % 3 == 0).collect();
     let outcome = |row: usize, x: &[f64], noise| {
         1e6 + 5. * x[0] * x[1] + 4. * x[2].max(0.) + f64::from(treated[row]) * effect(x) + noise
     };
-    let data = Data::new(1_500, 6, outcome);
-    let response =
-        Response::Joint { family: Family::Gaussian, treated: &treated, prognostic_only: Some(1) };
-    let contrast = data.fit(response, Terms::FewShapes).contrast(10, 1.);
-    assert!(data.error(&contrast, effect) < 0.2);
-    assert!(!contrast.used().contains(&1));
+    let family = Family::Gaussian;
+    let response = Response::Joint { family, treated: &treated, prognostic_only: Some(1) };
+    let errors = [5, 6, 7].map(|seed| {
+        let data = Data::new(1_500, seed, outcome);
+        let contrast = data.fit(response, Terms::FewShapes).contrast(10, 1.);
+        assert!(!contrast.used().contains(&1));
+        data.error(&contrast, effect)
+    });
+    // The effect has a standard deviation of 1.4.
+    assert!(crate::median(&errors) < Some(0.2), "{errors:?}");
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::{Family, logit};
 const VARIANCE_FLOOR: f64 = 0.1;
 /// A logistic response has a known noise. It acts as if so many times its rows had estimated that.
 const KNOWN_NOISE: f64 = 1e3;
+/// A step of Newton's method has gone too far if the loss rises so steeply near its end.
+const CLEAR_RISE: f64 = 10.;
 
 /// The rows that a chain is fitted on: all, or all but one fold.
 #[derive(Clone, Copy)]
@@ -31,6 +33,8 @@ pub(super) struct Working {
     /// Where rows share a unit, what makes their errors independent.
     pub units: Option<Units>,
     pub y: Vec<f32>,
+    /// The fit around which it holds.
+    pub around: Vec<f64>,
     /// What was taken off the response.
     pub centre: f64,
     /// The standard deviation of one row's error.
@@ -49,6 +53,22 @@ impl Training<'_> {
         self.design.rows.iter().map(weight).collect()
     }
 
+    /// The point on the way from the log odds `from` to `to` with the best likelihood, among the whole
+    /// step and its halvings, and the share of the step that it lies at.
+    pub(super) fn best_step(&self, from: &[f64], to: &[f64]) -> (Vec<f64>, f64) {
+        let (y, weights) = (gather(self.design.sample.y, &self.design.rows), self.weights());
+        let at = |share: f64| Vec::from_iter(from.iter().zip(to).map(|(a, b)| a + share * (b - a)));
+        // The loss is convex along the way, so a shorter step helps only while it clearly rises.
+        let rises = |share: f64| {
+            let risks = Family::Logistic.means(at(0.75 * share));
+            let slope = |row: usize| weights[row] * (risks[row] - y[row]) * (to[row] - from[row]);
+            (0..y.len()).map(slope).sum::<f64>() > CLEAR_RISE
+        };
+        let mut shares = (0..8).map(|halvings| 0.5_f64.powi(halvings));
+        let share = shares.find(|&share| !rises(share)).unwrap_or(0.);
+        (at(share), share)
+    }
+
     /// The constant that fits best, on the scale of the link.
     pub(super) fn level(&self) -> f64 {
         let (sample, weights) = (self.design.sample, self.weights());
@@ -61,12 +81,12 @@ impl Training<'_> {
 impl Working {
     /// Around the constant that fits best.
     pub(super) fn at_level(training: Training) -> Option<Self> {
-        Self::new(training, &vec![training.level(); training.design.rows.len()])
+        Self::new(training, vec![training.level(); training.design.rows.len()])
     }
 
     /// Around the sum whose value in each of the design's rows is `fitted`. `None` if the response is
     /// constant.
-    pub(super) fn new(training: Training, fitted: &[f64]) -> Option<Self> {
+    pub(super) fn new(training: Training, fitted: Vec<f64>) -> Option<Self> {
         let Design { sample, rows, .. } = training.design;
         let (mut y, sampling) = (gather(sample.y, rows), training.weights());
         let count = sampling.iter().filter(|&&weight| weight > 0.).count() as f64;
@@ -77,7 +97,7 @@ impl Working {
         let logistic = sample.family() == Family::Logistic;
         let mut variances = vec![1.; y.len()];
         if logistic {
-            for (at, risk) in Family::Logistic.means(fitted.to_vec()).into_iter().enumerate() {
+            for (at, risk) in Family::Logistic.means(fitted.clone()).into_iter().enumerate() {
                 variances[at] = f64::max(risk * (1. - risk), VARIANCE_FLOOR * rate * (1. - rate));
                 y[at] = fitted[at] + (y[at] - risk) / variances[at];
             }
@@ -126,11 +146,19 @@ impl Working {
             rarity,
             units,
             y: response,
+            around: fitted,
             centre,
             noise: noise * sd,
             total,
             effective_rows,
         })
+    }
+
+    /// The χ² by which a fit differs from the one that it holds around.
+    pub(super) fn distance_to(&self, fitted: &[f64]) -> f64 {
+        let apart =
+            |row: usize| f64::from(self.roots[row]) * (fitted[row] - self.around[row]) / self.noise;
+        (0..fitted.len()).map(|row| apart(row).powi(2)).sum()
     }
 }
 

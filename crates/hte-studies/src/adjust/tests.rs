@@ -42,7 +42,9 @@ fn no_effect_is_covered_where_the_crude_difference_is_not() {
         for effect in [found.effect.benefit, found.weighted.benefit, found.in_treated] {
             assert_eq!(effect.covers(0.), Ok(true), "{effect}");
         }
-        assert!(found.balance.iter().all(|row| row.after.value().unwrap().abs() < 0.1));
+        for row in &found.balance {
+            assert!(row.after.value().unwrap().abs() < 0.1, "{row:?}");
+        }
     }
 }
 
