@@ -23,9 +23,14 @@ struct Workload {
 }
 
 fn main() -> Result<()> {
-    let Some(folder) = std::env::args().skip(1).find(|argument| !argument.starts_with("--")) else {
-        eprintln!("usage: cargo bench --bench peer_cox -- DIR");
+    let mut arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
+    let Some(folder) = arguments.next() else {
+        eprintln!("usage: cargo bench --bench peer_cox -- DIR [TOLERANCE]");
         return Ok(());
+    };
+    let lasso = match arguments.next() {
+        Some(tolerance) => ElasticNet::lasso().tolerance(tolerance.parse()?),
+        None => ElasticNet::lasso(),
     };
     let folder = Path::new(&folder);
     for workload in csv::Reader::from_path(folder.join("index.csv"))?.deserialize() {
@@ -42,7 +47,7 @@ fn main() -> Result<()> {
         for _ in 0..3 {
             let start = cpu_seconds()?;
             let problem = CoxProblem::new(work.x.view(), &work.time, &work.event);
-            path = ElasticNet::lasso().cox_path(&problem, &work.lambdas)?;
+            path = lasso.cox_path(&problem, &work.lambdas)?;
             best = best.min(cpu_seconds()? - start);
         }
         let own = work.violation(path.iter().map(|fit| &fit.weights[..]))?;
