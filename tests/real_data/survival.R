@@ -52,9 +52,10 @@ greenwood <- function(data) {
 }
 
 regression <- function(data, weight, stratum, ties) {
-  x <- as.matrix(data[startsWith(names(data), "x_")])
+  patients <- data.frame(data[c("time", "status")], stratum)
+  patients$x <- as.matrix(data[startsWith(names(data), "x_")])
   fit <- coxph(
-    Surv(time, status == 1) ~ x + strata(stratum), data.frame(data[1:2], stratum),
+    Surv(time, status == 1) ~ x + strata(stratum), patients,
     weights = weight, ties = ties, robust = TRUE, eps = 1e-11, toler.chol = 1e-13, model = TRUE
   )
   baseline <- basehaz(fit, centered = FALSE)
