@@ -2,7 +2,7 @@
 
 use hte_core::{
     AnyModel, Benefit, Cohort, Estimate, Frame, Linear, Load, Loader, Mean, Model, Names,
-    PatientRows, Result, Saved, distinct_names,
+    PatientRows, Result, Saved, distinct_names, gather,
 };
 use hte_metrics::Scale;
 use hte_solve::expit;
@@ -88,26 +88,20 @@ impl Blend {
     }
 }
 
-impl Model for Blend {
-    type Output = Benefit;
-
-    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
+impl Blend {
+    fn average(&self, covariates: &Frame) -> Result<Vec<f64>> {
         let mut benefits = vec![0.; covariates.len()];
         for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
             let part = as_benefits(&model.predict(covariates)?, scale, covariates)?;
             benefits.iter_mut().zip(part).for_each(|(sum, benefit)| *sum += weight * benefit);
         }
-        if let Some(largest) = self.state.largest {
-            benefits.iter_mut().for_each(|benefit| *benefit = benefit.min(largest).max(-largest));
-        }
-        Ok(possible_benefits(benefits, self.state.binary))
+        Ok(benefits)
     }
 
-    /// The variance is that of a mixture: the parts' own, and their spread about the average. The
-    /// [`Doubt`] is added to it.
-    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
-        let Some(doubt) = &self.state.doubt else { return Ok(None) };
-        let (benefits, mut variances) = (self.predict(covariates)?, doubt.variances(covariates)?);
+    /// Each row's variance about its one of `benefits`, as that of a mixture: the parts' own, and their
+    /// spread.
+    fn variances(&self, covariates: &Frame, benefits: &[f64]) -> Result<Vec<f64>> {
+        let mut variances = vec![0.; covariates.len()];
         for (&(weight, scale), model) in self.state.parts.iter().zip(&self.models) {
             let (effects, intervals) = (model.predict(covariates)?, model.intervals(covariates)?);
             for (row, by) in multipliers(scale, covariates)?.into_iter().enumerate() {
@@ -116,8 +110,53 @@ impl Model for Blend {
                 variances[row] += weight * (OVERDISPERSION * (by * se).powi(2) + apart * apart);
             }
         }
-        let interval = |(&benefit, variance): (&f64, f64)| {
-            possible_interval(benefit, variance.sqrt(), self.state.binary)
+        Ok(variances)
+    }
+
+    /// Moves each benefit that lies far outside the `usual` ones towards them, by its standard error.
+    /// Far out in a long tail, a mean may rest on a few draws that the others do not support.
+    fn pull_in(
+        &self,
+        covariates: &Frame,
+        benefits: &mut [f64],
+        [low, high]: [f64; 2],
+    ) -> Result<()> {
+        let is_far = |&row: &usize| benefits[row] < low || benefits[row] > high;
+        let far: Vec<usize> = (0..benefits.len()).filter(is_far).collect();
+        if far.is_empty() {
+            return Ok(());
+        }
+        let variances = self.variances(&covariates.subset(&far), &gather(benefits, &far))?;
+        for (row, variance) in far.into_iter().zip(variances) {
+            let (benefit, se) = (benefits[row], variance.sqrt());
+            benefits[row] =
+                if benefit > high { high.max(benefit - se) } else { low.min(benefit + se) };
+        }
+        Ok(())
+    }
+}
+
+impl Model for Blend {
+    type Output = Benefit;
+
+    fn predict(&self, covariates: &Frame) -> Result<Benefit> {
+        let mut benefits = self.average(covariates)?;
+        if let Some(doubt) = &self.state.doubt {
+            self.pull_in(covariates, &mut benefits, doubt.usual())?;
+        }
+        if let Some(largest) = self.state.largest {
+            benefits.iter_mut().for_each(|benefit| *benefit = benefit.min(largest).max(-largest));
+        }
+        Ok(possible_benefits(benefits, self.state.binary))
+    }
+
+    fn intervals(&self, covariates: &Frame) -> Result<Option<Vec<Estimate>>> {
+        let Some(doubt) = &self.state.doubt else { return Ok(None) };
+        let benefits = self.predict(covariates)?;
+        let variances =
+            self.variances(covariates, &benefits)?.into_iter().zip(doubt.variances(covariates)?);
+        let interval = |(&benefit, (fitted, unseen)): (&f64, (f64, f64))| {
+            possible_interval(benefit, (fitted + unseen).sqrt(), self.state.binary)
         };
         Ok(Some(benefits.iter().zip(variances).map(interval).collect()))
     }

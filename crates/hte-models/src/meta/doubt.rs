@@ -20,6 +20,8 @@ const FURTHER_WEIGHTS: f64 = 2.;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Doubt {
+    /// The mean of the predictions.
+    mean: f64,
     /// The variance of the departure before any data.
     prior: f64,
     /// The variance of the average benefit, if the arms were of equal size everywhere.
@@ -48,6 +50,7 @@ impl Doubt {
         let share = cohort.mean(&Vec::from_iter(treated.iter().map(|&arm| f64::from(arm))));
         let by_risk = cohort.outcome().binary && covariates.has(PROGNOSIS);
         Ok(Self {
+            mean: cohort.mean(benefits),
             prior: spread * spread + SHARE_OF_NOISE * noise,
             sampling: 4. * noise / rows,
             share: (!covariates.has(PROPENSITY)).then_some(share),
@@ -56,6 +59,11 @@ impl Doubt {
                 .transpose()?
                 .map(|own| cohort.mean(&own)),
         })
+    }
+
+    /// The range in which all but the most unusual patients' benefits lie.
+    pub(super) fn usual(&self) -> [f64; 2] {
+        [-4., 4.].map(|deviations| self.mean + deviations * self.prior.sqrt())
     }
 
     pub(super) fn columns(&self) -> Names {

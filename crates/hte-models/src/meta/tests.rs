@@ -266,3 +266,28 @@ fn the_propensity_model_finds_a_product_and_else_stays_linear() -> Result<()> {
     assert!(line.0 < 0.025 && line.1, "{line:?}");
     Ok(())
 }
+
+#[test]
+fn an_extreme_benefit_stands_only_as_far_as_the_parts_agree_on_it() -> Result<()> {
+    let cohort = trial(Frame::new([("x", uniform(200, 1))])?, |row, _, _| 5. * row as f64)?;
+    let fitted = hte_core::Mean(cohort.y().to_vec());
+    let means = hte_causal::ArmMeans { control: fitted.clone(), treated: fitted };
+    // The usual benefits reach 4 × 0.58.
+    let doubt = doubt::Doubt::new(&cohort, &means, &uniform(200, 2))?;
+    let blend = |slopes: [f64; 2]| {
+        let part = |slope| {
+            let predictor = hte_core::Linear::over(&["x".into()], 0., &[slope]);
+            let line = crate::LinearModel { family: hte_solve::Family::Gaussian, predictor };
+            (
+                (0.5, hte_metrics::Scale::Absolute),
+                std::sync::Arc::new(line) as hte_core::AnyModel<_>,
+            )
+        };
+        let blend = Blend::new(&cohort, slopes.map(part)).with_doubt(doubt.clone());
+        blend.predict(&Frame::new([("x", vec![1., 100.])])?)
+    };
+    assert_eq!(blend([1., 1.])?.0, [1., 100.]);
+    let disputed = blend([0., 2.])?;
+    assert!(disputed[0] == 1. && (2.0..2.7).contains(&disputed[1]), "{disputed:?}");
+    Ok(())
+}
