@@ -43,6 +43,7 @@
 //! | `lapack` | off | Factorisations by the system's OpenBLAS |
 
 pub use hte_causal as causal;
+pub use hte_core::MultiArmCohort;
 pub use hte_core::{
     AnyLearner, AnyModel, Benefit, Categorical, Chain, Cohort, CohortBuilder, Column, ColumnUse,
     Context, Design, Direction, Dropped, Endpoint, Error, Estimate, FollowUp, Frame, Learner,

@@ -23,6 +23,7 @@ mod slices;
 
 pub use categorical::Categorical;
 pub use chain::{Unchanged, fit_step};
+pub use cohort::MultiArmCohort;
 pub use cohort::{
     Cohort, CohortBuilder, ColumnUse, Design, Direction, Dropped, Endpoint, FEWEST_SHOWN, FollowUp,
     Outcome, Role, Status,

@@ -50,6 +50,7 @@ pub use simulate::{
     Draw, Generator, Hazards, Patient, PlannedTrial, PneumoniaTrials, PrognosisScenario, Simulated,
     Truth,
 };
+pub use simulate::{MultiArmGenerator, SimulatedArms};
 pub use steps::{
     Encode, KeepAvailable, KnnImputer, KnownLevels, MeanImputer, MedianSplit, NaturalSplines,
     Prepare, Recipe, Select, Standardise, Winsorise, common_levels, impute_by_group,

@@ -52,7 +52,7 @@ pub use meta::{
     AugmentedTian, Auto, AutoModel, CandidateScore, DrLearner, Joint, Nuisance, Prognosis,
     RLearner, RiskBased, SLearner, XLearner,
 };
-pub use policy::{Policy, PolicyTree, Rule};
+pub use policy::{ArmPolicy, ArmRule, Policy, PolicyTree, Rule};
 pub use recalibrate::{Recalibrate, Recalibrated, Update};
 pub use selection::{LassoSelection, Selection, SelectionModel};
 pub use sparse::SparseRegression;

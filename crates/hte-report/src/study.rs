@@ -8,6 +8,7 @@ impl Report for StudyResult {
     fn page(&self) -> Page {
         match self {
             Self::Effect(result) => result.page(),
+            Self::Arms(result) => result.page(),
             Self::Uplift(result) => result.page(),
             Self::Risk(result) => result.page(),
             Self::Evaluate(result) => result.page(),

@@ -1,7 +1,8 @@
 //! Predicting every row from a model that has not seen it.
 
 use hte_core::{
-    Cohort, Context, Error, Frame, Learner, Model, Prediction, Result, Scored, Scores, gather,
+    Cohort, Context, Error, Frame, Learner, Model, MultiArmCohort, Prediction, Result, Scored,
+    Scores, gather,
 };
 
 use crate::{Fold, Split, Validation, in_parallel};
@@ -78,8 +79,25 @@ impl<'a> Folds<'a> {
         validation: impl Into<Validation>,
         cx: &Context,
     ) -> Result<Self> {
-        let validation = validation.into();
-        let list = validation.split.folds(cohort, cx)?;
+        Self::by_level(cohort, &[], validation.into(), cx)
+    }
+
+    /// Splits the patients of all arms at once, stratified by arm.
+    pub fn of_arms(
+        cohort: &'a MultiArmCohort,
+        validation: impl Into<Validation>,
+        cx: &Context,
+    ) -> Result<Self> {
+        Self::by_level(cohort.everyone(), &cohort.assigned(), validation.into(), cx)
+    }
+
+    fn by_level(
+        cohort: &'a Cohort,
+        levels: &[usize],
+        validation: Validation,
+        cx: &Context,
+    ) -> Result<Self> {
+        let list = validation.split.folds_by(cohort, levels, cx)?;
         let mut assigned = vec![None; cohort.len()];
         for (index, fold) in list.iter().enumerate() {
             fold.held_out.iter().for_each(|&row| assigned[row] = Some(index));

@@ -58,7 +58,7 @@ impl Predictions {
         Self::of(cohort, table(name, values, None)?)
     }
 
-    fn of(cohort: &Cohort, mut columns: Frame) -> Result<Self> {
+    pub(crate) fn of(cohort: &Cohort, mut columns: Frame) -> Result<Self> {
         if let Some(groups) = cohort.groups() {
             columns = columns.with("group", groups.clone())?;
         }

@@ -36,6 +36,7 @@ pub use assessment::{
 };
 pub use catalogue::OutcomeLearner;
 pub use conventions::{Conventions, Estimator};
+pub use effect::{ArmContrast, ArmDecisions, ArmFindings, ArmModels, ArmTree, MultiArmResult};
 pub use effect::{
     BudgetDecision, Decision, Decisions, Differences, Discrimination, EffectResult, EffectSettings,
     EffectStudy, Explanation, FinalFit, Fit, Method, OutsideScore, PathPoint, PathSettings, Preset,
@@ -43,7 +44,7 @@ pub use effect::{
 };
 pub use evaluation::{EvaluationResult, EvaluationStudy};
 pub use findings::{Findings, Predictions};
-pub use frozen::FrozenModel;
+pub use frozen::{FrozenModel, Predictor};
 pub use hte_metrics::held_out_test;
 pub use hte_models::{FinalModel, Quantity};
 pub use model_file::ModelFile;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hte_core::{
-    Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Names, Outcome, PatientRows,
+    Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Model, Names, Outcome, PatientRows,
     Result, Saved, Term, distinct_names, range_without_outliers,
 };
 use hte_models::{CoxModel, LinearModel, Quantity};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::development::Development;
 use crate::findings::Background;
-use crate::{FinalModel, Findings};
+use crate::{ArmModels, FinalModel, Findings};
 
 const FORMAT: &str = "hte-model";
 const VERSION: u32 = 1;
@@ -32,7 +32,19 @@ pub struct ModelFile {
     pub(crate) developed_in: Names,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) policy: Option<Saved>,
-    model: Saved,
+    pub(crate) model: Saved,
+}
+
+/// A model's saved form, and the columns that it reads.
+pub(crate) struct Stored {
+    saved: Saved,
+    columns: Names,
+}
+
+impl Stored {
+    pub(crate) fn of(model: &impl Model, rows: PatientRows) -> Result<Self> {
+        Ok(Self { saved: model.save(rows)?, columns: model.columns() })
+    }
 }
 
 /// The span of a numeric column in training, without wild values, and rounded outwards so that it
@@ -63,17 +75,27 @@ impl ModelFile {
         background: &Background,
         rows: PatientRows,
     ) -> Result<Self> {
-        let Background { policy, external, earlier } = background;
-        let cohort = &cohort.observed_only();
-        let (predicts, saved) = match model {
-            FinalModel::Benefit(model) => (Quantity::Benefit, model.save(rows)?),
-            FinalModel::Mean(model) => (Quantity::Risk, model.save(rows)?),
+        let (predicts, model) = match model {
+            FinalModel::Benefit(model) => (Quantity::Benefit, Stored::of(model, rows)?),
+            FinalModel::Mean(model) => (Quantity::Risk, Stored::of(model, rows)?),
         };
+        let policy = background.policy.as_ref().map(|tree| Stored::of(tree, rows)).transpose()?;
+        Self::holding(predicts, model, policy, cohort, background)
+    }
+
+    pub(crate) fn holding(
+        predicts: Quantity,
+        Stored { saved, columns }: Stored,
+        policy: Option<Stored>,
+        cohort: &Cohort,
+        Background { external, earlier, .. }: &Background,
+    ) -> Result<Self> {
+        let cohort = &cohort.observed_only();
         let mut fitted = vec![true; cohort.len()];
         for &row in external.iter().filter(|&&row| row < cohort.len()) {
             fitted[row] = false;
         }
-        let (columns, asked) = (model.columns(), policy.iter().flat_map(|tree| tree.columns()));
+        let asked = policy.iter().flat_map(|tree| tree.columns.clone());
         let used =
             cohort.covariates().select(&distinct_names(columns.iter().cloned().chain(asked)))?;
         let used = used.subset(&Vec::from_iter((0..cohort.len()).filter(|&row| fitted[row])));
@@ -86,7 +108,7 @@ impl ModelFile {
             ranges: used.columns().filter_map(|(name, column)| Range::of(name, &column)).collect(),
             development: Development::of(cohort, &columns, &fitted)?.after(&earlier.0),
             developed_in: earlier.1.clone(),
-            policy: policy.as_ref().map(|tree| tree.save(rows)).transpose()?,
+            policy: policy.map(|tree| tree.saved),
             model: saved,
         })
     }
@@ -136,6 +158,11 @@ impl ModelFile {
         self.predicts
     }
 
+    /// Whether it holds a model for each of several arms.
+    pub fn has_several_arms(&self) -> bool {
+        self.model.kind() == ArmModels::KIND
+    }
+
     /// The outcome that it was fitted on.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
@@ -161,7 +188,15 @@ impl ModelFile {
     }
 
     /// Rebuilds the model, with [`loader`](crate::loader) or one that also knows a user's kinds.
+    ///
+    /// The models of several arms are opened by a [`Predictor`](crate::Predictor) instead.
     pub fn load(&self, loader: &Loader) -> Result<FinalModel> {
+        if self.has_several_arms() {
+            let problem = "the model is of several arms, and can be applied with `hte predict`, but \
+                           not validated as one model; judge a column of its predictions with \
+                           `hte evaluate --benefit`, --treatment and --control";
+            return Err(Error::Mismatch(problem.into()));
+        }
         Ok(match self.predicts {
             Quantity::Benefit => FinalModel::Benefit(loader.load(&self.model)?),
             Quantity::Risk => FinalModel::Mean(loader.load(&self.model)?),

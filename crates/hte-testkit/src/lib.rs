@@ -5,7 +5,7 @@
 //! | test a learner of your own | [`check_learner`], or [`Contract`] to choose the cohort and clauses |
 //! | generate awkward input for [`proptest`] | [`frames`], [`cohorts`], [`scores`], [`scored`] |
 //! | compare whole results with [`approx`] | [`Approx`] |
-//! | have a small trial with a known signal | [`trial`], [`raw_trial`] |
+//! | have a small trial with a known signal | [`trial`], [`raw_trial`], [`three_arm_trial`] |
 //!
 //! ```
 //! use hte_testkit::proptest::prelude::*;
@@ -28,7 +28,7 @@ mod tests;
 
 pub use compare::{Approx, Comparable};
 pub use contract::{Breaches, Clause, Contract, check_learner};
-pub use samples::{censored_trial, raw_trial, trial};
+pub use samples::{censored_trial, raw_trial, three_arm_trial, trial};
 pub use shape::Shape;
 pub use strategies::{cohorts, frames, scored, scores};
 pub use {approx, proptest};

@@ -1,6 +1,6 @@
-//! Fixed cohorts: two ordinary ones, and the degenerate ones that can be made of any.
+//! Fixed cohorts: some ordinary ones, and the degenerate ones that can be made of any.
 
-use hte_core::{Categorical, Cohort, Column, Endpoint, Frame, Outcome, Result, Seed, Status};
+use hte_core::{Categorical, Cohort, Column, Endpoint, Frame, MultiArmCohort, Outcome, Result, Seed, Status};
 use rand::RngExt;
 
 /// A randomised trial of `rows` patients with three complete numeric covariates, `x1` to `x3`.
@@ -49,6 +49,31 @@ pub fn censored_trial(rows: usize, seed: Seed) -> Result<Cohort> {
     };
     let (times, statuses): (Vec<f64>, Vec<Status>) = (0..rows).map(end).unzip();
     trial.with_follow_up(Endpoint::risk(1.), times, statuses)?.with_lost_set_aside()
+}
+
+/// A randomised trial with the covariates of [`trial`] and the arms `usual`, `a` and `b`.
+///
+/// The log odds of the adverse event are `x1 − 0.5`, less `1.5 x2` in arm `a` and plus as much in arm
+/// `b`. So `a` is best where `x2` is positive, and `b` elsewhere.
+///
+/// ```
+/// let trial = hte_testkit::three_arm_trial(90, hte_core::Seed(1))?;
+/// assert_eq!(trial.arms(), ["usual", "a", "b"]);
+/// # Ok::<(), hte_core::Error>(())
+/// ```
+pub fn three_arm_trial(rows: usize, seed: Seed) -> Result<MultiArmCohort> {
+    let (covariates, mut rng) = (trial(rows, seed)?.covariates().clone(), seed.child("arms").rng());
+    let (x1, x2) = (covariates.numbers("x1")?, covariates.numbers("x2")?);
+    let log_odds = |row: usize| x1[row] - 0.5 + [0., -1.5, 1.5][row % 3] * x2[row];
+    let y: Vec<f64> =
+        (0..rows).map(|row| rng.random_bool(1. / (1. + (-log_odds(row)).exp())).into()).collect();
+    let arms = Categorical::new((0..rows).map(|row| ["usual", "a", "b"][row % 3]));
+    let builder = Cohort::builder(covariates.with("arm", arms)?.with("outcome", y)?);
+    builder
+        .adverse("outcome", "1")
+        .covariates(["x1", "x2", "x3"])
+        .randomised()
+        .build_arms("arm", "usual")
 }
 
 /// Cohorts made from `cohort` that leave little or nothing to learn, each with its description.

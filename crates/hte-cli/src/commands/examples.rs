@@ -2,6 +2,7 @@
 
 pub(super) const EFFECT: &str = "Examples:
   hte effect trial.csv --adverse died=yes --treatment arm=steroid --randomised --out results
+  hte effect trial.csv --adverse died=yes --arms arm --control placebo --randomised --out results
   hte effect trials.csv --adverse died=yes --treatment arm=steroid --randomised --group trial \\
       --method published --median-splits --max-weights 2 --score psi=90 \\
       --subgroups glucose=7,diabetes --out results";

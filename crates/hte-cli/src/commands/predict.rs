@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hte::data::Reader;
-use hte::studies::{FrozenModel, loader};
+use hte::studies::{Predictor, loader};
 use hte::{Context, Frame, Result};
 
 use crate::output::{SingleFile, is_dash};
@@ -29,7 +29,7 @@ pub(crate) struct Predict {
     /// Replace that file if it exists
     #[arg(long)]
     overwrite: bool,
-    /// Follow the policy of `hte effect` instead, and write `treat` as 1 or 0
+    /// Follow the policy of `hte effect` instead, and write `treat` as 1 or 0, or the `arm` among several
     #[arg(long)]
     policy: bool,
     #[command(flatten)]
@@ -39,10 +39,10 @@ pub(crate) struct Predict {
 impl Predict {
     pub(crate) fn run(&self, cx: &Context) -> Result<()> {
         let out = SingleFile::claim(&self.out, self.overwrite, [&self.model, &self.data])?;
-        let model = FrozenModel::read(&self.model, &loader())?;
+        let model = Predictor::read(&self.model, &loader())?;
         let patients = self.reading.read_noting(&self.data, cx)?;
         let predictions = match self.policy {
-            true => model.follow_policy(&patients, cx).and_then(|own| Frame::new([("treat", own)])),
+            true => model.advice(&patients, cx),
             false => model.predictions(&patients, cx),
         };
         let source =

@@ -3,6 +3,7 @@
 // Clippy allows `unwrap` in tests, but not in the functions that they share.
 #![allow(clippy::unwrap_used)]
 
+mod arms;
 mod effect;
 mod input;
 mod judging;

@@ -15,6 +15,8 @@ mod projection;
 mod qini;
 mod rule;
 mod settings;
+mod several_arms;
+mod spending;
 mod subgroups;
 mod sweep;
 #[cfg(test)]
@@ -35,6 +37,8 @@ pub use performance::BenefitPerformance;
 pub use projection::{Projection, ProjectionTerm};
 pub use qini::{Auqc, Autoc, Qini, QiniAboveRandom, Toc, auqc, autoc};
 pub use rule::{RuleGain, RuleValue};
+pub use several_arms::{ArmRuleValue, ArmScores, holm};
+pub use spending::Spending;
 pub use subgroups::{Advice, HarmAndBenefit, Subgroup, SubgroupBy, Subgroups};
 
 /// The next of the estimates that one bootstrap gave.

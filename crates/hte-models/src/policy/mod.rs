@@ -1,5 +1,6 @@
 //! Rules that say whom to treat.
 
+mod arms;
 mod implication;
 mod questions;
 mod rule;
@@ -8,5 +9,6 @@ mod search;
 mod tests;
 mod tree;
 
+pub use arms::{ArmPolicy, ArmRule};
 pub use rule::Rule;
 pub use tree::{Policy, PolicyTree};

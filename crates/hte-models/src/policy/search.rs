@@ -1,4 +1,4 @@
-//! The exact search for the tree whose treated leaves have the largest sum of rewards.
+//! The exact search for the tree whose leaves, each under its best arm, have the largest sum of rewards.
 //!
 //! One pass over the rows gives the table of sums for a pair of columns. Once that table is
 //! cumulative, any leaf of any tree on the pair costs a few subtractions.
@@ -9,86 +9,105 @@ use std::ops::{Add, Sub};
 use hte_core::{Context, Result};
 use rayon::prelude::*;
 
-use super::Rule;
+use super::ArmRule;
 use super::questions::{CODES, Covariate, Question};
 
-/// The reward of some rows, and how many patients they make up.
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    reward: f64,
+/// The reward of some rows under each arm but the control, and how many patients they make up.
+#[derive(Clone, Copy)]
+struct Sum<const ARMS: usize> {
+    rewards: [f64; ARMS],
     patients: f64,
 }
 
-impl Add for Sum {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self { reward: self.reward + other.reward, patients: self.patients + other.patients }
+impl<const ARMS: usize> Sum<ARMS> {
+    const ZERO: Self = Self { rewards: [0.; ARMS], patients: 0. };
+
+    /// The reward of the best arm. The control's is 0.
+    #[inline]
+    fn best(&self) -> f64 {
+        self.rewards.iter().fold(0., |best, &reward| if reward > best { reward } else { best })
     }
 }
 
-impl Sub for Sum {
+impl<const ARMS: usize> Add for Sum<ARMS> {
     type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        Self { reward: self.reward - other.reward, patients: self.patients - other.patients }
+    #[inline]
+    fn add(mut self, other: Self) -> Self {
+        (0..ARMS).for_each(|arm| self.rewards[arm] += other.rewards[arm]);
+        Self { patients: self.patients + other.patients, ..self }
+    }
+}
+
+impl<const ARMS: usize> Sub for Sum<ARMS> {
+    type Output = Self;
+    #[inline]
+    fn sub(mut self, other: Self) -> Self {
+        (0..ARMS).for_each(|arm| self.rewards[arm] -= other.rewards[arm]);
+        Self { patients: self.patients - other.patients, ..self }
     }
 }
 
 /// For each code, the sum over it and all lower codes.
-type Running = [Sum; CODES];
+type Running<const ARMS: usize> = [Sum<ARMS>; CODES];
 
-fn running(mut sums: [Sum; CODES]) -> Running {
+fn running<const ARMS: usize>(mut sums: [Sum<ARMS>; CODES]) -> Running<ARMS> {
     (1..CODES).for_each(|code| sums[code] = sums[code] + sums[code - 1]);
     sums
 }
 
 /// The sum over the rows that answer "yes", given the running sum at each code.
-fn answering(question: &Question, up_to: impl Fn(usize) -> Sum) -> Sum {
+fn answering<const ARMS: usize>(
+    question: &Question,
+    up_to: impl Fn(usize) -> Sum<ARMS>,
+) -> Sum<ARMS> {
     let known = up_to(question.last) - up_to(question.after);
     if question.gaps { known + up_to(0) } else { known }
 }
 
 /// The best that is known for some rows: one leaf, or a question with two.
 #[derive(Clone, Copy)]
-struct Stump {
-    all: Sum,
+struct Stump<const ARMS: usize> {
+    all: Sum<ARMS>,
     value: f64,
     /// The column, its question, and the rows that answer "yes".
-    split: Option<(usize, usize, Sum)>,
+    split: Option<(usize, usize, Sum<ARMS>)>,
 }
 
-impl Stump {
-    fn leaf(all: Sum) -> Self {
-        Self { all, value: all.reward.max(0.), split: None }
+impl<const ARMS: usize> Stump<ARMS> {
+    fn leaf(all: Sum<ARMS>) -> Self {
+        Self { all, value: all.best(), split: None }
     }
 }
 
 /// The stumps after "yes" and "no", for each question about a column.
-type Branches = Vec<[Stump; 2]>;
+type Branches<const ARMS: usize> = Vec<[Stump<ARMS>; 2]>;
 
 /// The rewards of the rows, and the smallest leaf.
-pub(super) struct Search {
-    rows: Vec<Sum>,
-    all: Sum,
+pub(super) struct Search<const ARMS: usize> {
+    rows: Vec<Sum<ARMS>>,
+    all: Sum<ARMS>,
     smallest_leaf: f64,
     /// A tree must win by more than rounding, so that ties go to the smaller and then the earlier.
     margin: f64,
 }
 
-impl Search {
-    /// `patients` numbers each row's patient from 0.
-    pub(super) fn new(rewards: &[f64], patients: &[usize], smallest_leaf: usize) -> Self {
+impl<const ARMS: usize> Search<ARMS> {
+    /// `patients` numbers each row's patient from 0. Arms beyond those of `rewards` gain nothing.
+    pub(super) fn new(rewards: &[Vec<f64>], patients: &[usize], smallest_leaf: usize) -> Self {
         let mut copies = vec![0.; patients.len()];
         patients.iter().for_each(|&patient| copies[patient] += 1.);
         // Rows whose shares add up to k come from k patients or more.
-        let row =
-            |(&reward, &patient): (&f64, &usize)| Sum { reward, patients: 1. / copies[patient] };
-        let rows: Vec<Sum> = rewards.iter().zip(patients).map(row).collect();
+        let row = |(row, &patient): (usize, &usize)| Sum {
+            rewards: from_fn(|arm| rewards.get(arm).map_or(0., |own| own[row])),
+            patients: 1. / copies[patient],
+        };
+        let rows: Vec<Sum<ARMS>> = patients.iter().enumerate().map(row).collect();
         Self {
-            all: rows.iter().copied().fold(Sum::default(), Sum::add),
+            all: rows.iter().copied().fold(Sum::ZERO, Sum::add),
             rows,
             // The shares of a patient's rows may add up to just under 1.
             smallest_leaf: smallest_leaf as f64 - 1e-3,
-            margin: 1e-10 * rewards.iter().map(|reward| reward.abs()).sum::<f64>(),
+            margin: 1e-10 * rewards.iter().flatten().map(|reward| reward.abs()).sum::<f64>(),
         }
     }
 
@@ -101,9 +120,11 @@ impl Search {
     pub(super) fn explained(&self, covariate: &Covariate) -> f64 {
         let (sums, all) = (self.margins(covariate), self.all);
         let sides = covariate.questions.iter().map(|question| answering(question, |at| sums[at]));
-        let explained = |yes: Sum| {
-            let excess = yes.reward - all.reward * yes.patients / all.patients;
-            excess * excess * all.patients / (yes.patients * (all.patients - yes.patients))
+        let explained = |yes: Sum<ARMS>| {
+            let excess =
+                |arm: usize| yes.rewards[arm] - all.rewards[arm] * yes.patients / all.patients;
+            let squares: f64 = (0..ARMS).map(|arm| excess(arm).powi(2)).sum();
+            squares * all.patients / (yes.patients * (all.patients - yes.patients))
         };
         sides.filter(|&yes| self.allows(yes, all)).map(explained).fold(0., f64::max)
     }
@@ -114,7 +135,7 @@ impl Search {
         covariates: &[Covariate],
         depth: usize,
         cx: &Context,
-    ) -> Result<Rule> {
+    ) -> Result<ArmRule> {
         let mut shallow = Stump::leaf(self.all);
         if depth == 0 {
             return Ok(self.rule(covariates, &shallow));
@@ -139,7 +160,7 @@ impl Search {
     }
 
     /// For each column, the best stumps below each of its questions.
-    fn branches(&self, covariates: &[Covariate], cx: &Context) -> Result<Vec<Branches>> {
+    fn branches(&self, covariates: &[Covariate], cx: &Context) -> Result<Vec<Branches<ARMS>>> {
         let pairs: Vec<_> =
             (0..covariates.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).collect();
         let both_ways = |&(a, b): &(usize, usize)| {
@@ -169,41 +190,41 @@ impl Search {
         root: &Covariate,
         column: usize,
         child: &Covariate,
-        up_to: impl Fn(usize, usize) -> Sum,
-    ) -> Branches {
+        up_to: impl Fn(usize, usize) -> Sum<ARMS>,
+    ) -> Branches<ARMS> {
         let stumps = |question| {
-            let yes: Running = from_fn(|code| answering(question, |own| up_to(own, code)));
-            let no: Running = from_fn(|code| up_to(CODES - 1, code) - yes[code]);
+            let yes: Running<ARMS> = from_fn(|code| answering(question, |own| up_to(own, code)));
+            let no: Running<ARMS> = from_fn(|code| up_to(CODES - 1, code) - yes[code]);
             [yes, no].map(|sums| self.stump(column, child, &sums))
         };
         root.questions.iter().map(stumps).collect()
     }
 
-    fn stump(&self, column: usize, covariate: &Covariate, sums: &Running) -> Stump {
+    fn stump(&self, column: usize, covariate: &Covariate, sums: &Running<ARMS>) -> Stump<ARMS> {
         let all = sums[CODES - 1];
         let mut best = Stump::leaf(all);
         for (at, question) in covariate.questions.iter().enumerate() {
             let yes = answering(question, |code| sums[code]);
             if self.allows(yes, all) {
-                let value = yes.reward.max(all.reward - yes.reward);
+                let value = yes.best() + (all - yes).best();
                 self.improve(&mut best, Stump { all, value, split: Some((column, at, yes)) });
             }
         }
         best
     }
 
-    fn improve(&self, best: &mut Stump, other: Stump) {
+    fn improve(&self, best: &mut Stump<ARMS>, other: Stump<ARMS>) {
         if other.value > best.value + self.margin {
             *best = other;
         }
     }
 
-    fn allows(&self, yes: Sum, all: Sum) -> bool {
+    fn allows(&self, yes: Sum<ARMS>, all: Sum<ARMS>) -> bool {
         yes.patients.min(all.patients - yes.patients) >= self.smallest_leaf
     }
 
-    fn margins(&self, covariate: &Covariate) -> Running {
-        let mut sums = [Sum::default(); CODES];
+    fn margins(&self, covariate: &Covariate) -> Running<ARMS> {
+        let mut sums = [Sum::ZERO; CODES];
         for (&code, &row) in covariate.codes.iter().zip(&self.rows) {
             let sum = &mut sums[usize::from(code) % CODES];
             *sum = *sum + row;
@@ -212,8 +233,8 @@ impl Search {
     }
 
     /// The sums over the rows whose two codes are each at most those of the cell.
-    fn table(&self, a: &Covariate, b: &Covariate) -> [Running; CODES] {
-        let mut table = [[Sum::default(); CODES]; CODES];
+    fn table(&self, a: &Covariate, b: &Covariate) -> [Running<ARMS>; CODES] {
+        let mut table = [[Sum::ZERO; CODES]; CODES];
         // Every code is below `CODES`. Taking the remainder lets the compiler drop the bounds checks.
         for ((&i, &j), &row) in a.codes.iter().zip(&b.codes).zip(&self.rows) {
             let sum = &mut table[usize::from(i) % CODES][usize::from(j) % CODES];
@@ -224,17 +245,25 @@ impl Search {
         table
     }
 
-    fn rule(&self, covariates: &[Covariate], stump: &Stump) -> Rule {
-        let leaf = |sum: Sum| if sum.reward > self.margin { Rule::Treat } else { Rule::Withhold };
+    fn rule(&self, covariates: &[Covariate], stump: &Stump<ARMS>) -> ArmRule {
+        let leaf = |sum: Sum<ARMS>| {
+            let is_best =
+                |&reward: &f64| reward > self.margin && reward >= sum.best() - self.margin;
+            ArmRule::Give(sum.rewards.iter().position(is_best).map_or(0, |arm| arm + 1))
+        };
         let Some((column, at, yes)) = stump.split else { return leaf(stump.all) };
         let (covariate, no) = (&covariates[column], stump.all - yes);
         ask(covariate, &covariate.questions[at], yes.patients > no.patients, [leaf(yes), leaf(no)])
     }
 }
 
-fn ask(covariate: &Covariate, question: &Question, mostly_yes: bool, [yes, no]: [Rule; 2]) -> Rule {
-    match covariate.condition(question, mostly_yes) {
-        (condition, true) => Rule::ask(condition, no, yes),
-        (condition, false) => Rule::ask(condition, yes, no),
-    }
+fn ask(
+    covariate: &Covariate,
+    question: &Question,
+    mostly_yes: bool,
+    [yes, no]: [ArmRule; 2],
+) -> ArmRule {
+    let (condition, opposite) = covariate.condition(question, mostly_yes);
+    let (yes, no) = if opposite { (no, yes) } else { (yes, no) };
+    ArmRule::If { condition, yes: Box::new(yes), no: Box::new(no) }
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use hte_core::{
     Benefit, Cohort, Column, Context, Frame, Learner, Load, Loader, Model, Names, PatientRows,
-    Result, Saved, Scores, require,
+    Result, Saved, Scored, Scores, require,
 };
 use hte_data::KnownLevels;
 use hte_solve::FEWEST_PATIENTS;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Rule;
 use super::questions::Covariate;
 use super::search::Search;
+use super::{ArmRule, Rule};
 use crate::Nuisance;
 
 /// The most columns whose pairs are searched.
@@ -84,17 +84,10 @@ impl PolicyTree {
     ) -> Result<Policy> {
         self.check()?;
         let scored = scores.against(cohort)?;
-        let (cohort, scores) = (&scored.cohort, &scored.scores);
-        // Shares of the mean cannot overflow where a sum would.
+        let (cohort, rewards) = (&scored.cohort, self.rewards(&scored));
+        let rule = self.search::<1>(cohort, std::slice::from_ref(&rewards), cx)?.for_arm(1);
+
         let share = |row: usize| cohort.weight(row) / cohort.len() as f64;
-        let rewards: Vec<f64> =
-            (0..cohort.len()).map(|row| share(row) * (scores[row] - self.cost)).collect();
-
-        let (patients, count) = cohort.patients();
-        let search =
-            Search::new(&rewards, &patients, self.smallest_leaf.unwrap_or((count / 20).max(10)));
-        let rule = search.best(&self.candidates(cohort, &search, cx)?, self.depth, cx)?;
-
         let advice = rule.follow(cohort.covariates())?;
         let limit = if cohort.outcome().binary { 1. } else { f64::INFINITY };
         let mean_gain = |treat: bool| {
@@ -103,16 +96,30 @@ impl PolicyTree {
                 (rows().map(|row| rewards[row]).sum(), rows().map(share).sum());
             if share > 0. { (reward / share).clamp(-limit, limit) } else { 0. }
         };
-        let mut levels = BTreeMap::new();
-        for name in rule.columns() {
-            if let Column::Categorical(labels) = cohort.covariates().column(&name)? {
-                levels.insert(name, KnownLevels::learn(&labels, cohort));
-            }
-        }
+        let levels = levels_of(rule.columns(), cohort)?;
         Ok(Policy { treated: mean_gain(true), withheld: mean_gain(false).min(0.), rule, levels })
     }
 
-    fn check(&self) -> Result<()> {
+    /// Each row's part of the mean gain. Those cannot overflow where a sum would.
+    pub(super) fn rewards(&self, Scored { cohort, scores, .. }: &Scored) -> Vec<f64> {
+        let share = |row: usize| cohort.weight(row) / cohort.len() as f64;
+        (0..cohort.len()).map(|row| share(row) * (scores[row] - self.cost)).collect()
+    }
+
+    /// The best tree for the `rewards` of at most `ARMS` arms beside the control.
+    pub(super) fn search<const ARMS: usize>(
+        &self,
+        cohort: &Cohort,
+        rewards: &[Vec<f64>],
+        cx: &Context,
+    ) -> Result<ArmRule> {
+        let (patients, count) = cohort.patients();
+        let smallest_leaf = self.smallest_leaf.unwrap_or((count / 20).max(10));
+        let search = Search::<ARMS>::new(rewards, &patients, smallest_leaf);
+        search.best(&self.candidates(cohort, &search, cx)?, self.depth, cx)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
         require(self.depth <= 2, "the policy's depth", "0, 1 or 2", self.depth)?;
         require(self.cost.is_finite(), "the cost", "a finite number", self.cost)?;
         let least = self.smallest_leaf.unwrap_or(FEWEST_PATIENTS);
@@ -125,7 +132,12 @@ impl PolicyTree {
     }
 
     /// The columns to search, by name so that their order in the table decides no tie.
-    fn candidates(&self, cohort: &Cohort, search: &Search, cx: &Context) -> Result<Vec<Covariate>> {
+    fn candidates<const ARMS: usize>(
+        &self,
+        cohort: &Cohort,
+        search: &Search<ARMS>,
+        cx: &Context,
+    ) -> Result<Vec<Covariate>> {
         let frame = cohort.covariates();
         let mut names = if self.depth == 0 { vec![] } else { frame.names().to_vec() };
         names.sort_unstable();
@@ -144,6 +156,25 @@ impl PolicyTree {
         ranked[1..].sort_by(|a, b| b.1.total_cmp(&a.1));
         Ok(ranked.into_iter().take(MOST_COLUMNS).map(|(.., covariate)| covariate).collect())
     }
+}
+
+/// The training levels of each categorical column that a rule asks about.
+pub(super) type Levels = BTreeMap<String, KnownLevels>;
+
+pub(super) fn levels_of(columns: Names, cohort: &Cohort) -> Result<Levels> {
+    let mut levels = Levels::new();
+    for name in columns {
+        if let Column::Categorical(labels) = cohort.covariates().column(&name)? {
+            levels.insert(name, KnownLevels::learn(&labels, cohort));
+        }
+    }
+    Ok(levels)
+}
+
+pub(super) fn check_levels(levels: &Levels, covariates: &Frame) -> Result<()> {
+    levels
+        .iter()
+        .try_for_each(|(name, known)| known.codes(&covariates.labels(name)?, name).map(drop))
 }
 
 impl Learner for PolicyTree {
@@ -170,9 +201,8 @@ pub struct Policy {
     rule: Rule,
     treated: f64,
     withheld: f64,
-    /// The training levels of each categorical column that the rule asks about.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    levels: BTreeMap<String, KnownLevels>,
+    levels: Levels,
 }
 
 impl Policy {
@@ -194,9 +224,7 @@ impl Model for Policy {
     type Output = Benefit;
 
     fn predict(&self, covariates: &Frame) -> Result<Benefit> {
-        for (name, known) in &self.levels {
-            known.codes(&covariates.labels(name)?, name)?;
-        }
+        check_levels(&self.levels, covariates)?;
         let gain = |treat| if treat { self.treated } else { self.withheld };
         Ok(Benefit(self.rule.follow(covariates)?.into_iter().map(gain).collect()))
     }

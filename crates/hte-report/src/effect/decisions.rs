@@ -49,13 +49,17 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
     }
 }
 
+pub(super) fn tree_methods(deepest: usize) -> String {
+    format!(
+        "Policy trees of up to depth {deepest} maximised the mean doubly robust score less the \
+         threshold, and were learnt afresh in each fold, nuisance models included."
+    )
+}
+
 /// `deepest` is the depth of the tree in the table.
 fn saved_policy(page: &mut Page, deepest: usize, policy: &TreeDecision) {
     let TreeDecision { depth, rule, held_out, .. } = policy;
-    page.methods(format!(
-        "Policy trees of up to depth {deepest} maximised the mean doubly robust score less the \
-         threshold, and were learnt afresh in each fold, nuisance models included."
-    ));
+    page.methods(tree_methods(deepest));
     let gains = [&held_out.net_over_none, &held_out.net_over_all];
     let verdict = match depth {
         0 => "No tree is shown to do better than treating all or nobody.",

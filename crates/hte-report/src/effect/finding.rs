@@ -8,7 +8,7 @@ use crate::words::p_clause;
 use crate::{Page, Unit};
 
 /// The p-value below which a difference is called clear, to match the 95% intervals.
-const LEVEL: f64 = 0.05;
+pub(super) const LEVEL: f64 = 0.05;
 
 pub(super) fn add(page: &mut Page, result: &EffectResult) {
     sections::average(page, &result.overview);
@@ -40,7 +40,7 @@ pub(super) fn add(page: &mut Page, result: &EffectResult) {
     ));
 }
 
-fn differences(result: &Heterogeneity, unit: &Unit) -> String {
+pub(super) fn differences(result: &Heterogeneity, unit: &Unit) -> String {
     let Some(p) = result.test.p() else {
         return format!("Differences in benefit could not be tested ({}).", result.test);
     };

@@ -1,5 +1,6 @@
 //! The page of the effect study.
 
+mod arms;
 mod decisions;
 mod explanation;
 mod finding;
@@ -73,6 +74,10 @@ fn differences(page: &mut Page, tests: &Differences, outcome: &Outcome) {
         Some([hypothesis.into(), test.p().map_or_else(|| test.to_string(), |p| p_value(Some(p)))])
     });
     page.summary(|page| page.table(Table::new("", ["Hypothesis", "p"]).rows(rows)));
+    modifiers(page, tests, outcome);
+}
+
+fn modifiers(page: &mut Page, tests: &Differences, outcome: &Outcome) {
     let unit = Unit::benefit(outcome);
     let row = |modifier: &Modifier| {
         [finding::term(modifier), unit.estimate(&modifier.slope), p_value(modifier.slope.p())]

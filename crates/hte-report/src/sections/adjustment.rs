@@ -1,8 +1,10 @@
 //! How an observational cohort was adjusted for confounding.
 
+use std::collections::BTreeMap;
+
 use hte_causal::{ArmOverlap, Balance, NodeRole, Overlap, Target};
 use hte_core::{Estimate, Outcome, list};
-use hte_studies::{Adjustment, GraphUse};
+use hte_studies::{Adjustment, ArmContrast, GraphUse};
 
 use super::average::whose;
 use crate::chart::{Axis, Diagram, Plot, Tone};
@@ -36,6 +38,35 @@ pub(crate) fn adjustment(page: &mut Page, adjustment: &Adjustment, outcome: &Out
     balance(page, &adjustment.balance);
     page.table(products(&adjustment.balance_of_products));
     page.methods(format!("Propensities {}.", adjustment.propensities));
+}
+
+/// The same for each of several `arms` against the `control`, if the data are observational.
+pub(crate) fn adjustment_of_arms(
+    page: &mut Page,
+    arms: &BTreeMap<String, ArmContrast>,
+    control: &str,
+) {
+    let pairs = arms.iter().filter_map(|(name, own)| Some((name, own.pair_adjustment.as_ref()?)));
+    let Some((_, first)) = pairs.clone().next() else { return };
+    page.finding(
+        "The arms were not randomised. The figures hold only if the covariates include everything \
+         that decided both the arm and the outcome, and no data can show that.",
+    );
+    page.heading("Adjustment for confounding");
+    if let Some(graph) = &first.graph {
+        causal_graph(page, graph);
+    }
+    for (name, pair) in pairs {
+        let label = format!("With {name} as treated and {control} as the control.");
+        let imbalance = remaining_imbalance(pair).unwrap_or_default();
+        page.summary(|page| page.paragraph(format!("{label} {} {imbalance}", quality(pair))));
+        page.aside(&format!("arm {name}"), &label, |page| {
+            page.figure("overlap", "The propensity in each arm.", overlap(&pair.overlap));
+            balance(page, &pair.balance);
+            page.table(products(&pair.balance_of_products));
+        });
+    }
+    page.methods(format!("Propensities {}.", first.propensities));
 }
 
 /// The two arms' histograms of the propensity, the controls' hanging below.

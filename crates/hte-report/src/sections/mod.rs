@@ -17,7 +17,7 @@ use hte_core::Estimate;
 use hte_metrics::{CurvePoint, ScoreDistribution};
 
 pub(crate) use across::modifiers;
-pub(crate) use adjustment::{adjustment, overlap};
+pub(crate) use adjustment::{adjustment, adjustment_of_arms, overlap};
 pub(crate) use arms::arms_table;
 pub use arms::{harm_and_benefit, subgroups};
 pub(crate) use average::{average, by_side};

@@ -71,6 +71,16 @@ impl Split {
 
     /// The folds of `cohort`.
     pub fn folds(self, cohort: &Cohort, cx: &Context) -> Result<Vec<Fold>> {
+        self.folds_by(cohort, &[], cx)
+    }
+
+    /// The same, stratified also by each row's arm among several, if `levels` has those.
+    pub(crate) fn folds_by(
+        self,
+        cohort: &Cohort,
+        levels: &[usize],
+        cx: &Context,
+    ) -> Result<Vec<Fold>> {
         if cohort.units().1 < 2 {
             return Err(Error::TooFew(
                 "holding out needs at least two patients or clusters".into(),
@@ -87,12 +97,12 @@ impl Split {
             }
             Self::KFold(k) => {
                 require(k >= 2, "the number of folds", "at least 2", k)?;
-                let (assigned, k) = Sets::of(cohort).folds(k, cx);
+                let (assigned, k) = Sets::of(cohort).by_level(levels).folds(k, cx);
                 (numbered(k), assigned)
             }
             Self::Holdout(share) => {
                 require(share > 0. && share < 1., "the held-out share", "between 0 and 1", share)?;
-                (numbered(1), Sets::of(cohort).holdout(share, cx))
+                (numbered(1), Sets::of(cohort).by_level(levels).holdout(share, cx))
             }
         };
         let fold = |(index, label)| {

@@ -15,6 +15,8 @@ pub(super) struct Sets {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Stratum {
     arm: Arm,
+    /// Which of several arms it is in, unless it is a block.
+    level: usize,
     /// The rows with the event. A unit counts as one at most, as does its being lost.
     events: usize,
     lost: bool,
@@ -62,6 +64,17 @@ impl Sets {
         }
         let strata: Vec<Stratum> = strata.into_iter().flatten().collect();
         Self { single_rows: strata.len() == cohort.len(), blocks: blocks.is_some(), of_row, strata }
+    }
+
+    /// Also stratifies by each row's arm among several.
+    pub(super) fn by_level(mut self, levels: &[usize]) -> Self {
+        if !self.blocks {
+            self.of_row
+                .iter()
+                .zip(levels)
+                .for_each(|(&set, &level)| self.strata[set].level = level);
+        }
+        self
     }
 
     /// The most folds that can each hold out a block or, where sets have several rows, both arms.

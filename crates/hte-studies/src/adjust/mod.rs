@@ -44,7 +44,7 @@ pub struct Adjust {
     pub(crate) target: Target,
     /// Leave out the patients with too little overlap, so that the effect in the rest is most precise
     #[cfg_attr(feature = "clap", arg(long, conflicts_with_all = ["randomised", "propensity"]))]
-    restrict_to_overlap: bool,
+    pub(crate) restrict_to_overlap: bool,
     #[cfg_attr(feature = "clap", arg(skip))]
     in_sample: bool,
     #[serde(skip)]

@@ -7,7 +7,7 @@ mod study;
 #[cfg(test)]
 mod tests;
 
-use hte_core::{Context, Frame, Names, PatientRows, Result, Seed};
+use hte_core::{Context, Error, Frame, Names, PatientRows, Result, Seed};
 use serde::{Deserialize, Serialize};
 
 pub use data::DataSpec;
@@ -82,6 +82,9 @@ impl Analysis {
         let cx = &cx.with_seed(self.seed);
         let within = |table| move |error| file::locate(self.source.as_ref(), table, error);
         let mut analysis = self.clone();
+        if self.roles.arms.is_some() {
+            self.study.of_several_arms().map_err(within("roles"))?;
+        }
         if let Some(result) = self.study.simulate(cx) {
             let result = result.map_err(within("study"))?;
             return Ok(Output { analysis, result, predictions: None, model: None });
@@ -91,12 +94,27 @@ impl Analysis {
         let study = analysis.study.with_files_read(&self.data.reading, cx);
         let mut study = study.map_err(within("study"))?;
 
+        let rows = if self.data.keep_rows { PatientRows::Keep } else { PatientRows::Omit };
+        if let Some(column) = &self.roles.arms {
+            let unnamed =
+                || Error::setting("--arms", "needs the level of the control, as --control");
+            let control = self.roles.control.as_ref().ok_or_else(unnamed);
+            let cohort = control.and_then(|control| data.builder()?.build_arms(column, control));
+            let cohort = cohort.map_err(|error| within("roles")(data.locate(error)))?;
+            let findings = study.of_several_arms()?.run_arms(&cohort, cx);
+            let findings = findings.map_err(|error| within("study")(data.locate(error)))?;
+
+            let model = Some(findings.model_file(&cohort, rows));
+            let predictions = Some(data.with_origins(&findings.predictions)?);
+            let result = StudyResult::Arms(findings.result.into());
+            return Ok(Output { analysis, result, predictions, model });
+        }
+
         let cohort = study.cohort(&mut data);
         let cohort = cohort.map_err(|error| within("roles")(data.locate(error)))?;
         let findings = study.run(&cohort, &data.table, cx);
         let findings = findings.map_err(|error| within("study")(data.locate(error)))?;
 
-        let rows = if self.data.keep_rows { PatientRows::Keep } else { PatientRows::Omit };
         let model = findings.model_file(&cohort, rows);
         let predictions = Some(data.with_origins(&findings.predictions)?);
         Ok(Output { analysis, result: findings.result, predictions, model })

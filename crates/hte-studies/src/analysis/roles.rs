@@ -39,12 +39,19 @@ pub struct Roles {
     )]
     pub competing: Option<String>,
     /// The arm, and the level that means treated
-    #[cfg_attr(feature = "clap", arg(long, value_name = "COL=LEVEL", requires = "design"))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "COL=LEVEL", group = "arm", requires = "design")
+    )]
     pub treatment: Option<String>,
+    /// In place of --treatment, for `hte effect`: the column of several arms, each compared with --control
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COL", group = "arm"))]
+    #[cfg_attr(feature = "clap", arg(requires_all = ["design", "control"]))]
+    pub arms: Option<String>,
     /// The control arm, where there are over two arms
     #[cfg_attr(
         feature = "clap",
-        arg(long, value_name = "LEVEL", requires = "treatment", allow_negative_numbers = true)
+        arg(long, value_name = "LEVEL", requires = "arm", allow_negative_numbers = true)
     )]
     pub control: Option<String>,
     /// Treatment was assigned by chance
@@ -97,6 +104,7 @@ impl Roles {
             (&self.weights, CohortBuilder::weights),
         ];
         exclusive([("randomised", self.randomised), ("observational", self.observational)])?;
+        exclusive([("treatment", self.treatment.is_some()), ("arms", self.arms.is_some())])?;
         let mut builder = self.outcome(table)?;
         for (name, set) in named {
             builder = name.iter().fold(builder, |builder, name| set(builder, name));

@@ -12,8 +12,8 @@ use super::data::Data;
 use super::roles::{column_and_value, columns};
 use crate::{
     Adjust, EffectResult, EffectStudy, EvaluationResult, EvaluationStudy, Findings, FrozenModel,
-    Plan, PlanResult, PrognosisResult, PrognosisSimulation, Responders, RiskResult, RiskStudy,
-    Uplift, UpliftResult, ValidationResult, ValidationStudy, loader,
+    MultiArmResult, Plan, PlanResult, PrognosisResult, PrognosisSimulation, Responders, RiskResult,
+    RiskStudy, Uplift, UpliftResult, ValidationResult, ValidationStudy, loader,
 };
 
 /// A study with its settings. In a file its table is `[study.effect]`, and so on.
@@ -43,6 +43,8 @@ pub enum StudySpec {
 pub enum StudyResult {
     /// Of an effect study.
     Effect(Box<EffectResult>),
+    /// Of an effect study of several arms.
+    Arms(Box<MultiArmResult>),
     /// Of an uplift study.
     Uplift(Box<UpliftResult>),
     /// Of a risk study.
@@ -67,6 +69,16 @@ impl StudySpec {
             }
             _ => None,
         }
+    }
+
+    /// The study, if it is one that takes several arms.
+    pub(super) fn of_several_arms(&self) -> Result<&EffectStudy> {
+        let Self::Effect(study) = self else {
+            let problem = "is only for `hte effect`; here, take one arm at a time, with --treatment \
+                           COL=LEVEL --control LEVEL";
+            return Err(Error::setting("--arms", problem));
+        };
+        Ok(study)
     }
 
     fn adjust(&mut self) -> Option<&mut Adjust> {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hte_core::{AnyModel, Benefit, Context, Error, Estimate, Model, Result, gather, significant};
+use hte_core::{
+    AnyModel, Benefit, Cohort, Context, Error, Estimate, Model, Result, gather, significant,
+};
 use hte_metrics::{RuleGain, RuleValue, held_out_test};
 use hte_models::{Nuisance, PolicyTree, Rule};
 use hte_resample::{Folds, Validation};
@@ -84,20 +86,68 @@ struct Tree {
     decision: TreeDecision,
 }
 
-impl Tree {
-    fn net_gains(&self) -> [&Estimate; 2] {
-        [&self.decision.held_out.net_over_none, &self.decision.held_out.net_over_all]
+impl Candidate for Tree {
+    fn net_gains(&self) -> Vec<&Estimate> {
+        vec![&self.decision.held_out.net_over_none, &self.decision.held_out.net_over_all]
     }
+}
+
+/// A policy that might be saved.
+pub(super) trait Candidate {
+    /// Its held-out gain over giving everybody each arm.
+    fn net_gains(&self) -> Vec<&Estimate>;
 
     fn is_supported(&self) -> bool {
         self.net_gains().iter().all(|gain| exceeds(gain, 0.))
     }
 
-    /// Its net gain over the better of treating all and treating nobody.
+    /// Its net gain over the best single arm.
     fn gain(&self) -> f64 {
-        let [none, all] = self.net_gains().map(|gain| gain.value().unwrap_or(f64::MIN));
-        none.min(all)
+        self.net_gains()
+            .iter()
+            .map(|gain| gain.value().unwrap_or(f64::MIN))
+            .fold(f64::MAX, f64::min)
     }
+}
+
+/// Of the `trees` of depth 0, 1 and so on, the deepest that clearly beats every single arm, unless a
+/// shallower one will do. That one must be supported too or have half of the gain, and not be clearly beaten.
+pub(super) fn simplest_supported<T: Candidate>(
+    trees: &[T],
+    clearly_beats: impl Fn(&T, &T) -> Result<bool>,
+) -> Result<Option<&T>> {
+    let Some((uniform, trees)) = trees.split_first() else { return Ok(None) };
+    let Some(at) = trees.iter().rposition(T::is_supported) else { return Ok(Some(uniform)) };
+    let (shallower, deepest) = (&trees[..at], &trees[at]);
+    for tree in shallower {
+        let is_useful = tree.is_supported() || tree.gain() >= deepest.gain() / 2.;
+        if is_useful && !clearly_beats(deepest, tree)? {
+            return Ok(Some(tree));
+        }
+    }
+    Ok(Some(deepest))
+}
+
+/// The trees that `fit` gives. Trees that cannot be fitted, as in a tiny cohort, do not sink the study.
+pub(super) fn trees_or_note<T>(
+    depth: usize,
+    cx: &Context,
+    fit: impl FnOnce() -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    match (depth > 0).then(fit) {
+        None => Ok(vec![]),
+        Some(Err(why)) if !matches!(why, Error::Cancelled) => {
+            cx.note(format!("there is no policy tree: {why}"));
+            Ok(vec![])
+        }
+        Some(trees) => trees,
+    }
+}
+
+/// The scores on which a fold's policy tree is fitted.
+pub(super) fn training_scores(training: &Cohort, cx: &Context) -> Result<Benefit> {
+    // These outcome models only take noise out of the scores, so two folds are enough.
+    Nuisance::default().folds(2).arm_means(training, cx)?.scores(training)
 }
 
 impl Decider<'_> {
@@ -109,16 +159,7 @@ impl Decider<'_> {
         depth: usize,
         cx: &Context,
     ) -> Result<(Decisions, Option<AnyModel<Benefit>>)> {
-        // A tree that cannot be fitted, as in a tiny cohort, does not sink the study.
-        let trees = match (depth > 0).then(|| self.trees(depth, cx)) {
-            None => vec![],
-            Some(Ok(trees)) => trees,
-            Some(Err(Error::Cancelled)) => return Err(Error::Cancelled),
-            Some(Err(why)) => {
-                cx.note(format!("there is no policy tree: {why}"));
-                vec![]
-            }
-        };
+        let trees = trees_or_note(depth, cx, || self.trees(depth, cx))?;
         let policy = self.simplest_supported(&trees)?;
 
         let last = gather(last, &self.score.rows);
@@ -139,9 +180,7 @@ impl Decider<'_> {
         let folds = Folds::new(cohort, self.validation, cx)?;
         let by_fold = folds.map("policy trees", &cx.aside(), |training, held_out, cx| {
             let training = self.prepared.training(training, cx)?;
-            // These outcome models only take noise out of the scores, so two folds are enough.
-            let scores =
-                Nuisance::default().folds(2).arm_means(&training, cx)?.scores(&training)?;
+            let scores = training_scores(&training, cx)?;
             let training = self.prepared.in_target(&training)?;
             let predict =
                 |depth| learner(depth).fit_scores(&training, &scores, cx)?.predict(held_out);
@@ -169,19 +208,8 @@ impl Decider<'_> {
         (0..=deepest).map(tree).collect()
     }
 
-    /// The deepest tree that clearly beats treating all and treating nobody, unless a shallower one
-    /// will do. That one must be supported too or have half of the gain, and not be clearly beaten.
     fn simplest_supported<'t>(&self, trees: &'t [Tree]) -> Result<Option<&'t Tree>> {
-        let Some((uniform, trees)) = trees.split_first() else { return Ok(None) };
-        let Some(at) = trees.iter().rposition(Tree::is_supported) else { return Ok(Some(uniform)) };
-        let (shallower, deepest) = (&trees[..at], &trees[at]);
-        for tree in shallower {
-            let is_useful = tree.is_supported() || tree.gain() >= deepest.gain() / 2.;
-            if is_useful && !self.clearly_beats(deepest, tree)? {
-                return Ok(Some(tree));
-            }
-        }
-        Ok(Some(deepest))
+        simplest_supported(trees, |tree, rival| self.clearly_beats(tree, rival))
     }
 
     fn clearly_beats(&self, tree: &Tree, rival: &Tree) -> Result<bool> {
@@ -227,7 +255,7 @@ impl Decider<'_> {
     }
 }
 
-fn exceeds(gain: &Estimate, least: f64) -> bool {
+pub(super) fn exceeds(gain: &Estimate, least: f64) -> bool {
     gain.interval().is_ok_and(|(low, _)| low > least)
 }
 

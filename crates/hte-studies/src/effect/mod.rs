@@ -1,5 +1,6 @@
 //! The effect study: who benefits, and how sure are we?
 
+mod arms;
 mod decisions;
 mod explanation;
 mod method;
@@ -10,11 +11,12 @@ mod settings;
 use hte_core::{
     AnyModel, Benefit, Cohort, Context, Error, Estimate, Frame, Learner, Model, Result,
 };
-use hte_metrics::{AucBenefit, By, Evaluation, Scale};
+use hte_metrics::{AucBenefit, BenefitPerformance, By, Evaluation, Scale};
 use hte_models::Rule;
 use hte_resample::{HeldOut, Validation, cross_fit, in_parallel};
 use rand::RngExt;
 
+pub use arms::{ArmContrast, ArmDecisions, ArmFindings, ArmModels, ArmTree, MultiArmResult};
 pub use decisions::{BudgetDecision, Decision, Decisions, TreeDecision};
 pub use explanation::Explanation;
 pub use method::Method;
@@ -35,6 +37,9 @@ impl EffectStudy {
     /// Runs the study.
     pub fn run(&self, cohort: &Cohort, cx: &Context) -> Result<Findings<EffectResult>> {
         self.check(cohort, cx)?;
+        if !self.cost.is_empty() {
+            return Err(Error::setting("--cost", "needs several arms, from --arms"));
+        }
         let preset = self.preset();
         let prepared = &Prepared::under(preset.conventions, cohort, &self.adjust, cx)?;
         let (cohort, arms) = (&prepared.cohort, prepared.arms()?);
@@ -60,9 +65,7 @@ impl EffectStudy {
         let comparison = self.comparison(prepared, validation, cx)?;
         let explanation = Explanation::of(&last.model, prepared, &last.covariates, cx)?;
 
-        let mut metrics = prepared.averages(&Vec::from_iter(0..cohort.len()))?;
-        metrics.extend(ranking_headline(&performance));
-        metrics.extend(differences.iter().map(|own| ("heterogeneity", own.absolute.test.clone())));
+        let metrics = headline(prepared, &performance, differences.as_ref())?;
         let (by_advice, profiles) =
             by_advice(&cohort.subset(&score.rows), &score.values, self.threshold)?;
         let folds = held_out.folds.iter().zip(&held_out.models);
@@ -190,6 +193,17 @@ impl Learner for InFold<'_> {
 
 fn score_of(held_out: &HeldOut<Benefit, Fitted>) -> Score {
     Score::new(held_out.rows.clone(), held_out.predictions.to_vec(), Some(held_out.fold_of.clone()))
+}
+
+fn headline(
+    prepared: &Prepared,
+    performance: &BenefitPerformance,
+    differences: Option<&Differences>,
+) -> Result<Vec<(&'static str, Estimate)>> {
+    let mut metrics = prepared.averages(&Vec::from_iter(0..prepared.cohort.len()))?;
+    metrics.extend(ranking_headline(performance));
+    metrics.extend(differences.map(|own| ("heterogeneity", own.absolute.test.clone())));
+    Ok(metrics)
 }
 
 fn differences(prepared: &Prepared, autoc: &Estimate) -> Result<Differences> {

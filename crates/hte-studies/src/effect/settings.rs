@@ -30,6 +30,10 @@ pub struct EffectStudy {
     /// Also value the rule that treats at most this share of the patients, as 0.2 or 20%
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", value_parser = crate::flags::share))]
     pub(super) budget: Option<f64>,
+    /// With --arms, what an arm costs for one patient; the budget is then a share of what the dearest would cost for all [default: 1 each]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVEL=X"))]
+    pub(super) cost: Vec<String>,
     /// The most questions in the policy tree: 1, 2, or 0 for none [default: 2; 0 for published]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     policy_depth: Option<usize>,
@@ -160,6 +164,14 @@ impl EffectStudy {
         Self { budget: Some(share), ..self }
     }
 
+    /// For [several arms](Self::run_arms), what `arm` costs for one patient beyond the control. Give
+    /// it for every arm or for none, which makes each 1. The [budget](Self::budget) is a share of what
+    /// the dearest arm would cost for everybody.
+    pub fn cost(mut self, arm: &str, cost: f64) -> Self {
+        self.cost.push(format!("{arm}={cost}"));
+        self
+    }
+
     /// The depth of the [policy tree](hte_models::PolicyTree): 1, 2, or 0 for none. By default it is
     /// 2, and 0 for [`Method::Published`].
     pub fn policy_depth(self, depth: usize) -> Self {
@@ -190,7 +202,7 @@ impl EffectStudy {
     }
 
     /// The built-in method, unless the learner is the user's own.
-    fn chosen(&self) -> Option<Method> {
+    pub(super) fn chosen(&self) -> Option<Method> {
         let default = if self.path.is_default() { Method::Auto } else { Method::Tian };
         self.own.is_none().then(|| self.method.unwrap_or(default))
     }

@@ -1,5 +1,7 @@
 //! Models that are judged as they stand: written from a paper, or fitted earlier.
 
+mod predictor;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -8,6 +10,8 @@ use hte_core::{
     Result, Term, find_name,
 };
 use hte_models::WrittenModel;
+
+pub use predictor::Predictor;
 
 use crate::development::Development;
 use crate::model_file::Range;
@@ -109,21 +113,16 @@ impl FrozenModel {
     /// called after the file; a `model.json` after its folder.
     pub fn read(path: impl AsRef<Path>, loader: &Loader) -> Result<Self> {
         let path = path.as_ref();
-        let folder =
-            path.parent().and_then(Path::file_name).filter(|_| path.ends_with("model.json"));
-        let name = folder.or(path.file_stem()).unwrap_or_default().to_string_lossy();
-        let read = || {
-            let text = hte_data::read_text(path, ModelFile::MAX_BYTES)?;
-            if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
-                return Ok(Self::written(text.parse()?, &name));
-            }
-            Self::from_file(&name, &ModelFile::from_json(&text)?, loader)
-        };
-        read().map_err(|error: Error| error.within(path.display()))
+        let model = Contents::read(path).and_then(|contents| match contents {
+            Contents::Written(model) => Ok(*model),
+            Contents::Saved(name, file) => Self::from_file(&name, &file, loader),
+        });
+        model.map_err(|error| error.within(path.display()))
     }
 
     /// The model in `file`, under this name. A validation recognises the data that it was fitted on.
     pub fn from_file(name: &str, file: &ModelFile, loader: &Loader) -> Result<Self> {
+        let model = file.load(loader)?;
         Ok(Self {
             developed_in: file.developed_in.clone(),
             direction: Some(file.outcome().direction),
@@ -132,7 +131,7 @@ impl FrozenModel {
             ranges: file.ranges.clone(),
             development: file.development.clone(),
             policy: file.policy.as_ref().map(|tree| loader.load(tree)).transpose()?,
-            ..Self::new(name, file.load(loader)?)
+            ..Self::new(name, model)
         })
     }
 
@@ -219,6 +218,25 @@ impl FrozenModel {
             FinalModel::Benefit(_) => Quantity::Benefit,
             FinalModel::Mean(_) => Quantity::Risk,
         }
+    }
+}
+
+/// What a model's file holds. A saved model comes with the name that its path gives it.
+enum Contents {
+    Written(Box<FrozenModel>),
+    Saved(String, Box<ModelFile>),
+}
+
+impl Contents {
+    fn read(path: &Path) -> Result<Self> {
+        let folder =
+            path.parent().and_then(Path::file_name).filter(|_| path.ends_with("model.json"));
+        let name = folder.or(path.file_stem()).unwrap_or_default().to_string_lossy();
+        let text = hte_data::read_text(path, ModelFile::MAX_BYTES)?;
+        if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
+            return Ok(Self::Written(FrozenModel::written(text.parse()?, &name).into()));
+        }
+        Ok(Self::Saved(name.into(), ModelFile::from_json(&text)?.into()))
     }
 }
 
