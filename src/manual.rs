@@ -22,6 +22,8 @@ mod observational {}
 mod reports {}
 #[doc = include_str!("../docs/risk.md")]
 mod risk {}
+#[doc = include_str!("../docs/several-arms.md")]
+mod several_arms {}
 #[doc = include_str!("../docs/simulation.md")]
 mod simulation {}
 #[doc = include_str!("../docs/solver.md")]

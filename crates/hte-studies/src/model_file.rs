@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use hte_core::{
-    Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Model, Names, Outcome, PatientRows,
-    Result, Saved, Term, distinct_names, range_without_outliers,
+    Cohort, Column, Context, Endpoint, Error, Frame, Load, Loader, Model, Names, Outcome,
+    PatientRows, Result, Saved, Term, distinct_names, range_without_outliers,
 };
 use hte_models::{CoxModel, LinearModel, Quantity};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,8 @@
 //! Fixed cohorts: some ordinary ones, and the degenerate ones that can be made of any.
 
-use hte_core::{Categorical, Cohort, Column, Endpoint, Frame, MultiArmCohort, Outcome, Result, Seed, Status};
+use hte_core::{
+    Categorical, Cohort, Column, Endpoint, Frame, MultiArmCohort, Outcome, Result, Seed, Status,
+};
 use rand::RngExt;
 
 /// A randomised trial of `rows` patients with three complete numeric covariates, `x1` to `x3`.

@@ -63,7 +63,8 @@ impl Generator {
 }
 
 impl MultiArmGenerator {
-    /// Adds an arm that is randomised `ratio` to 1 against the control, with its risk or mean outcome.
+    /// Adds an arm that is randomised `ratio` to 1 against the control, with its risk or mean outcome or,
+    /// for a [time to an event](Generator::time_to_event), its hazard of that event.
     pub fn arm(
         mut self,
         name: &str,
@@ -115,7 +116,6 @@ impl MultiArmGenerator {
             };
             odds.iter().position(is_reached).unwrap_or(0)
         }));
-        let y = Vec::from_iter(rows.clone().map(|row| worlds[assigned[row]].cohort.y()[row]));
 
         let outcome = patients.outcome();
         let labels = Categorical::new(assigned.iter().map(|&arm| names[arm]));
@@ -123,7 +123,17 @@ impl MultiArmGenerator {
         if let Some(groups) = patients.groups() {
             table = table.with(&self.population.group_name, groups.clone())?;
         }
-        let table = table.with("arm", labels)?.with(&outcome.name, y)?;
+        table = table.with("arm", labels)?;
+        let tables = worlds.iter().map(Simulated::table).collect::<Result<Vec<_>>>()?;
+        let recorded = match patients.follow_up().map(|own| own.endpoint()) {
+            Some(endpoint) => vec![&endpoint.time, &endpoint.event],
+            None => vec![&outcome.name],
+        };
+        for name in recorded {
+            let under = tables.iter().map(|own| own.numbers(name)).collect::<Result<Vec<_>>>()?;
+            table = table
+                .with(name, Vec::from_iter(rows.clone().map(|row| under[assigned[row]][row])))?;
+        }
         let cohort = self.cohort(&table, patients)?;
 
         let benefit = |name: &String| {
@@ -138,9 +148,14 @@ impl MultiArmGenerator {
     fn everyone_in(&self, arm: &Arm, seed: Seed) -> Result<Simulated> {
         let Arm { odds, mean, .. } = arm.clone();
         let mut population = self.population.clone().recorded(ODDS, move |x, _, _| odds(x));
-        population.response = population
-            .response
-            .map(|response| Response { mean: Arc::new(move |x, _| mean(x)), ..response });
+        let mean = Arc::new(move |x: &Patient, _: bool| mean(x));
+        match population.response.take() {
+            Some(Response { timed: Some((direction, endpoint, mut hazards)), .. }) => {
+                hazards.event = mean;
+                population = population.time_to_event(direction, endpoint, hazards);
+            }
+            response => population.response = response.map(|own| Response { mean, ..own }),
+        }
         population.draw(seed)
     }
 
@@ -150,6 +165,18 @@ impl MultiArmGenerator {
             .outcome(&outcome.name, outcome.direction)
             .covariates(patients.covariates().names())
             .keep_outliers(true);
+        if let Some(Response { timed: Some((direction, endpoint, _)), .. }) =
+            &self.population.response
+        {
+            builder = builder
+                .outcome(&endpoint.event, *direction)
+                .time(&endpoint.time)
+                .horizon(endpoint.horizon)
+                .restricted_mean(endpoint.restricted_mean);
+            if table.numbers(&endpoint.event)?.contains(&2.) {
+                builder = builder.competing("2");
+            }
+        }
         if patients.groups().is_some() {
             builder = builder.group(&self.population.group_name);
         }

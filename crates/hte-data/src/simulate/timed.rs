@@ -25,7 +25,7 @@ use super::{Generator, Patient};
 /// ```
 #[derive(Clone)]
 pub struct Hazards {
-    event: Arc<ArmMean>,
+    pub(super) event: Arc<ArmMean>,
     competing: Arc<ArmMean>,
     censoring: Arc<ArmMean>,
 }

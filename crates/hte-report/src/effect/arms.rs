@@ -20,6 +20,7 @@ impl Report for MultiArmResult {
         let view = View { result: self, names, outcome, unit: Unit::benefit(outcome) };
         view.methods(&mut page);
         view.finding(&mut page);
+        sections::average(&mut page, &self.overview);
         view.contrasts(&mut page);
         view.decisions(&mut page);
         view.budget(&mut page);
@@ -172,7 +173,8 @@ impl View<'_> {
         page.figure("decisions", caption, forest);
         page.methods(
             "The gain over the best single arm is the least of the gains over each arm, and its \
-             interval allows for not knowing which arm is best.",
+             interval allows for not knowing which arm is best, and for the folds' training each \
+             other's models.",
         );
         if let Some((tree, policy)) = decisions.tree.as_ref().zip(decisions.policy.as_ref()) {
             self.saved_policy(page, tree.depth, policy);
@@ -281,6 +283,11 @@ impl View<'_> {
         ));
         page.aside(&format!("arm {name}"), &label, |page| {
             modifiers(page, &contrast.differences, self.outcome);
+            if let Some((curves, endpoint)) =
+                contrast.curves.as_ref().zip(self.result.overview.data.endpoint.as_ref())
+            {
+                sections::risk_over_time(page, curves, endpoint);
+            }
             sections::benefit_performance(page, &contrast.held_out, self.outcome);
             fits::final_model(page, &contrast.final_model, self.outcome);
             explanation::add(page, &contrast.explanation, self.outcome);

@@ -31,7 +31,7 @@ pub use overview::overview;
 pub(crate) use overview::patients;
 pub(crate) use risk::{classification, decision_curves, risk_by_outcome, risk_calibration, roc};
 pub use risk::{risk_performance, wrong_decisions};
-pub(crate) use survival::curves;
+pub(crate) use survival::{curves, risk_over_time};
 
 use crate::chart::Plot;
 

@@ -12,10 +12,13 @@ const PARTS: usize = 4;
 
 /// The section "Risk over time", if the outcome is a time to an event.
 pub(crate) fn curves(page: &mut Page, overview: &Overview) {
-    let Some((curves, endpoint)) = overview.curves.as_ref().zip(overview.data.endpoint.as_ref())
-    else {
-        return;
-    };
+    if let Some((curves, endpoint)) = overview.curves.as_ref().zip(overview.data.endpoint.as_ref())
+    {
+        risk_over_time(page, curves, endpoint);
+    }
+}
+
+pub(crate) fn risk_over_time(page: &mut Page, curves: &Curves, endpoint: &Endpoint) {
     page.heading("Risk over time");
     let mut caption = match &endpoint.competing {
         Some(level) => format!(

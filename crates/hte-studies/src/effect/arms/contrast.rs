@@ -5,10 +5,10 @@ use hte_resample::Folds;
 
 use super::ArmContrast;
 use super::population::{Population, place_in, with_advice};
-use crate::Adjust;
 use crate::effect::decisions::training_scores;
 use crate::effect::{Explanation, Final, differences, headline};
 use crate::prepared::{Prepared, Score};
+use crate::{Adjust, Curves, Predictions, Quantity};
 
 pub(super) struct Contrast {
     pub(super) name: String,
@@ -116,7 +116,17 @@ impl Contrast {
         let held_out = prepared.benefit(score)?.performance(threshold)?;
         let differences = differences(prepared, &held_out.toc.area)?;
         let metrics = headline(prepared, &held_out, Some(&differences))?;
+        let mut own = Predictions::new(
+            &prepared.cohort.subset(&score.rows),
+            "benefit",
+            score.values.clone(),
+        )?;
+        if let Some(folds) = &score.folds {
+            own.columns =
+                own.columns.with("fold", Vec::from_iter(folds.iter().map(|&fold| fold as f64)))?;
+        }
         Ok(ArmContrast {
+            curves: Curves::of(&prepared.population, &own, Quantity::Benefit)?,
             metrics: metrics.into_iter().map(|(name, figure)| (name.into(), figure)).collect(),
             unadjusted_p: Default::default(),
             explanation: Explanation::of(&last.model, prepared, &last.covariates, cx)?,

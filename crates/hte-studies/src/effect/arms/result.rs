@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::ArmModels;
 use crate::model_file::Stored;
 use crate::{
-    Adjustment, Differences, EffectSettings, Explanation, FinalFit, ModelFile, Overview,
+    Adjustment, Curves, Differences, EffectSettings, Explanation, FinalFit, ModelFile, Overview,
     Predictions, Quantity,
 };
 
@@ -74,6 +74,9 @@ pub struct ArmContrast {
     pub final_model: FinalFit,
     /// What benefit depends on.
     pub explanation: Explanation,
+    /// For a time to an event, its risk over time in this arm, as `treated`, and in the control.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub curves: Option<Curves>,
     /// For observational data, how well this arm and the control were made alike. Unlike the other
     /// fields, it stands for the patients of these two arms only, and so do the effects in it.
     pub pair_adjustment: Option<Adjustment>,

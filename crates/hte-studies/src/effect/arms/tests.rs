@@ -1,6 +1,6 @@
 use approx::assert_abs_diff_eq;
-use hte_core::{Direction, Frame, Model, PatientRows, Seed};
-use hte_data::{Generator, MultiArmGenerator};
+use hte_core::{Direction, Endpoint, Frame, Model, PatientRows, Seed};
+use hte_data::{Generator, Hazards, MultiArmGenerator};
 use hte_metrics::ArmRuleValue;
 use hte_models::{Regression, TwoModel};
 use rand::RngExt;
@@ -10,7 +10,7 @@ use crate::{Adjust, ModelFile, Predictor, loader};
 
 /// Unpenalised regressions are quick, and follow noise as no default method does.
 fn study() -> EffectStudy {
-    EffectStudy::new().learner(TwoModel::new(Regression::new())).split(Split::KFold(3))
+    EffectStudy::new().learner(TwoModel(Regression::new())).split(Split::KFold(3))
 }
 
 fn patients(rows: usize) -> MultiArmGenerator {
@@ -164,6 +164,39 @@ fn trials_with_other_allocations_count_by_their_sizes() -> Result<()> {
     let apart = (0..480).map(|row| if row < 240 && arm(row) == "a" { "b" } else { arm(row) });
     let refusal = build(table.with("arm", Categorical::new(apart))?).map(drop);
     assert!(refusal.is_err_and(|why| why.to_string().contains("nobody in the arm \"a\"")));
+    Ok(())
+}
+
+#[test]
+fn the_best_arm_is_found_from_censored_times() -> Result<()> {
+    let hazard =
+        |x: &hte_data::Patient, side: f64| 0.6 * (0.4 * x["z"] - 0.5 + side * x["x"]).exp();
+    let hazards = Hazards::new(|x, _| 0.6 * (0.4 * x["z"]).exp())
+        .censoring(|x, _| 0.4 * (0.5 * x["z"]).exp());
+    let trial = Generator::new(1200).normal("x", 0., 1.).normal("z", 0., 1.);
+    let trial =
+        trial.time_to_event(Direction::Adverse, Endpoint::risk(1.), hazards).control("usual");
+    let drawn = trial
+        .arm("a", 1., move |x| hazard(x, -1.))
+        .arm("b", 1., move |x| hazard(x, 1.))
+        .draw(Seed(1))?;
+    let found = study().policy_depth(1).run_arms(&drawn.cohort, &Context::default())?;
+
+    let everyone = drawn.cohort.everyone();
+    assert!(everyone.is_censored() && found.predictions.rows.len() == 1200);
+    for (own, truth) in found.result.arms.values().zip(&drawn.benefits[1..]) {
+        assert_near(&own.metrics["ate"], everyone.mean(truth));
+        assert!(own.curves.is_some());
+    }
+    let best = found.predictions.columns.labels("best")?;
+    let truth = |row: usize| {
+        let arm = drawn.cohort.arms().iter().position(|arm| Some(&arm[..]) == best.label(row));
+        drawn.benefits[arm.unwrap_or(0)][row]
+    };
+    let gain = everyone.mean(&Vec::from_iter((0..1200).map(truth)));
+    assert_near(&found.result.decisions.model.gain_over_arm[0], gain);
+    assert!(found.result.decisions.model.gain_over_best_arm.interval()?.0 > 0.);
+    assert!(found.model_file(&drawn.cohort, PatientRows::Omit)?.endpoint().is_some());
     Ok(())
 }
 
