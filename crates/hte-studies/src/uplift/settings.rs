@@ -38,7 +38,7 @@ pub struct Uplift {
 
     /// Patients with B < offset + slope × A are the treated; neither dose is a covariate
     #[cfg_attr(feature = "clap", arg(long, value_name = "A,B", requires_all = ["slope", "offset"]))]
-    #[cfg_attr(feature = "clap", arg(required_unless_present = "treatment", help_heading = DOSES))]
+    #[cfg_attr(feature = "clap", arg(required_unless_present = "arm", help_heading = DOSES))]
     #[cfg_attr(feature = "clap", arg(conflicts_with_all = ["treatment", "randomised", "propensity"]))]
     pub(crate) doses: Vec<String>,
     /// The slope of the line
