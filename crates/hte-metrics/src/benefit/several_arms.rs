@@ -181,3 +181,62 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     }
     adjusted
 }
+
+#[cfg(test)]
+mod tests {
+    use hte_core::{Frame, Seed};
+    use rand::RngExt;
+
+    use super::*;
+
+    const ROWS: usize = 300;
+
+    /// Whether any arm's adjusted test rejects, and whether the interval of the gain over the best arm
+    /// misses its truth. `means` has the outcome's mean in each of three arms, for two kinds of patient.
+    /// Each of five folds gives each kind the arm that did best in the other folds.
+    fn errors(means: [[f64; 3]; 2], seed: Seed) -> Result<[bool; 2]> {
+        let mut rng = seed.rng();
+        let mut scores = vec![vec![0.; ROWS]; 3];
+        for row in 0..ROWS {
+            let arm = rng.random_range(0..3);
+            scores[arm][row] = 3. * (means[row % 2][arm] + rng.random_range(-1.0..1.));
+        }
+        let advise = |own: usize| {
+            let training = || (0..ROWS).filter(|row| row % 2 == own % 2 && row % 5 != own % 5);
+            let sum = |arm: &usize| training().map(|row| scores[*arm][row]).sum::<f64>();
+            (0..3).max_by(|a, b| sum(a).total_cmp(&sum(b))).unwrap_or(0)
+        };
+        let advice = Vec::from_iter((0..10).map(advise)).repeat(ROWS / 10);
+        let of_rule: f64 = (0..10).map(|row| means[row % 2][advice[row]] / 10.).sum();
+        let of_best =
+            (0..3).map(|arm| means[0][arm].midpoint(means[1][arm])).fold(f64::MIN, f64::max);
+
+        let benefit = |arm: usize| (0..ROWS).map(|row| scores[arm][row] - scores[0][row]).collect();
+        let cohort = Cohort::desirable(Frame::empty(ROWS), [0.; ROWS])?;
+        let arms = ArmScores::new(&cohort, vec![benefit(1), benefit(2)])?.cross_fitted(true);
+        let p_values = Vec::from_iter(arms.averages().iter().filter_map(Estimate::p));
+        let (low, high) = arms.rule(&advice)?.gain_over_best_arm.interval()?;
+        let truth = of_rule - of_best;
+        Ok([holm(&p_values).iter().any(|&p| p < 0.05), truth < low - 1e-12 || truth > high + 1e-12])
+    }
+
+    #[test]
+    fn the_tests_and_the_gain_over_the_best_arm_keep_their_levels() -> Result<()> {
+        let designs = [
+            ("no differences", [[0.; 3]; 2], true),
+            ("equal on average", [[0., 0.15, -0.15], [0., -0.15, 0.15]], true),
+            ("one arm slightly best", [[0., 0.1, 0.]; 2], false),
+            ("far apart", [[0., 0.6, -0.2], [0., -0.2, 0.4]], false),
+        ];
+        for (name, means, is_null) in designs {
+            let mut counts = [0, 0];
+            for replicate in 0..1000 {
+                let found = errors(means, Seed(1).child(name).nth(replicate))?;
+                counts = [0, 1].map(|at| counts[at] + usize::from(found[at]));
+            }
+            println!("{name}: rejections and misses in 1,000: {counts:?}");
+            assert!((counts[0] <= 65 || !is_null) && counts[1] <= 65, "{name}: {counts:?}");
+        }
+        Ok(())
+    }
+}

@@ -243,7 +243,8 @@ fn false_findings_among_three_arms() -> Result<()> {
     let trial = patients(300).arm("a", 1., same).arm("b", 1., same);
     let chosen = patients(450).chosen_arm("a", |x| (0.5 * x["z"]).exp(), same);
     let chosen = chosen.chosen_arm("b", |x| (0.4 * (x["x"] - x["z"])).exp(), same);
-    let designs: [(&str, &(dyn Fn(Seed) -> Result<MultiArmCohort> + Sync)); 4] = [
+    type Draw<'a> = &'a (dyn Fn(Seed) -> Result<MultiArmCohort> + Sync);
+    let designs: [(&str, Draw); 4] = [
         ("continuous", &|seed| Ok(trial.draw(seed)?.cohort)),
         ("binary", &|seed| Ok(binary.draw(seed)?.cohort)),
         ("clusters", &|seed| clustered(8, seed)),
