@@ -111,7 +111,8 @@ pub(super) trait Candidate {
 }
 
 /// Of the `trees` of depth 0, 1 and so on, the deepest that clearly beats every single arm, unless a
-/// shallower one will do. That one must be supported too or have half of the gain, and not be clearly beaten.
+/// shallower one will do. That one must be supported too or have half of the gain, and either have nine
+/// tenths of it or not be clearly beaten.
 pub(super) fn simplest_supported<T: Candidate>(
     trees: &[T],
     clearly_beats: impl Fn(&T, &T) -> Result<bool>,
@@ -121,7 +122,8 @@ pub(super) fn simplest_supported<T: Candidate>(
     let (shallower, deepest) = (&trees[..at], &trees[at]);
     for tree in shallower {
         let is_useful = tree.is_supported() || tree.gain() >= deepest.gain() / 2.;
-        if is_useful && !clearly_beats(deepest, tree)? {
+        let is_as_good = tree.gain() >= 0.9 * deepest.gain();
+        if is_useful && (is_as_good || !clearly_beats(deepest, tree)?) {
             return Ok(Some(tree));
         }
     }
