@@ -81,7 +81,8 @@ pub(crate) fn arms_table(
     let arm = |arm: &Arm| match (crude_rate(arm).zip(arm.events), arm.mean.value()) {
         (_, Err(_)) => String::new(),
         (Some((crude, events)), Ok(rate)) => {
-            let weighted = is_weighted(arm).then(|| format!("; weighted {}", mean.amount(rate)));
+            let differs = is_weighted(arm) && mean.amount(rate) != mean.amount(crude);
+            let weighted = differs.then(|| format!("; weighted {}", mean.amount(rate)));
             format!(
                 "{events}/{} ({}{})",
                 arm.patients,
