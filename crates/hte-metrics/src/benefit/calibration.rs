@@ -47,16 +47,22 @@ impl Evaluation<Benefit> {
 
     fn regressed(&self) -> Result<Result<Regressed<'_, Benefit>, Undefined>> {
         let (arms, x) = (self.arms()?, self.levelled());
-        let spread = Moments::of(&x, self.cohort().weights()).map_or(0., |moments| moments.sd);
-        let least = if self.cross_fitted { LEAST_CROSS_FITTED_SPREAD } else { LEAST_SPREAD };
-        if spread < least * arms.average().se().unwrap_or(0.) {
+        if self.hardly_vary(&arms, &x) {
             return Ok(Err(Undefined("the predictions hardly vary".into())));
         }
         Ok(Ok(Regressed { evaluation: self, x, y: arms.scores(), family: Family::Gaussian }))
     }
 
+    /// Whether the `levelled` scores vary too little for these patients to tell if that is real.
+    pub(super) fn hardly_vary(&self, arms: &super::Arms, levelled: &[f64]) -> bool {
+        let spread =
+            Moments::of(levelled, self.cohort().weights()).map_or(0., |moments| moments.sd);
+        let least = if self.cross_fitted { LEAST_CROSS_FITTED_SPREAD } else { LEAST_SPREAD };
+        spread < least * arms.average().se().unwrap_or(0.)
+    }
+
     /// The scores, with each fold's mean moved to the overall one.
-    fn levelled(&self) -> Vec<f64> {
+    pub(super) fn levelled(&self) -> Vec<f64> {
         let (cohort, scores) = (self.cohort(), self.scores());
         let Some(folds) = &self.scored().folds else { return scores.to_vec() };
         // Counting from one of the fold's own scores keeps a constant exactly constant.

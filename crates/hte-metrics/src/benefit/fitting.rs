@@ -206,6 +206,18 @@ mod tests {
     }
 
     #[test]
+    fn sides_that_are_whole_folds_are_not_tested() {
+        let scored = evaluation(1e-3).scored().clone();
+        let level = |(row, score): (usize, &f64)| score + if row < 200 { -0.01 } else { 0.02 };
+        let scores = scored.scores.iter().enumerate().map(level).collect();
+        let scored = Scored::new(&scored.cohort, scores, scored.folds).unwrap();
+        let evaluation = Evaluation::benefit(&scored.cohort, &scored).unwrap();
+        let sides = evaluation.harm_and_benefit(0.).unwrap().overall;
+        assert_eq!((sides.predicted_harm.patients, sides.interaction.absolute.p()), (200, None));
+        assert!(sides.predicted_harm.benefit.interval().is_err());
+    }
+
+    #[test]
     fn a_models_own_training_rows_get_no_interval_or_test() {
         let found = evaluation(1.).intervals(false).performance(0.5).unwrap();
         let sides = &found.harm_and_benefit.overall;

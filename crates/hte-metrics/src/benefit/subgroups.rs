@@ -194,10 +194,15 @@ pub struct HarmAndBenefit {
 
 impl Evaluation<Benefit> {
     /// Compares the arms at or below the `threshold` and above it. The threshold applies to the scores
-    /// themselves, whatever their fold.
+    /// themselves, whatever their fold. There are no intervals or tests if cross-fitted scores hardly
+    /// vary, and it is their folds' levels that put patients on one side or the other.
     pub fn harm_and_benefit(&self, threshold: f64) -> Result<HarmAndBenefit> {
         let (arms, treat) = (self.arms()?, self.above(threshold)?);
-        let advice = |rows: &[usize]| arms.advice(rows, treat, self.allowance());
+        let allowance = match self.folds_decide_sides(&arms, threshold) {
+            true => Allowance::Withheld,
+            false => self.allowance(),
+        };
+        let advice = |rows: &[usize]| arms.advice(rows, treat, allowance);
         let groups = self.cohort().strata().into_iter();
         let groups =
             groups.flat_map(Categorical::partition).filter(|(_, rows)| !arms.has_tiny_arm(rows));
@@ -206,6 +211,18 @@ impl Evaluation<Benefit> {
             overall: advice(&arms.rows_where(|_| true)),
             groups: groups.map(|(name, rows)| (name.into(), advice(&rows))).collect(),
         })
+    }
+
+    /// A fold's level moves against its own outcomes, so sides made of whole folds always seem to differ.
+    fn folds_decide_sides(&self, arms: &Arms, threshold: f64) -> bool {
+        let (scores, levelled) = (self.scores(), self.levelled());
+        let above = scores.iter().filter(|&&score| score > threshold).count();
+        let pairs = scores.iter().zip(&levelled);
+        let moved =
+            pairs.filter(|&(&own, &level)| (own > threshold) != (level > threshold)).count();
+        self.cross_fitted
+            && 3 * moved > above.min(scores.len() - above)
+            && self.hardly_vary(arms, &levelled)
     }
 
     /// Whether a row's score is above the `threshold`.

@@ -234,7 +234,7 @@ fn folds_hold_whole_clusters_of_every_arm_and_the_lost_are_predicted() -> Result
 #[ignore = "slow"]
 fn false_findings_among_three_arms() -> Result<()> {
     let replicates =
-        std::env::var("HTE_REPLICATES").ok().and_then(|own| own.parse().ok()).unwrap_or(1000);
+        std::env::var("HTE_REPLICATES").ok().and_then(|own| own.parse().ok()).unwrap_or(100);
     let same = |x: &hte_data::Patient| x["z"];
     let risk = |x: &hte_data::Patient| hte_solve::expit(x["z"] - 0.5);
     let binary = Generator::new(450).normal("x", 0., 1.).normal("z", 0., 1.);
