@@ -54,8 +54,9 @@ impl Staged {
         fit_lines: impl FnOnce(&Cohort, f64) -> Result<LinearModel>,
     ) -> Result<Fitted> {
         let (family, shapes) = (family_of(cohort), fit_shapes(cohort, cx)?);
-        let means = family.means(shapes.predict(cohort.covariates())?.0);
-        if !is_curved(cohort, &shapes, &means)? {
+        let fitted = shapes.predict(cohort.covariates())?.0;
+        let means = family.means(fitted.clone());
+        if !is_curved(cohort, &fitted, &means)? {
             return fit_lines(cohort, 1.).map(Fitted::Lines);
         }
 
@@ -86,14 +87,13 @@ impl Staged {
     }
 }
 
-/// Whether `shapes`, which gives these `means`, lies clearly apart from any sum of lines.
-fn is_curved(cohort: &Cohort, shapes: &SparseModel, means: &[f64]) -> Result<bool> {
+/// Whether the `fitted` predictor, which gives these `means`, lies clearly apart from any sum of lines.
+fn is_curved(cohort: &Cohort, fitted: &[f64], means: &[f64]) -> Result<bool> {
     let squares = cohort.y().iter().zip(means).map(|(y, mean)| (y - mean).powi(2));
     let variance = cohort.mean(&squares.collect::<Vec<_>>());
     let precision = if cohort.outcome().binary { variance } else { variance.recip() };
 
-    let fitted = shapes.predict(cohort.covariates())?.0;
-    let as_outcome = cohort.with_outcome(Outcome::continuous("fitted"), fitted.clone())?;
+    let as_outcome = cohort.with_outcome(Outcome::continuous("fitted"), fitted.to_vec())?;
     let lines = Penalised::ridge().at(1e-4).fit(&as_outcome, &Context::default())?;
     let lines = lines.predict(cohort.covariates())?;
     let curves = Vec::from_iter(fitted.iter().zip(lines.iter()).map(|(all, line)| all - line));

@@ -13,6 +13,14 @@ fn with_table(text: &str) -> Result<Analysis> {
     Ok(analysis)
 }
 
+/// The analysis that ends in `rest` must be refused at this `line`, with these `words`.
+fn assert_refused(rest: &str, line: usize, words: &str) {
+    let analysis = with_table(&format!("{ROLES}{rest}"));
+    let error = analysis.and_then(|own| own.run(&Context::default())).err().unwrap();
+    let message = error.to_string();
+    assert!(message.starts_with(&format!("line {line}: ")) && message.contains(words), "{message}");
+}
+
 #[test]
 fn a_mistake_is_reported_with_its_line() {
     for (line, settings, words) in [
@@ -25,13 +33,7 @@ fn a_mistake_is_reported_with_its_line() {
         (6, "subgroups = ['shoe size']", "shoe size"),
         (7, "folds = 3\nholdout = 0.5", "folds"),
     ] {
-        let analysis = with_table(&format!("{ROLES}[study.effect]\n{settings}"));
-        let error = analysis.and_then(|own| own.run(&Context::default())).err().unwrap();
-        let message = error.to_string();
-        assert!(
-            message.starts_with(&format!("line {line}: ")) && message.contains(words),
-            "{message}"
-        );
+        assert_refused(&format!("[study.effect]\n{settings}"), line, words);
     }
 }
 
@@ -44,13 +46,7 @@ fn settings_that_clash_or_are_lacking_are_reported_with_their_line() {
         (7, "[study.risk]\nlearner = 'logistic'\nvotes = [1, 2]", "ensemble"),
         (7, "[study.risk]\nfolds = 3\n[study.effect]", "one study"),
     ] {
-        let analysis = with_table(&format!("{ROLES}{rest}"));
-        let error = analysis.and_then(|own| own.run(&Context::default())).err().unwrap();
-        let message = error.to_string();
-        assert!(
-            message.starts_with(&format!("line {line}: ")) && message.contains(words),
-            "{message}"
-        );
+        assert_refused(rest, line, words);
     }
 }
 
